@@ -1,0 +1,1 @@
+"""Symbolic Bayesian derivations, verified and typeset as lecture notes."""

@@ -1,0 +1,1 @@
+"""Symbols, facts and supports."""

@@ -1,0 +1,1 @@
+"""The public face: a model, one function for each ask, and results that print themselves."""

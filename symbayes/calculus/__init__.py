@@ -1,0 +1,1 @@
+"""Kernels, the table of families, integration and optimisation."""

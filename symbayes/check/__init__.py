@@ -1,0 +1,1 @@
+"""Checking hand derivations in an author's own file."""

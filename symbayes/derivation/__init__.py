@@ -1,0 +1,1 @@
+"""Steps, outcomes and the display tree, all immutable."""

@@ -1,0 +1,1 @@
+"""Samples, priors, statistics and named distributions."""

@@ -1,0 +1,1 @@
+"""Text in: expressions, problem files, data and LaTeX."""

@@ -1,0 +1,1 @@
+"""Numerics from the raw model. Nothing here may import the calculus that it checks."""
