@@ -1,0 +1,38 @@
+"""What a document is made of."""
+
+from dataclasses import dataclass
+
+from symbayes.derivation.outcome import Outcome
+from symbayes.model.ask import Ask
+from symbayes.model.model import Model
+from symbayes.render.style import Style
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading: level 1 is a section, 2 a subsection and 3 a paragraph. The title is prose."""
+
+    title: str
+    level: int = 1
+
+
+@dataclass(frozen=True)
+class Worked:
+    """An ask with what it came to. Results of one model follow on from each other until the next level-1 heading."""
+
+    model: Model
+    ask: Ask | None
+    outcome: Outcome
+    style: Style = Style()
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure in the file `stem` plus `.pdf` (for LaTeX) or `.png` (for Markdown). The caption is prose."""
+
+    stem: str
+    caption: str = ""
+
+
+Item = str | Section | Worked | Picture
+"""A string is prose: text, with blank lines between paragraphs and mathematics in `$`, `$$`, `\\(` or `\\[`."""
