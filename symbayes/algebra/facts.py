@@ -1,0 +1,300 @@
+"""An immutable set of relations that answers true, false or unknown."""
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from itertools import combinations
+
+import sympy as sp
+
+from symbayes.algebra.evaluate import NoValue, number
+from symbayes.algebra.functions import Phi, PhiInverse, indicator
+from symbayes.algebra.linear import Row, contradictory, row
+from symbayes.algebra.polynomials import factored
+from symbayes.algebra.symbols import conjuncts, is_inequality, margin, ordered, relation
+
+Signs = frozenset[int]
+ANY, POSITIVE, NEGATIVE, ZERO = frozenset({-1, 0, 1}), frozenset({1}), frozenset({-1}), frozenset({0})
+_ALLOWED = {">": POSITIVE, ">=": ANY - NEGATIVE, "<": NEGATIVE, "<=": ANY - POSITIVE, "==": ZERO, "!=": ANY - ZERO}
+_INCREASING = (sp.exp, sp.log, sp.erf, sp.atan, sp.tanh, Phi, PhiInverse)
+_ODD = (sp.erf, sp.erfinv, sp.atan, sp.tanh, sp.sinh, sp.sign)
+_DEEPEST = 7
+
+
+class Facts:
+    """Signs are found by the shape of an expression where that is enough, and otherwise by linear arithmetic."""
+
+    def __init__(
+        self, conditions: tuple[sp.Basic, ...] = (), definitions: Mapping[sp.Symbol, sp.Expr] | None = None
+    ) -> None:
+        self.conditions = conditions
+        self.definitions = definitions or {}
+        self._margins: list[tuple[sp.Expr, bool]] = []
+        self._nonzero: set[sp.Expr] = set()
+        self._signs: dict[sp.Expr, Signs] = {}
+        self._lemmas: dict[sp.Expr, list[Row]] = {}
+        self._depth = 0
+        for condition in conditions:
+            if not condition.is_Relational:
+                continue
+            if condition.has(sp.oo, -sp.oo):
+                continue
+            gap = (condition.lhs - condition.rhs).xreplace(self.definitions)
+            if is_inequality(condition):
+                self._margins.append((gap if condition.rel_op[0] == ">" else -gap, margin(condition)[1]))
+            elif condition.rel_op == "==":
+                self._margins += [(gap, False), (-gap, False)]
+            else:
+                self._nonzero |= {gap, -gap}
+
+    def given(self, *conditions: sp.Basic) -> "Facts":
+        merged = conjuncts(*self.conditions, *conditions)
+        return self if merged == self.conditions else Facts(merged, self.definitions)
+
+    def defining(self, definitions: Mapping[sp.Symbol, sp.Expr]) -> "Facts":
+        """The facts in which each of these symbols is short for its expression."""
+        written_out = {name: meaning.xreplace(self.definitions) for name, meaning in definitions.items()}
+        return Facts(self.conditions, {**self.definitions, **written_out}) if definitions else self
+
+    def holds(self, condition: sp.Basic) -> bool | None:
+        if condition is sp.true or condition is sp.false or isinstance(condition, bool):
+            return bool(condition)
+        if condition in self.conditions:
+            return True
+        if condition.is_Relational:
+            if condition.lhs == condition.rhs:
+                return "=" in condition.rel_op and condition.rel_op != "!="
+            infinite = [side * k for side, k in zip(condition.args, (1, -1)) if side in (sp.oo, -sp.oo)]
+            signs = self.signs(infinite[0] if infinite else condition.lhs - condition.rhs)
+            allowed = _ALLOWED[condition.rel_op]
+            return True if signs <= allowed else None if signs & allowed else False
+        if isinstance(condition, sp.Not):
+            return None if (inner := self.holds(condition.args[0])) is None else not inner
+        if isinstance(condition, sp.And | sp.Or):
+            verdicts, decisive = [self.holds(part) for part in ordered(condition.args)], isinstance(condition, sp.Or)
+            return decisive if decisive in verdicts else None if None in verdicts else not decisive
+        return None
+
+    def positive(self, expression: sp.Expr) -> bool:
+        return self.signs(expression) == POSITIVE
+
+    def nonnegative(self, expression: sp.Expr) -> bool:
+        return -1 not in self.signs(expression)
+
+    def sign(self, expression: sp.Expr) -> int | None:
+        """1, -1 or 0 where it is certain."""
+        signs = self.signs(expression)
+        return next(iter(signs)) if len(signs) == 1 else None
+
+    def direction(self, expression: sp.Expr) -> int | None:
+        """1 if it is never negative, -1 if it is never positive."""
+        signs = self.signs(expression)
+        return 1 if -1 not in signs else -1 if 1 not in signs else None
+
+    def at_most(self, small: sp.Expr, large: sp.Expr) -> bool:
+        return self.holds(relation(small, "<=", large)) is True
+
+    def largest(self, *candidates: sp.Expr) -> sp.Expr:
+        """`Max`, without the candidates that another is known to match."""
+        return self._extreme(sp.Max, candidates)
+
+    def smallest(self, *candidates: sp.Expr) -> sp.Expr:
+        return self._extreme(sp.Min, candidates)
+
+    def _extreme(self, kind: type, candidates: tuple[sp.Expr, ...]) -> sp.Expr:
+        def beats(a: sp.Expr, b: sp.Expr) -> bool:
+            return self.at_most(b, a) if kind is sp.Max else self.at_most(a, b)
+
+        kept: list[sp.Expr] = []
+        for candidate in (part for c in map(sp.S, candidates) for part in (c.args if isinstance(c, kind) else [c])):
+            if not any(beats(other, candidate) for other in kept):
+                kept = [other for other in kept if not beats(candidate, other)] + [candidate]
+        return kind(*kept, evaluate=False) if len(kept) > 1 else kept[0]
+
+    def signs(self, expression: sp.Expr) -> Signs:
+        """The signs that the expression may have, where it is defined."""
+        expression = sp.S(expression)
+        if expression.is_Rational:
+            return frozenset({(expression.p > 0) - (expression.p < 0)})
+        if expression in self._signs:
+            return self._signs[expression]
+        if self._depth > _DEEPEST:
+            return self._assumed(expression)
+        self._signs[expression] = self._assumed(expression)  # a proof may not rest on itself
+        self._depth += 1
+        try:
+            found = self._signs[expression] = self._find(expression) or ANY
+        except BaseException:
+            del self._signs[expression]
+            raise
+        finally:
+            self._depth -= 1
+        return found
+
+    @staticmethod
+    def _assumed(e: sp.Expr) -> Signs:
+        if not e.is_Atom:
+            return ANY
+        ruled_out = {-1: e.is_extended_negative, 0: e.is_zero, 1: e.is_extended_positive}
+        return frozenset(sign for sign, possible in ruled_out.items() if possible is not False)
+
+    def _find(self, e: sp.Expr) -> Signs:
+        signs = self._assumed(e)
+        if e.is_number and not e.is_Atom:
+            try:
+                value = number(e, {}, 5)
+                return POSITIVE if value > 0 else NEGATIVE if value < 0 else ZERO
+            except NoValue:
+                return ANY
+        if len(signs) > 1:
+            signs &= self._by_shape(e)
+        if len(signs) > 1 and (written_out := e.xreplace(self.definitions)) != e:
+            return signs & self.signs(written_out)
+        if e in self._nonzero:
+            signs -= ZERO
+        if len(signs) > 1:
+            self._signs[e] = signs
+            signs = self._by_arithmetic(e, signs)
+        if len(signs) > 1 and e.is_Add:
+            signs &= self._by_cases(e) if e.has(sp.Max, sp.Min) else self._by_factors(e)
+        return signs
+
+    def _by_shape(self, e: sp.Expr) -> Signs:
+        if e.is_Mul:
+            product = POSITIVE
+            for factor in e.args:
+                product = frozenset(a * b for a in product for b in self.signs(factor))
+            return product
+        if e.is_Add:
+            parts = [self.signs(term) for term in e.args]
+            for side in (POSITIVE, NEGATIVE):
+                if all(part <= side | ZERO for part in parts):
+                    return side if side in parts else frozenset().union(*parts)
+            return ANY
+        if e.is_Pow:
+            base = self.signs(e.base)
+            if e.exp.is_negative:
+                base -= ZERO
+            if e.exp.is_odd:
+                return base
+            if e.exp.is_even or -1 not in base or e.exp.is_integer is False:
+                return POSITIVE | (base & ZERO)
+            return ANY
+        return self._of_function(e) if e.args else ANY
+
+    def _of_function(self, e: sp.Expr) -> Signs:
+        first, last = e.args[0], e.args[-1]
+        if isinstance(e, sp.exp | sp.erfc | sp.cosh | sp.besselk | sp.uppergamma | Phi):
+            return POSITIVE
+        if isinstance(e, _ODD):
+            return self.signs(first)
+        if isinstance(e, sp.log | PhiInverse):
+            return self.signs(first - (1 if isinstance(e, sp.log) else sp.S.Half))
+        if isinstance(e, sp.Abs):
+            return frozenset(map(abs, self.signs(first)))
+        if isinstance(e, sp.Max | sp.Min):
+            pick, parts = max if isinstance(e, sp.Max) else min, [self.signs(part) for part in e.args]
+            return frozenset(range(pick(map(min, parts)), pick(map(max, parts)) + 1))
+        if isinstance(e, sp.Piecewise):
+            return frozenset().union(*(self.signs(piece.expr) for piece in e.args))
+        if isinstance(e, indicator | sp.betainc | sp.betainc_regularized):
+            return ANY - NEGATIVE
+        if isinstance(e, sp.factorial):
+            return POSITIVE if first.is_integer or self.positive(first + 1) else ANY
+        if isinstance(e, sp.binomial):
+            return POSITIVE if all(self.positive(part + 1) for part in (first, last, first - last)) else ANY
+        if isinstance(e, sp.gamma | sp.beta | sp.lowergamma | sp.lerchphi | sp.zeta | sp.polygamma):
+            signed = isinstance(e, sp.polygamma) and not first.is_odd or isinstance(e, sp.zeta) and len(e.args) == 1
+            return POSITIVE if not signed and all(map(self.positive, e.args)) else ANY
+        return ANY
+
+    def _by_arithmetic(self, e: sp.Expr, signs: Signs) -> Signs:
+        if e.has(sp.oo, -sp.oo, sp.nan, sp.zoo):
+            return signs
+        rows = self._relevant(row(e, False).atoms)
+        for side in (1, -1):
+            if contradictory([row(-side * e, False), *rows]):
+                return frozenset({side})
+            if -side in signs and contradictory([row(-side * e, True), *rows]):
+                signs -= {-side}
+        return signs
+
+    def _relevant(self, atoms: list[sp.Expr]) -> list[Row]:
+        """The facts that are connected with these atoms, and what is known about each atom that they hold."""
+        waiting, rows, seen = [row(*fact) for fact in self._margins], [], list(atoms)
+        for k, atom in enumerate(seen):
+            found = [r for r in waiting if atom in r.atoms]
+            waiting = [r for r in waiting if atom not in r.atoms]
+            found += self._about(atom)
+            if k < len(atoms):
+                found += self._multiples(atom)
+            rows += found
+            seen += dict.fromkeys(a for r in found for a in r.atoms if a not in seen)
+        for one, other in combinations([a for a in seen if isinstance(a, (*_INCREASING, sp.Pow))], 2):
+            if one.func is other.func and one.args[1:] == other.args[1:]:
+                slope = 1 if not one.is_Pow else self.sign(one.exp)
+                if slope and (not one.is_Pow or all(self.nonnegative(a.base) for a in (one, other))):
+                    rows += _rows(one - other, self.signs(slope * (one.args[0] - other.args[0])))
+        return rows
+
+    def _about(self, atom: sp.Expr) -> list[Row]:
+        if atom not in self._lemmas:
+            self._lemmas[atom] = []
+            signs = self._assumed(atom) if atom.is_Atom else self._by_shape(atom)
+            self._lemmas[atom] = [*_rows(atom, signs), *self._bounds(atom)]
+        return self._lemmas[atom]
+
+    def _bounds(self, atom: sp.Expr) -> Iterator[Row]:
+        if atom.is_number:
+            try:
+                centre = sp.Rational(str(Fraction(float(number(atom, {})))))
+            except (NoValue, OverflowError):
+                return
+            yield from (row(side * (atom - centre) + abs(centre) / 10**12, False) for side in (1, -1))
+        elif isinstance(atom, sp.Max | sp.Min):
+            yield from (row(atom - part if isinstance(atom, sp.Max) else part - atom, False) for part in atom.args)
+        elif isinstance(atom, sp.Abs):
+            yield from (row(atom - side * atom.args[0], False) for side in (1, -1))
+        elif isinstance(atom, sp.floor | sp.ceiling):
+            gap = (atom.args[0] - atom) * (1 if isinstance(atom, sp.floor) else -1)
+            yield from (row(gap, False), row(1 - gap, True))
+        elif isinstance(atom, sp.erf | sp.tanh | Phi | indicator | sp.betainc_regularized):
+            yield from (row(1 - side * atom, isinstance(atom, sp.erf | sp.tanh | Phi)) for side in (1, -1))
+        elif isinstance(atom, sp.exp):
+            yield from _rows(atom - 1, self.signs(atom.exp))
+            yield row(atom - 1 - atom.exp, 0 not in self.signs(atom.exp))
+        elif isinstance(atom, sp.log):
+            yield row(atom.args[0] - 1 - atom, False)
+        elif atom.is_Pow and self.positive(atom.base):
+            yield from _rows(atom - 1, frozenset(a * b for a in self.signs(atom.base - 1) for b in self.signs(atom.exp)))
+
+    def _multiples(self, atom: sp.Expr) -> Iterator[Row]:
+        """Facts about one factor of a product, multiplied by the rest."""
+        for factor in atom.args if atom.is_Mul else [atom.base] if atom.is_Pow and atom.exp.is_Integer else []:
+            rest = atom / factor
+            if (atom.is_Mul or atom.exp > 0) and (side := self.direction(rest)):
+                known = [row(*fact) for fact in self._margins] + self._about(factor)
+                for fact in (r for r in known if factor in r.atoms):
+                    whole = sp.Add(sp.Rational(fact.constant) * rest, *(sp.Rational(k) * a * rest for a, k in fact.terms))
+                    yield row(side * whole, fact.strict and 0 not in self.signs(rest))
+
+    def _by_cases(self, e: sp.Expr) -> Signs:
+        extreme = ordered(e.atoms(sp.Max, sp.Min))[0]
+        sign, signs = ">=" if isinstance(extreme, sp.Max) else "<=", frozenset[int]()
+        for part in extreme.args:
+            winning = [relation(part, sign, other) for other in extreme.args if other != part]
+            case = self.given(*winning, relation(extreme, "==", part))
+            case._depth = self._depth
+            if (signs := signs | case.signs(e.xreplace({extreme: part}))) == ANY:
+                break
+        return signs
+
+    def _by_factors(self, e: sp.Expr) -> Signs:
+        if all(atom.is_Symbol for atom in row(e, False).atoms):
+            return ANY
+        product = factored(e)
+        coefficient, rest = product.as_coeff_Mul()
+        return ANY if rest.is_Add and len(rest.args) >= len(e.args) else self.signs(product)
+
+
+def _rows(expression: sp.Expr, signs: Signs) -> list[Row]:
+    return [row(side * expression, 0 not in signs) for side in (1, -1) if -side not in signs]

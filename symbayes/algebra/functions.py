@@ -1,0 +1,101 @@
+"""The few functions that statistics needs and SymPy lacks."""
+
+import sympy as sp
+
+
+class indicator(sp.Function):
+    """1 where the condition holds and 0 elsewhere."""
+
+    is_integer = True
+    is_nonnegative = True
+    is_commutative = True
+
+    @classmethod
+    def eval(cls, condition: sp.Basic) -> sp.Expr | None:
+        return sp.S.One if condition is sp.true else sp.S.Zero if condition is sp.false else None
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        return sp.S.Zero
+
+    def _eval_power(self, exponent: sp.Expr) -> sp.Expr | None:
+        return self if exponent.is_positive else None
+
+    def _eval_evalf(self, precision: int) -> None:
+        return None
+
+
+class Phi(sp.Function):
+    """The standard normal distribution function."""
+
+    @classmethod
+    def eval(cls, z: sp.Expr) -> sp.Expr | None:
+        return {sp.oo: sp.S.One, -sp.oo: sp.S.Zero, sp.S.Zero: sp.S.Half}.get(z)
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.exp(-(self.args[0] ** 2) / 2) / sp.sqrt(2 * sp.pi)
+
+    def _eval_is_positive(self) -> bool:
+        return True
+
+    def _eval_evalf(self, precision: int) -> sp.Expr:
+        return standard(self)._eval_evalf(precision)
+
+
+class PhiInverse(sp.Function):
+    """The standard normal quantile function."""
+
+    @classmethod
+    def eval(cls, p: sp.Expr) -> sp.Expr | None:
+        if isinstance(p, Phi):
+            return p.args[0]
+        if p.is_Rational and 0 < p < sp.S.Half:
+            return -cls(1 - p)
+        return {sp.S.One: sp.oo, sp.S.Zero: -sp.oo, sp.S.Half: sp.S.Zero}.get(p)
+
+    def _eval_is_real(self) -> bool:
+        return True
+
+    def _eval_evalf(self, precision: int) -> sp.Expr:
+        return standard(self)._eval_evalf(precision)
+
+
+class Aggregate(sp.Function):
+    """A statistic of a whole sample. Inside it, an observation's symbol and its covariates run over the rows."""
+
+    is_real = True
+    word = ""
+
+    def _eval_evalf(self, precision: int) -> None:
+        return None
+
+
+class SampleSum(Aggregate):
+    word = "sum"
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        return SampleSum(self.args[0].diff(symbol)) if self.has(symbol) else sp.S.Zero
+
+
+class SampleMean(Aggregate):
+    word = "mean"
+
+
+class SampleProduct(Aggregate):
+    word = "prod"
+
+
+class SampleMax(Aggregate):
+    word = "max"
+
+
+class SampleMin(Aggregate):
+    word = "min"
+
+
+AGGREGATES = {kind.word: kind for kind in (SampleSum, SampleMean, SampleProduct, SampleMax, SampleMin)}
+
+
+def standard(expression: sp.Basic) -> sp.Basic:
+    """The expression with the normal distribution function and its inverse written in SymPy's own functions."""
+    expression = expression.replace(Phi, lambda z: sp.erfc(-z / sp.sqrt(2), evaluate=False) / 2)
+    return expression.replace(PhiInverse, lambda p: sp.sqrt(2) * sp.erfinv(2 * p - 1))

@@ -1,0 +1,88 @@
+"""Polynomial algebra in which every power with a symbolic exponent and every function is an opaque generator."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import sympy as sp
+
+_MOST_TERMS = 600
+
+
+def opaquely(operation: Callable[[sp.Expr], sp.Expr], expression: sp.Expr) -> sp.Expr:
+    """Apply a rational-function routine, unless multiplying out would be too much work."""
+    masks: dict[sp.Expr, sp.Symbol] = {}
+
+    def masked(e: sp.Expr) -> sp.Expr:
+        if e.is_Add or e.is_Mul:
+            return e.func(*map(masked, e.args))
+        if e.is_Pow and e.exp.is_Integer:
+            return masked(e.base) ** e.exp
+        if e.is_Rational:
+            return e
+        return masks.setdefault(e, sp.Symbol(f"#{len(masks):03}"))
+
+    plain = masked(expression)
+    if _terms(plain)[0] > _MOST_TERMS:
+        return expression
+    return _unmasked(operation(plain), {mask: e for e, mask in masks.items()})
+
+
+def _unmasked(e: sp.Expr, meanings: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    if e.is_Mul and len(e.args) == 2 and e.args[0].is_Rational and e.args[1].is_Add:
+        inner = e.args[1].xreplace(meanings)
+        return sp.Mul(e.args[0], inner, evaluate=False) if inner.is_Add and e.args[0] != -1 else e.args[0] * inner
+    return e.xreplace(meanings)
+
+
+def _terms(e: sp.Expr) -> tuple[int, int]:
+    """Bounds on the numbers of terms above and below the line once everything is multiplied out."""
+    if e.is_Pow:
+        top, bottom = (int(sp.binomial(k + abs(e.exp) - 1, k - 1)) if k < 50 else k**2 for k in _terms(e.base))
+        return (top, bottom) if e.exp > 0 else (bottom, top)
+    top, bottom = int(not e.is_Add), 1
+    for above, below in map(_terms, e.args):
+        top, bottom = (top * below + above * bottom if e.is_Add else top * above), bottom * below
+    return top, bottom
+
+
+@lru_cache(maxsize=4096)
+def factored(expression: sp.Expr) -> sp.Expr:
+    return opaquely(sp.factor, expression)
+
+
+@lru_cache(maxsize=4096)
+def expanded(expression: sp.Expr) -> sp.Expr:
+    return opaquely(sp.expand, expression)
+
+
+def vanishes(expression: sp.Expr) -> bool:
+    """True only if the expression is identically zero."""
+    return expression == 0 or opaquely(lambda e: sp.expand(sp.numer(sp.together(e))), expression) == 0
+
+
+def coefficients(expression: sp.Expr, t: sp.Symbol) -> list[sp.Expr] | None:
+    """[c0, c1, ...] with the expression equal to c0 + c1*t + ..., if it is a polynomial in t."""
+    if not expression.has(t):
+        return [expression]
+    if expression == t:
+        return [sp.S.Zero, sp.S.One]
+    if expression.is_Pow and expression.exp.is_Integer and 0 < expression.exp <= 60:
+        operands = [expression.base] * int(expression.exp)
+    elif expression.is_Add or expression.is_Mul:
+        operands = list(expression.args)
+    else:
+        return None
+    total = [sp.S.Zero if expression.is_Add else sp.S.One]
+    for operand in operands:
+        if (part := coefficients(operand, t)) is None:
+            return None
+        if expression.is_Add:
+            total = [sp.Add(*total[k : k + 1], *part[k : k + 1]) for k in range(max(len(total), len(part)))]
+        else:
+            total = [
+                sp.Add(*(c * part[k - j] for j, c in enumerate(total) if 0 <= k - j < len(part)))
+                for k in range(len(total) + len(part) - 1)
+            ]
+    while len(total) > 1 and vanishes(total[-1]):
+        total.pop()
+    return total

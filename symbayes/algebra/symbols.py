@@ -1,0 +1,60 @@
+"""Symbols, exact numbers and relations."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from itertools import chain, count
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+
+def symbols_in(*expressions: sp.Basic) -> list[sp.Symbol]:
+    """The free symbols, in an order that is the same on every run."""
+    found = {symbol for expression in expressions for symbol in expression.free_symbols}
+    return sorted((symbol for symbol in found if isinstance(symbol, sp.Symbol)), key=sp.default_sort_key)
+
+
+def ordered(expressions: Iterable[sp.Basic]) -> list[sp.Basic]:
+    return sorted(expressions, key=sp.default_sort_key)
+
+
+def exact(number: object) -> sp.Expr:
+    """A number as it was typed: 0.1 is 1/10."""
+    if isinstance(number, Fraction):
+        return sp.Rational(number.numerator, number.denominator)
+    if isinstance(number, sp.Basic):
+        return number.xreplace({decimal: sp.Rational(str(decimal)) for decimal in number.atoms(sp.Float)})
+    return sp.Rational(str(number))
+
+
+def free_name(wanted: Iterable[str], taken: Iterable[str]) -> str:
+    """The first wanted name that is not taken, or else the first of them with a number added."""
+    names, used = list(wanted), set(taken)
+    return next(name for name in chain(names, (f"{names[0]}{k}" for k in count(1))) if name not in used)
+
+
+def relation(left: sp.Expr | int, sign: str, right: sp.Expr | int) -> Relational:
+    """A relation that stays as written, even where the signs of its symbols decide it."""
+    return Relational(sp.S(left), sp.S(right), sign, evaluate=False)
+
+
+def restate(condition: sp.Basic, replacements: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    """`xreplace` that leaves a relation undecided."""
+    if isinstance(condition, Relational):
+        return relation(condition.lhs.xreplace(replacements), condition.rel_op, condition.rhs.xreplace(replacements))
+    return condition.xreplace(replacements)
+
+
+def conjuncts(*conditions: sp.Basic) -> tuple[sp.Basic, ...]:
+    """The conditions with every `And` opened, and without repeats or `True`."""
+    parts = (part for whole in conditions for part in (ordered(whole.args) if isinstance(whole, sp.And) else [whole]))
+    return tuple(dict.fromkeys(part for part in parts if part is not sp.true))
+
+
+def margin(inequality: Relational) -> tuple[sp.Expr, bool]:
+    """(e, strict), where the inequality says e > 0 if strict and e >= 0 otherwise."""
+    return inequality.gts - inequality.lts, inequality.rel_op in "<>"
+
+
+def is_inequality(condition: sp.Basic) -> bool:
+    return isinstance(condition, Relational) and condition.rel_op in ("<", "<=", ">", ">=")

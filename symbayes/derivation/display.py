@@ -1,0 +1,123 @@
+"""The display tree: how a formula is laid out on the page, together with its value.
+
+A formula is a SymPy expression that may hold these nodes anywhere. SymPy never rearranges a node, so a layout
+survives substitution. `value` strips the layout, and that value is what gets verified. The printer arranges the
+plain SymPy between the nodes by its own rules.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sympy as sp
+from sympy.core.symbol import Str
+
+
+class Node(sp.Expr):
+    """An inert piece of a formula. Strings among its arguments are kept as `Str` and sequences as `Tuple`."""
+
+    is_commutative = True
+    is_number = False
+
+    def __new__(cls, *arguments: Any) -> "Node":
+        return sp.Expr.__new__(cls, *map(_argument, arguments))
+
+
+def _argument(item: Any) -> sp.Basic:
+    if isinstance(item, str):
+        return Str(item)
+    return sp.Tuple(*map(_argument, item)) if isinstance(item, list | tuple) else sp.S(item)
+
+
+class Layout(Node):
+    """A node that only arranges. `meaning` takes the values of its arguments."""
+
+    def meaning(self, *parts: sp.Basic) -> sp.Basic:
+        raise NotImplementedError
+
+
+class Plus(Layout):
+    """Plus(*terms): a sum in this order. A term that starts with a minus is subtracted."""
+
+    def meaning(self, *parts: sp.Basic) -> sp.Basic:
+        return sp.Add(*parts)
+
+
+class Times(Layout):
+    """Times(*factors): a product in this order, each factor printed on its own. A leading -1 is a minus sign."""
+
+    def meaning(self, *parts: sp.Basic) -> sp.Basic:
+        return sp.Mul(*parts)
+
+
+class Frac(Layout):
+    """Frac(top, bottom): a fraction, stacked where it is outermost and slashed in an exponent or another fraction."""
+
+    def meaning(self, *parts: sp.Basic) -> sp.Basic:
+        return parts[0] / parts[1]
+
+
+class Power(Layout):
+    """Power(base, exponent): printed as a power even where the exponent is negative or a half."""
+
+    def meaning(self, *parts: sp.Basic) -> sp.Basic:
+        return parts[0] ** parts[1]
+
+
+class Root(Layout):
+    """Root(x): a square root sign."""
+
+    def meaning(self, *parts: sp.Basic) -> sp.Basic:
+        return sp.sqrt(parts[0])
+
+
+class Shown(Layout):
+    """Shown(look, value): printed as `look` and verified as `value`."""
+
+    def meaning(self, *parts: sp.Basic) -> sp.Basic:
+        return parts[1]
+
+
+class Notation(Node):
+    """A node that has a look and no value. In a line that is verified it stands inside `Shown`."""
+
+
+class Name(Notation):
+    r"""Name(template, *parts): the product's own LaTeX, such as `\delta_\pi`, with `#1`, `#2` ... for the parts.
+
+    It counts as one tight factor. Users' text never goes into a template.
+    """
+
+
+class Call(Notation):
+    """Call(head, arguments, given, separator): `head(arguments | given)`, in brackets that suit what they hold.
+
+    The separator is "|" for the style's conditioning bar, or ";". `call` fills in the defaults.
+    """
+
+
+class Given(Notation):
+    """Given(subjects, conditions): `subjects | conditions`, with no brackets."""
+
+
+class Random(Notation):
+    """Random(x): an observation's symbol as a random variable, in its capital letter where that is free."""
+
+
+class Indexed(Notation):
+    """Indexed(x, index): a subscript, as in `X_1`."""
+
+
+def call(head: str | sp.Basic, *arguments: sp.Basic, given: Sequence[sp.Basic] = (), separator: str = "|") -> Call:
+    return Call(Name(head) if isinstance(head, str) else head, arguments, tuple(given), separator)
+
+
+def value(formula: sp.Basic) -> sp.Basic:
+    """What the formula means, as plain SymPy and quantities."""
+    if isinstance(formula, Shown):
+        return value(formula.args[1])
+    if isinstance(formula, Notation) or not formula.args:
+        return formula
+    parts = [value(part) for part in formula.args]
+    if isinstance(formula, Layout):
+        return formula.meaning(*parts)
+    return formula if all(new is old for new, old in zip(parts, formula.args)) else formula.func(*parts)

@@ -1,0 +1,37 @@
+"""What an ask comes to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import sympy as sp
+
+from symbayes.derivation.steps import Step
+
+Status = Literal["closed_form", "implicit", "refused", "unknown"]
+Role = Literal["parameter", "observation", "covariate", "size", "statistic", "hyperparameter", "known", "action", "other"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An answer with its derivation, or the reason why there is none.
+
+    `expression` is plain SymPy in the model's symbols and in the statistics that `statistics` defines (each by an
+    expression in aggregates). `value` is a float, a bool, a list of floats, a list of such lists, or None. A float
+    that would overflow or underflow is an mpmath real. `roles` says what each symbol of the steps is, in the order in
+    which the problem introduced them; "known" is a constant of the likelihood and "other" one that only the ask uses.
+    `extras` holds further named results of the ask, such as the prior strength of a shrinkage form.
+    """
+
+    find: str
+    status: Status
+    expression: sp.Basic | None = None
+    conditions: tuple[sp.Basic, ...] = ()
+    value: Any = None
+    steps: tuple[Step, ...] = ()
+    statistics: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
+    family: str | None = None
+    cause: str | None = None
+    message: str | None = None
+    roles: Mapping[sp.Symbol, Role] = field(default_factory=dict)
+    extras: Mapping[str, Any] = field(default_factory=dict)

@@ -1,0 +1,77 @@
+"""What a line of a derivation is about, stated by its definition alone.
+
+A method writes `Shown(look, Expect(g)) = formula`. The verifier computes the quantity from the raw model and
+compares. Inside a quantity the parameters are bound, unless its docstring says that it depends on them.
+"""
+
+from symbayes.derivation.display import Node
+
+
+class Quantity(Node):
+    """A number that the model defines."""
+
+
+class Likelihood(Quantity):
+    """Likelihood(*parameters): the joint density of all the data, zero off its support. Depends on the parameters."""
+
+
+class PriorDensity(Quantity):
+    """PriorDensity(*parameters): normalised if the prior is proper, else as written. Depends on the parameters."""
+
+
+class PosteriorDensity(Quantity):
+    """PosteriorDensity(targets, variables): the targets' joint density or mass (an atom's mass at an atom).
+
+    It is a function of `variables`, one symbol for each target; a parameter is its own variable.
+    """
+
+
+class Marginal(Quantity):
+    """Marginal(): the integral of likelihood times `PriorDensity`."""
+
+
+class Expect(Quantity):
+    """Expect(g): the posterior mean of g. A probability is the mean of an indicator."""
+
+
+class Variance(Quantity):
+    """Variance(g): the posterior variance of g."""
+
+
+class PriorExpect(Quantity):
+    """PriorExpect(g): the integral of g against `PriorDensity`."""
+
+
+class Quantile(Quantity):
+    """Quantile(g, q): the least t with P(g <= t | x) >= q."""
+
+
+class Mode(Quantity):
+    """Mode(g): where the posterior density of g is highest on the closure of its support; the least among ties.
+
+    Where there are atoms it is the heaviest. For a tuple of parameters it is the joint mode, a tuple.
+    """
+
+
+class HighestDensity(Quantity):
+    """HighestDensity(g, level): the ends of the highest-density set for g, in increasing order, as a flat tuple."""
+
+
+class BestAction(Quantity):
+    """BestAction(loss, action, constraints): the least action that minimises the posterior expected loss."""
+
+
+class LeastLoss(Quantity):
+    """LeastLoss(loss, action, constraints): the posterior expected loss of `BestAction`."""
+
+
+class MaximumLikelihood(Quantity):
+    """MaximumLikelihood(g): g where the likelihood is highest on the closure of the parameter space."""
+
+
+class ObservationExpect(Quantity):
+    """ObservationExpect(g, x): the mean of g over one observation x of its sample. Depends on the parameters."""
+
+
+class SampleExpect(Quantity):
+    """SampleExpect(g): the mean of g, a function of the data, over repeated samples. Depends on the parameters."""

@@ -1,0 +1,151 @@
+"""The numbers that statistics take, from data or from summaries of it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+
+import sympy as sp
+
+from symbayes.algebra.evaluate import NoValue, number
+from symbayes.algebra.functions import Aggregate, SampleMax, SampleMean, SampleMin, SampleProduct, SampleSum, standard
+from symbayes.algebra.symbols import exact, ordered, symbols_in
+from symbayes.model.model import Data, Model, Numbers, Sample
+
+_MOST_EXACT_ROWS = 300
+_COMBINE = {SampleMax: sp.Max, SampleMin: sp.Min}
+
+
+def valuation(
+    model: Model, numbers: Numbers, definitions: Mapping[sp.Symbol, sp.Expr], also: Iterable[sp.Basic] = ()
+) -> dict[sp.Basic, sp.Expr]:
+    """A number for each symbol of the model, each defined symbol, and each symbol and aggregate of `also`, if known."""
+    definitions = {**model.lets, **definitions}
+    wanted = [*definitions, *definitions.values(), *also]
+    named = [*model.symbols.values(), *symbols_in(*wanted)]
+    values: dict[sp.Basic, sp.Expr] = {s: numbers.values[s.name] for s in named if s.name in numbers.values}
+    for sample in model.samples:
+        if (data := model.data_of(sample, numbers)) is not None:
+            if sample.size is not None:
+                values[sample.size] = sp.Integer(data.size)
+            else:
+                values |= {column: exact(data.columns[column.name][0]) for column in sample.columns}
+    aggregates = ordered({a for e in wanted for a in e.atoms(Aggregate)})
+    for aggregate in aggregates:
+        if (found := _aggregate(model, numbers, aggregate, values)) is not None:
+            values[aggregate] = found
+    values |= _from_summaries(model, [a for a in aggregates if a not in values], values)
+    waiting = {name: meaning for name, meaning in definitions.items() if name not in values}
+    while ready := {name: v for name, meaning in waiting.items() if (v := _known(meaning, values)) is not None}:
+        values |= ready
+        waiting = {name: meaning for name, meaning in waiting.items() if name not in ready}
+    return values
+
+
+def over_rows(model: Model, numbers: Numbers, expression: sp.Basic) -> sp.Basic:
+    """The expression with each aggregate written out over the rows of the data, where there are data."""
+
+    def written_out(aggregate: Aggregate) -> sp.Expr:
+        sample = model.sample_of(aggregate)
+        data = model.data_of(sample, numbers)
+        return aggregate if data is None else _over(aggregate, sample, data)
+
+    return expression.replace(lambda part: isinstance(part, Aggregate), written_out)
+
+
+def _over(aggregate: Aggregate, sample: Sample, data: Data) -> sp.Expr:
+    columns = [next(c for c in sample.columns if c.name == name) for name in data.columns]
+    body = aggregate.args[0]
+    terms = [(sp.S(body.xreplace(dict(zip(columns, map(exact, row))))), times) for row, times in data.counts.items()]
+    if isinstance(aggregate, SampleProduct):
+        return sp.Mul(*(term**times for term, times in terms))
+    if type(aggregate) in _COMBINE:
+        values = [term for term, _ in terms]
+        pick = max if isinstance(aggregate, SampleMax) else min
+        return pick(values) if all(v.is_Rational for v in values) else _COMBINE[type(aggregate)](*values)
+    total = sp.Add(*(term * times for term, times in terms))
+    return total / data.size if isinstance(aggregate, SampleMean) else total
+
+
+def _known(expression: sp.Expr, values: Mapping[sp.Basic, sp.Expr]) -> sp.Expr | None:
+    """The expression as a SymPy number: exact if it is rational, and otherwise to 50 digits."""
+    try:
+        value = number(expression, values, 50)
+    except NoValue:
+        return None
+    if isinstance(value, tuple | bool):
+        return None
+    return exact(value) if isinstance(value, Fraction) else sp.Float(value, 50)
+
+
+def _aggregate(model: Model, numbers: Numbers, aggregate: Aggregate, values: dict[sp.Basic, sp.Expr]) -> sp.Expr | None:
+    if not model.samples:
+        return None
+    sample = model.sample_of(aggregate)
+    constants = {key: value for key, value in values.items() if key not in sample.columns}
+    if (data := model.data_of(sample, numbers)) is None:
+        return _known(aggregate.args[0], values) if sample.size is None else None
+    inner = {a: _aggregate(model, numbers, a, values) for a in ordered(aggregate.args[0].atoms(Aggregate))}
+    if None in inner.values():
+        return None
+    flat = aggregate.func(aggregate.args[0].xreplace(inner).xreplace(constants))
+    if not set(symbols_in(flat)) <= set(sample.columns):
+        return None
+    if len(data.counts) > _MOST_EXACT_ROWS:
+        return _in_floats(flat, sample, data)
+    return _known(_over(flat, sample, data), {})
+
+
+def _in_floats(aggregate: Aggregate, sample: Sample, data: Data) -> sp.Expr | None:
+    """The statistic of a large data set, to the precision of a float."""
+    import numpy as np
+
+    body = aggregate.args[0].replace(lambda e: type(e).__name__ == "indicator", lambda e: sp.Piecewise((1, *e.args), (0, True)))
+    product = isinstance(aggregate, SampleProduct)
+    if product:
+        body = sp.expand_log(sp.log(body.rewrite(sp.gamma)), force=True).replace(sp.gamma, lambda z: sp.exp(sp.loggamma(z)))
+    compute = sp.lambdify(sample.columns, standard(body), ["scipy", "numpy"], dummify=True)
+    times = np.ones(len(data.columns[sample.observation.name])) if data.frequency is None else np.asarray(data.frequency)
+    with np.errstate(all="ignore"):
+        terms = compute(*(np.asarray(data.columns[column.name], dtype=float) for column in sample.columns))
+    terms = np.broadcast_to(terms, times.shape)[times > 0]
+    if not np.isfinite(terms).all():
+        return None
+    if type(aggregate) in _COMBINE:
+        return exact(float(terms.max() if isinstance(aggregate, SampleMax) else terms.min()))
+    total = exact(math.fsum(terms * times[times > 0]))
+    return _known(sp.exp(total), {}) if product else total / data.size if isinstance(aggregate, SampleMean) else total
+
+
+def moments(model: Model, expression: sp.Basic) -> sp.Basic:
+    """The expression with every sum and mean multiplied out, so that equal statistics look alike."""
+
+    def opened(aggregate: Aggregate) -> sp.Expr:
+        sample = model.sample_of(aggregate)
+        inner = {a: sp.Dummy() for a in ordered(aggregate.args[0].atoms(Aggregate))}
+        total = sp.S.Zero
+        for term in sp.Add.make_args(sp.expand(aggregate.args[0].xreplace(inner))):
+            constant, varying = term.as_independent(*sample.columns, as_Add=False)
+            total += constant * (sample.count if varying == 1 else SampleSum(varying))
+        total = total.xreplace({mask: a for a, mask in inner.items()})
+        return total / sample.count if isinstance(aggregate, SampleMean) else total
+
+    return expression.replace(lambda part: isinstance(part, SampleSum | SampleMean), opened)
+
+
+def _from_summaries(model: Model, wanted: list[Aggregate], values: dict[sp.Basic, sp.Expr]) -> dict[sp.Basic, sp.Expr]:
+    """The aggregates that follow from values given to named statistics, as the sum follows from the mean."""
+    given = {name: meaning for name, meaning in model.lets.items() if name in values and meaning.has(Aggregate)}
+    if not wanted or not given or not model.samples:
+        return {}
+    equations = [moments(model, meaning) - values[name] for name, meaning in given.items()]
+    solved = {key: value for key, value in values.items() if not isinstance(key, Aggregate)}
+    for _ in equations:
+        for equation in equations:
+            unknown = [a for a in equation.atoms(Aggregate) if a not in solved]
+            if len(unknown) == 1:
+                z = sp.Dummy(real=True)
+                roots = sp.solve(equation.xreplace({**solved, unknown[0]: z}), z, check=False)
+                if len(roots) == 1 and roots[0].is_number:
+                    solved[unknown[0]] = roots[0]
+    found = {aggregate: _known(moments(model, aggregate), solved) for aggregate in wanted}
+    return {aggregate: value for aggregate, value in found.items() if value is not None}
