@@ -1,1 +1,66 @@
-"""Symbolic Bayesian derivations, verified and typeset as lecture notes."""
+"""Symbolic Bayesian derivations, verified and typeset as lecture notes.
+
+    model = symbayes.Model(likelihood="Poisson(theta)", prior="Gamma(alpha, beta)", parameter="theta", iid="n")
+    symbayes.bayes_rule(model, loss="squared").latex()
+
+There is one function for each `find` of a problem file, and one for each named family. Every name is loaded when it
+is first used, so that importing the package does not import SymPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from symbayes.errors import InputError as InputError
+from symbayes.errors import Refusal as Refusal
+from symbayes.errors import SymbayesError as SymbayesError
+from symbayes.errors import Unknown as Unknown
+
+if TYPE_CHECKING:
+    from symbayes.api.families import PointMass as PointMass
+    from symbayes.api.families import indicator as indicator
+    from symbayes.api.model import Model as Model
+    from symbayes.api.notes import Notes as Notes
+    from symbayes.api.problem import Problem as Problem
+    from symbayes.api.problem import load as load
+    from symbayes.api.result import Result as Result
+    from symbayes.check import check_answer as check_answer
+    from symbayes.check import check_file as check_file
+    from symbayes.check import check_steps as check_steps
+    from symbayes.render.items import Section as Section
+    from symbayes.render.style import Style as Style
+
+_HOMES = {
+    "Model": "api.model",
+    "Result": "api.result",
+    "Notes": "api.notes",
+    "Problem": "api.problem",
+    "load": "api.problem",
+    "PointMass": "api.families",
+    "indicator": "api.families",
+    "Section": "render.items",
+    "Style": "render.style",
+    "check_answer": "check",
+    "check_file": "check",
+    "check_steps": "check",
+}
+
+
+def _generated() -> dict[str, Any]:
+    return import_module("symbayes.api.families").CONSTRUCTORS | import_module("symbayes.api.finds").FUNCTIONS
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"symbayes.{_HOMES[name]}"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("symbayes")
+    if name == "__all__":
+        return [public for public in __dir__() if public != "map"]
+    is_module = import_module("importlib.util").find_spec(f"symbayes.{name}") if name.isidentifier() else None
+    if not name.startswith("_") and not is_module and name in _generated():
+        return _generated()[name]
+    raise AttributeError(f"module 'symbayes' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_generated(), "InputError", "Refusal", "SymbayesError", "Unknown"])

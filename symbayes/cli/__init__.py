@@ -1,28 +1,67 @@
 """The command line. Each command is a module with `add_arguments` and `run`, and imports SymPy only when it runs."""
 
 import argparse
+import io
+import json
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
-from symbayes.errors import InputError
+import symbayes
+from symbayes.errors import InputError, SymbayesError
 
-COMMANDS = ("check",)
+COMMANDS = ("derive", "check")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        words = sys.argv[1:] if argv is None else list(argv)
+        status = _run(_parser(words).parse_args(words))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes standard output again as it exits, which must not fail.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
+
+
+def report(error: SymbayesError, as_json: bool) -> int:
+    """Print an error, and give the exit status for it."""
+    if as_json:
+        print(json.dumps({"error": str(error)}), flush=True)
+    print(f"symbayes: {error}", file=sys.stderr)
+    return 2 if isinstance(error, InputError) else 1
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    try:
+        return arguments.run(arguments)
+    except SymbayesError as error:
+        return report(error, getattr(arguments, "format", None) == "json")
+
+
+class _Version(argparse.Action):
+    """Looks the version up only when it is asked for, since that is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(f"symbayes {symbayes.__version__}")
+        parser.exit()
+
+
+def _parser(words: list[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="symbayes", description="Symbolic Bayesian derivations.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in COMMANDS:
+    for name in [word for word in words[:1] if word in COMMANDS] or COMMANDS:
         module = import_module(f"symbayes.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
-    try:
-        return arguments.run(arguments)
-    except InputError as error:
-        print(f"symbayes: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
+    return parser

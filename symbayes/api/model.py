@@ -1,0 +1,118 @@
+"""A model from a caller's arguments."""
+
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from copy import deepcopy
+from typing import Any
+
+import sympy as sp
+
+from symbayes.api.result import Result
+from symbayes.errors import InputError
+from symbayes.methods.solve import Solver
+from symbayes.model import model as core
+from symbayes.model.ask import Ask
+from symbayes.read.ask import read_ask
+from symbayes.read.intake import Intake
+from symbayes.read.model import MODEL_KEYS, read_model
+from symbayes.read.place import check_keys
+from symbayes.read.problem import STYLE_KEYS
+from symbayes.render.style import Style
+
+TIME_LIMIT: ContextVar[float] = ContextVar("time_limit", default=20.0)
+"""The seconds that an ask gets where its caller does not say. The command line sets it for scripts."""
+
+Name = sp.Symbol | str
+
+
+class Model:
+    """Independent samples under a prior. The arguments are the keys of a problem file.
+
+    A density is a SymPy expression, a string, a named family such as `Gamma(a, b)`, a `sympy.stats` variable or a
+    plain Python function whose arguments bear the symbols' names. Symbols are matched by name, and assumptions on
+    them, such as `positive=True`, count as if they were in `assume`.
+    """
+
+    def __init__(
+        self,
+        likelihood: Any = None,
+        prior: Any = None,
+        parameter: Name | Sequence[Name] | None = None,
+        observation: Name | None = None,
+        iid: Name | None = None,
+        *,
+        posterior: Any = None,
+        assume: Any = None,
+        integers: Name | Sequence[Name] | None = None,
+        covariates: Name | Sequence[Name] | None = None,
+        proportional: bool | None = None,
+        functions: Any = None,
+        sample: Sequence[Mapping[str, Any]] | None = None,
+        let: Mapping[Any, Any] | None = None,
+        data: Any = None,
+        values: Mapping[Any, Any] | None = None,
+        title: str | None = None,
+        style: Style | Mapping[str, Any] | None = None,
+        **unknown: object,
+    ) -> None:
+        arguments = locals()
+        check_keys(unknown, [*MODEL_KEYS, "style"])
+        self._hold(*read_model({key: arguments[key] for key in MODEL_KEYS}), style)
+
+    @classmethod
+    def around(cls, model: core.Model, style: Style | Mapping[str, Any] | None = None) -> "Model":
+        """The public face of a model that has been read already."""
+        made = cls.__new__(cls)
+        made._hold(model, Intake(model.functions), style)
+        return made
+
+    def _hold(self, model: core.Model, intake: Intake, style: Style | Mapping[str, Any] | None) -> None:
+        self.core = model
+        self.style = as_style(style or {})
+        self._intake = intake
+        self._solvers: dict[tuple[float, bool], Solver] = {}
+
+    def ask(
+        self,
+        find: str,
+        *,
+        time_limit: float | None = None,
+        verify: bool = True,
+        style: Style | Mapping[str, Any] | None = None,
+        **keys: Any,
+    ) -> Result:
+        """The answer to an ask with these keys. Raises `Refusal` or `Unknown` where there is none."""
+        intake = deepcopy(self._intake)
+        ask = read_ask({"find": find, **keys}, self.core, intake)
+        return self.attempt(ask, time_limit, verify, style, intake.own).answered()
+
+    def attempt(
+        self,
+        ask: Ask,
+        time_limit: float | None = None,
+        verify: bool = True,
+        style: Style | Mapping[str, Any] | None = None,
+        symbols: Mapping[str, sp.Symbol] | None = None,
+    ) -> Result:
+        """What an ask that has been read comes to, be it an answer, a refusal or nothing."""
+        seconds = TIME_LIMIT.get() if time_limit is None else time_limit
+        if not isinstance(seconds, int | float) or not 0 < seconds < 1e6:
+            raise InputError(f"time_limit: {seconds!r} is not a number of seconds between 0 and a million")
+        if (seconds, verify) not in self._solvers:
+            self._solvers[seconds, verify] = Solver(self.core, time_limit=seconds, verify=verify)
+        outcome = self._solvers[seconds, verify].answer(ask)
+        look = self.style if style is None else as_style(style)
+        return Result(self.core, ask, outcome, look, symbols or self._intake.own, seconds, verify)
+
+    def __repr__(self) -> str:
+        title = f" {self.core.title!r}" if self.core.title else ""
+        return f"<Model{title} for {', '.join(map(str, self.core.parameters))}>"
+
+
+def as_style(style: Style | Mapping[str, Any]) -> Style:
+    if isinstance(style, Style):
+        return style
+    if not isinstance(style, Mapping):
+        raise InputError(f"style: {style!r} is not a Style")
+    check_keys(style, STYLE_KEYS)
+    return Style(**style)

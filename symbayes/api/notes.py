@@ -1,0 +1,99 @@
+"""Prose, results and figures as one document."""
+
+import io
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from symbayes import render
+from symbayes.api.problem import Problem
+from symbayes.api.result import Result
+from symbayes.errors import InputError, Refusal
+from symbayes.render import Item, Picture, Section
+
+_UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
+
+
+class Notes:
+    """A list of prose, `Section`s, results, refusals, problem files and figures, which prints as one document.
+
+    A figure is anything with matplotlib's `savefig`, and its `caption`, if it has one, is printed below it. The
+    figures' files are called `stem-1`, `stem-2` and so on.
+    """
+
+    def __init__(self, notes: Iterable[Any], title: str = "") -> None:
+        self.notes = list(_flattened(notes))
+        self.title = title
+
+    @property
+    def results(self) -> list[Result]:
+        return [note for note in self.notes if isinstance(note, Result)]
+
+    def latex(self, standalone: bool = False, stem: str = "figure") -> str:
+        return render.to_latex(self._items(stem), standalone, self.title)
+
+    def markdown(self, stem: str = "figure") -> str:
+        return render.to_markdown(self._items(stem), self.title)
+
+    def text(self) -> str:
+        return render.to_text(self._items("figure"), self.title)
+
+    def json(self) -> list[dict[str, Any]]:
+        """One object for each run of results about one model."""
+        objects = []
+        for _, run in groupby(self.results, lambda result: id(result.model)):
+            results = list(run)
+            printed = render.to_json(results[0].model, [result.outcome for result in results], results[0].style)
+            for answer, result in zip(printed["answers"], results):
+                answer |= {"name": result.ask.name} if result.ask.name else {}
+            objects.append(printed)
+        return objects
+
+    def figures(self, suffix: str, stem: str = "figure") -> dict[str, bytes]:
+        """The file of each figure, as "pdf" or "png", by its name."""
+        files = {}
+        for note, item in zip(self.notes, self._items(stem)):
+            if isinstance(item, Picture):
+                note.savefig(buffer := io.BytesIO(), format=suffix, metadata=_UNDATED[suffix])
+                files[f"{item.stem}.{suffix}"] = buffer.getvalue()
+        return files
+
+    def pdf(self, path: str | PathLike[str]) -> None:
+        """Typeset the notes with the installed TeX."""
+        render.compile_pdf(self.latex(standalone=True), Path(path), self.figures("pdf"))
+
+    def pdf_bytes(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            self.pdf(path := Path(folder, "notes.pdf"))
+            return path.read_bytes()
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+    def _items(self, stem: str) -> list[Item]:
+        items: list[Item] = []
+        for note in self.notes:
+            if hasattr(note, "savefig"):
+                number = 1 + sum(isinstance(item, Picture) for item in items)
+                items.append(Picture(f"{stem}-{number}", getattr(note, "caption", "")))
+            else:
+                items.append(note.worked if isinstance(note, Result) else note)
+        return items
+
+
+def _flattened(notes: Iterable[Any]) -> Iterator[Any]:
+    for note in notes:
+        if isinstance(note, Refusal):
+            note = note.derivation
+        if isinstance(note, list | tuple | Problem | Notes):
+            yield from _flattened(note.notes if isinstance(note, Notes) else note)
+        elif isinstance(note, str | Section | Result) or hasattr(note, "savefig"):
+            yield note
+        else:
+            raise InputError(f"notes hold prose, sections, results and figures, and not a {type(note).__name__}")

@@ -1,0 +1,45 @@
+"""A problem file, from Python."""
+
+from collections.abc import Iterator
+from os import PathLike
+
+from symbayes.api.model import Model
+from symbayes.api.result import Result
+from symbayes.read import problem as read
+from symbayes.read.place import one_of, place
+
+
+class Problem:
+    """A problem file's `model` and its asks, which are answered when they are wanted.
+
+    `problem["name"]` is the answer to the ask of that name, and `problem[0]` to the first. Like the functions, these
+    raise `Refusal` or `Unknown`. Iterating gives every ask's result, refusals included.
+    """
+
+    def __init__(self, problem: read.Problem) -> None:
+        self.core = problem
+        self.title = problem.title
+        with read.located(problem.path, problem.source):
+            self.model = Model.around(problem.model, problem.style)
+
+    def attempt(self, index: int) -> Result:
+        ask = self.core.asks[index]
+        with read.located(self.core.path, self.core.source), place("ask", index % len(self) + 1):
+            return self.model.attempt(ask)
+
+    def __len__(self) -> int:
+        return len(self.core.asks)
+
+    def __iter__(self) -> Iterator[Result]:
+        return map(self.attempt, range(len(self)))
+
+    def __getitem__(self, which: int | str) -> Result:
+        if isinstance(which, str):
+            names = [ask.name or ask.find for ask in self.core.asks]
+            which = names.index(which if which in names else one_of(which, names, "ask"))
+        return self.attempt(which).answered()
+
+
+def load(path: str | PathLike[str]) -> Problem:
+    """The problem in a TOML file."""
+    return Problem(read.read_problem(path))

@@ -1,0 +1,194 @@
+"""An answer that can print itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import sympy as sp
+
+from symbayes import render
+from symbayes.algebra.functions import indicator, standard
+from symbayes.algebra.symbols import restate, symbols_in
+from symbayes.derivation.outcome import Outcome, Status
+from symbayes.derivation.steps import Step
+from symbayes.errors import InputError, Refusal, Unknown
+from symbayes.methods.solve import Solver
+from symbayes.model.ask import Ask
+from symbayes.model.build import check_numbers
+from symbayes.model.model import Data, Model, Numbers
+from symbayes.read.data import read_data
+from symbayes.read.intake import Intake
+from symbayes.read.place import place
+from symbayes.render import Style, Worked
+
+
+@dataclass(frozen=True)
+class Line:
+    """One step of a derivation. `verified` is "exact", "numeric", "theorem", "definition" or "unverified"."""
+
+    latex: str
+    reason: str
+    verified: str
+    step: Step
+
+    @property
+    def formula(self) -> str:
+        return self.latex
+
+    def __repr__(self) -> str:
+        return f"Line(reason={self.reason!r}, latex={self.latex!r}, verified={self.verified!r})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What an ask came to. Its formulas are in the caller's own symbols; any other name is a plain `Symbol`."""
+
+    model: Model
+    ask: Ask
+    outcome: Outcome
+    style: Style
+    symbols: Mapping[str, sp.Symbol]
+    time_limit: float
+    verify: bool
+
+    @property
+    def status(self) -> Status:
+        """One of "closed_form", "implicit", "refused" and "unknown"."""
+        return self.outcome.status
+
+    @property
+    def expression(self) -> Any:
+        """The answer, in SymPy's own functions."""
+        return self._theirs(self.outcome.expression)
+
+    @property
+    def conditions(self) -> tuple[sp.Basic, ...]:
+        """When the answer holds, beyond what the model assumes."""
+        return self._theirs(self.outcome.conditions)
+
+    @property
+    def statistics(self) -> dict[sp.Symbol, sp.Expr]:
+        """The definition of each statistic and abbreviation that the derivation introduces."""
+        return self._theirs(self.outcome.statistics)
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """Further results by name, such as the prior strength of a shrinkage form."""
+        return self._theirs(self.outcome.extras)
+
+    @property
+    def family(self) -> str | None:
+        """The name of the posterior's or the predictive's family, where it has one."""
+        return self.outcome.family
+
+    @property
+    def steps(self) -> list[Line]:
+        """Each step with its formula, its reason and how it was verified."""
+        return [self._line(step) for step in self.outcome.steps]
+
+    def value(
+        self, data: Any = None, values: Mapping[Any, Any] | None = None, at: Mapping[Any, Any] | None = None
+    ) -> Any:
+        """The number at these data and values, which replace or add to the model's own.
+
+        The ask is answered again, so numbers at which a condition fails get their own answer or a `Refusal`. With
+        several samples, `data` lists the data of each.
+        """
+        outcome = self.given(data, values, at).outcome
+        if outcome.value is None:
+            raise InputError(
+                "there is no single number yet: give the data, every symbol's value and, for a function, at"
+            )
+        return outcome.value
+
+    def given(
+        self, data: Any = None, values: Mapping[Any, Any] | None = None, at: Mapping[Any, Any] | None = None
+    ) -> "Result":
+        """The result with these numbers put in as its last step."""
+        if data is None and not values and not at:
+            return self.answered()
+        with place("values"):
+            numbers = Intake().numbers(values or {})
+        with place("at"):
+            point = Intake().numbers(at or {})
+        point = {s.name: numbers.pop(s.name) for s in self.model.parameters if s.name in numbers} | point
+        with place("data"):
+            rows = self.model.numbers.data if data is None else self._rows(data)
+        model = self.model.with_numbers(Numbers({**self.model.numbers.values, **numbers}, rows))
+        check_numbers(model)
+        ask = replace(self.ask, at={**self.ask.at, **point})
+        outcome = Solver(model, time_limit=self.time_limit, verify=self.verify).answer(ask)
+        return replace(self, model=model, ask=ask, outcome=outcome).answered()
+
+    def answered(self) -> "Result":
+        """The result, if it is an answer. Otherwise its `Refusal` or `Unknown` is raised."""
+        if self.status == "refused":
+            raise Refusal(self.outcome.cause or "", self.outcome.message or "", self)
+        if self.status == "unknown":
+            raise Unknown(self.outcome.message or f"no method answers {self.ask.find} for this model")
+        return self
+
+    def styled(self, **changes: Any) -> "Result":
+        """The result with some of its style changed, as in `styled(detail="answer")`."""
+        return replace(self, style=replace(self.style, **changes))
+
+    @property
+    def worked(self) -> Worked:
+        """The result as an item of a document."""
+        return Worked(self.model, self.ask, self.outcome, self.style)
+
+    def latex(self, standalone: bool = False) -> str:
+        r"""A fragment for `\input` that needs amsmath and amssymb, or a whole document."""
+        return render.to_latex([self.worked], standalone, self.model.title if standalone else "")
+
+    def markdown(self) -> str:
+        return render.to_markdown([self.worked])
+
+    def text(self) -> str:
+        return render.to_text([self.worked])
+
+    def json(self) -> dict[str, Any]:
+        """The object that `symbayes derive --format json` prints for this ask."""
+        return render.to_json(self.model, [self.outcome], self.style)
+
+    def pdf(self, path: str | PathLike[str]) -> None:
+        """Typeset the derivation with the installed TeX."""
+        render.compile_pdf(self.latex(standalone=True), Path(path))
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        shown = self.outcome.message or self.status if self.expression is None else self.expression
+        return f"<{self.ask.find}: {shown}>"
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+    def _repr_latex_(self) -> str:
+        return self.latex()
+
+    def _line(self, step: Step) -> Line:
+        printed = render.to_json(self.model, [replace(self.outcome, steps=(step,))], replace(self.style, detail="full"))
+        (entry,) = printed["answers"][0]["steps"]
+        return Line(entry["latex"], entry["reason"], entry["verified"], step)
+
+    def _rows(self, data: Any) -> tuple[Data | None, ...]:
+        samples = self.model.samples
+        given = [data] if len(samples) == 1 else data
+        if not samples or not isinstance(given, list | tuple) or len(given) != len(samples):
+            raise InputError(f"the model has {len(samples)} samples, and needs a list with the data of each")
+        return tuple(read_data(rows, [*map(str, sample.columns)]) for rows, sample in zip(given, samples))
+
+    def _theirs(self, item: Any) -> Any:
+        if isinstance(item, Mapping):
+            return {self._theirs(key): self._theirs(part) for key, part in item.items()}
+        if isinstance(item, list | tuple):
+            return type(item)(map(self._theirs, item))
+        if not isinstance(item, sp.Basic | sp.MatrixBase):
+            return item
+        named = [symbol for symbol in symbols_in(item) if not symbol.is_Dummy]
+        renamed = restate(item, {symbol: self.symbols.get(symbol.name, sp.Symbol(symbol.name)) for symbol in named})
+        return standard(renamed).replace(indicator, lambda condition: sp.Piecewise((1, condition), (0, True)))

@@ -1,0 +1,134 @@
+"""Derive the results that problem files and scripts ask for."""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from symbayes.cli import report
+from symbayes.cli.output import write_files
+from symbayes.errors import InputError, SymbayesError
+
+if TYPE_CHECKING:
+    from symbayes.api.notes import Notes
+
+_FORMATS = {".tex": "latex", ".md": "markdown", ".qmd": "markdown", ".json": "json", ".txt": "text", ".pdf": "pdf"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "paths", nargs="+", type=Path, metavar="PATH", help="a problem file (.toml), a script (.py) or a folder of them"
+    )
+    add("--format", choices=("text", "latex", "markdown", "json"), help="what to print (default: text)")
+    add(
+        "-o",
+        "--output",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="write a .tex, .md, .json, .txt or .pdf file; repeat it to get several from one run",
+    )
+    add("--fragment", action="store_true", help=r"write LaTeX for \input, and not a whole document")
+    add("--detail", choices=("answer", "outline", "full"), help="how much of each derivation to show")
+    add("--only", action="append", default=[], metavar="NAME", help="just the result with this name; may be repeated")
+    add("--title", help="the document's title")
+    add("--time-limit", type=_seconds, default=20.0, metavar="SECONDS", help="for each ask (default: 20)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    paths = list(inputs(arguments.paths, (".toml", ".py")))
+    formats = {output: _format_of(output, arguments.format, paths) for output in arguments.output}
+
+    from symbayes.cli.work import joined, work_on
+
+    streams = arguments.format == "json" and not formats
+    parts, status = {}, 0
+    for path in paths:
+        try:
+            parts[path], complete = work_on(path, arguments.only, arguments.detail, arguments.time_limit)
+        except SymbayesError as error:
+            if not streams:
+                raise
+            status = max(status, report(error, as_json=True))
+            continue
+        status = max(status, int(not complete))
+        if streams:
+            print(_printed(parts[path], "json"), end="", flush=True)
+    notes = joined(parts, arguments.title, headings=not arguments.only)
+    if missing := [name for name in arguments.only if name not in {result.ask.name for result in notes.results}]:
+        raise InputError(f"no result has the name {missing[0]!r}")
+    if formats:
+        write_files(dict(file for path in formats for file in _files(notes, path, formats[path], arguments.fragment)))
+        _list_gaps(parts if status else {})
+    elif not streams:
+        print(_printed(notes, arguments.format or "text", arguments.fragment), end="")
+    return status
+
+
+def inputs(paths: list[Path], suffixes: tuple[str, ...]) -> Iterator[Path]:
+    """The files, with each folder's own in sorted order. There, a name that starts with `_` or `.` is left out."""
+    kinds = " or ".join(suffixes)
+    for path in paths:
+        try:
+            if path.is_dir():
+                files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in suffixes and file.is_file()]
+                if not (files := [file for file in files if not file.name.startswith(("_", "."))]):
+                    raise InputError(f"{path}: the folder has no {kinds} file")
+                yield from files
+                continue
+            path.stat()
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        if path.suffix.lower() not in suffixes:
+            raise InputError(f"{path}: this is not a {kinds} file")
+        yield path
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"\d{0,5}\.?\d+", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+    return float(text)
+
+
+def _format_of(output: Path, asked: str | None, paths: list[Path]) -> str:
+    if output.resolve() in [path.resolve() for path in paths]:
+        raise InputError(f"{output} is an input, and will not be overwritten")
+    implied = _FORMATS.get(output.suffix.lower(), asked)
+    if implied is None:
+        raise InputError(f"{output}: end the name in one of {', '.join(_FORMATS)}, or give --format")
+    if asked and implied == "text":
+        return asked
+    if asked and implied != asked and (asked, implied) != ("latex", "pdf"):
+        raise InputError(f"{output} would hold {implied}, but --format says {asked}")
+    return implied
+
+
+def _printed(notes: "Notes", form: str, fragment: bool = False, stem: str = "figure") -> str:
+    if form == "json":
+        return "".join(json.dumps(entry) + "\n" for entry in notes.json())
+    if form == "latex":
+        return notes.latex(not fragment, stem).rstrip("\n") + "\n"
+    return (notes.markdown(stem) if form == "markdown" else notes.text()).rstrip("\n") + "\n"
+
+
+def _files(notes: "Notes", path: Path, form: str, fragment: bool) -> Iterator[tuple[Path, str | bytes]]:
+    """An output file, and the figures that go beside it."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", f"{path.stem}-figure")
+    yield path, notes.pdf_bytes() if form == "pdf" else _printed(notes, form, fragment, stem)
+    if suffix := {"latex": "pdf", "markdown": "png"}.get(form):
+        yield from ((path.with_name(name), content) for name, content in notes.figures(suffix, stem).items())
+
+
+def _list_gaps(parts: "dict[Path, Notes]") -> None:
+    """Say what is not answered, since the file that says so may go unread."""
+    for path, notes in parts.items():
+        for result in notes.results:
+            if result.status in ("refused", "unknown"):
+                print(
+                    f"symbayes: {path}: {result.ask.find}: {result.status}: {result.outcome.message}", file=sys.stderr
+                )

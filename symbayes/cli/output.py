@@ -1,0 +1,34 @@
+"""Writing files so that a failed run leaves the old ones as they were."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from symbayes.errors import InputError
+
+
+def write_files(files: Mapping[Path, str | bytes]) -> None:
+    """Write every file beside its target first, and only then move them all into place. Text is UTF-8."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in files.items():
+            data = content.encode() if isinstance(content, str) else content
+            if path.exists() and not path.is_file():  # a folder fails here, and a device or a pipe cannot be replaced
+                path.write_bytes(data)
+                continue
+            target = path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = drafts[target] = target.with_name(f".{target.name[:100]}.{os.getpid()}.tmp")
+            draft.write_bytes(data)
+            if target.exists():
+                shutil.copymode(target, draft)
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,167 @@
+"""An `[[ask]]`. Which keys it takes, and of what kinds, is up to the catalogue of methods."""
+
+import ast
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import sympy as sp
+
+from symbayes.algebra.symbols import free_name, symbols_in
+from symbayes.errors import InputError
+from symbayes.methods.catalogue import DECISION, METHODS, Kind, Method
+from symbayes.model.ask import Ask, Loss
+from symbayes.model.losses import LOSSES
+from symbayes.model.model import Model
+from symbayes.read.expression import without_laws
+from symbayes.read.function import arguments_of, is_function
+from symbayes.read.intake import Intake, as_boolean, as_integer, as_table, as_text
+from symbayes.read.place import PlacedError, check_keys, one_of, place
+from symbayes.read.spelling import parse
+from symbayes.read.vocabulary import nearest
+
+_FITS = ("marginal_mle", "moments", "raw_moments", "james_stein", "plug_in", "npmle")
+# The finds of the interface for which the catalogue has no method. They are read, and their answer is "unknown".
+_UNBUILT = {
+    "umvu": Method("", "The unbiased estimator of least variance.", ("target",)),
+    "risk": Method("", "The risk function of a rule.", (*DECISION, "rule")),
+    "bayes_risk": Method("", "The Bayes risk of a rule.", (*DECISION, "rule")),
+    "minimax": Method("", "A minimax rule.", DECISION),
+    "is_bayes": Method("", "Whether a rule is a posterior mean under a proper prior.", ("rule",), required=("rule",)),
+    "conjugate_prior": Method("", "The natural conjugate prior."),
+    "empirical_bayes": Method(
+        "", "A rule fitted to many units.", ("target",), {"method": _FITS, "estimate": "symbols"}
+    ),
+}
+FINDS = METHODS | {find: method for find, method in _UNBUILT.items() if find not in METHODS}
+COMMON_KEYS = ("at", "name", "marks", "question")
+_FIELDS = ("target", "loss", "action", "event", "rule")
+_LOSS_WORDS = {"0_1": "zero_one", "quadratic": "squared", "squared_error": "squared", "absolute_error": "absolute"}
+_ACTION_NAMES = ("a", "d", "delta", "action", "estimate")
+
+
+def read_ask(table: object, model: Model, intake: Intake) -> Ask:
+    entries = {key: item for key, item in as_table(table).items() if item is not None}
+    if "find" not in entries:
+        check_keys(entries, {*COMMON_KEYS, "find", *(key for find in FINDS for key in keys_of(find))})
+        raise InputError(f"'find' is missing; it is one of {', '.join(FINDS)}")
+    with place("find"):
+        find = one_of(entries.pop("find"), FINDS, "find")
+    method = FINDS[find]
+    _check_ask_keys(find, entries)
+    readers: dict[str, Callable[[Any], Any]] = {
+        "target": lambda item: _target(item, intake),
+        "action": intake.symbol,
+        "event": intake.condition,
+        "rule": intake.expression,
+        "at": intake.numbers,
+        "marks": as_integer,
+        "question": as_text,
+        "name": as_text,
+    }
+    fields: dict[str, Any] = {}
+    options: dict[str, object] = {}
+    for key, item in entries.items():
+        with place(key):
+            if key in method.options:
+                options[key] = _option(item, method.options[key], key, intake)
+            elif key != "loss":
+                fields[key] = readers[key](item)
+    if "loss" in entries:
+        with place("loss"):
+            if is_function(entries["loss"]):
+                fields |= _function_loss(entries["loss"], fields, model, intake)
+            else:
+                fields["loss"] = _loss(entries["loss"], intake)
+    return Ask(find, options=options, **fields)
+
+
+def keys_of(find: str) -> tuple[str, ...]:
+    """The keys that belong to a find, besides those of every ask."""
+    return (*FINDS[find].keys, *FINDS[find].options)
+
+
+def _check_ask_keys(find: str, entries: Mapping[str, object]) -> None:
+    known = (*keys_of(find), *COMMON_KEYS)
+    for key in entries:
+        if key not in known and (key in _FIELDS or any(key in method.options for method in FINDS.values())):
+            raise PlacedError((key,), f"{find} does not take this key; it takes {', '.join(known)}")
+    check_keys(entries, known)
+    for key in FINDS[find].required:
+        if key not in entries:
+            raise InputError(f"{find} needs {key!r}")
+
+
+def _option(item: object, kind: Kind, key: str, intake: Intake) -> object:
+    if isinstance(kind, tuple):
+        return one_of(item, kind, key)
+    readers: dict[str, Callable[[Any], object]] = {
+        "expression": intake.expression,
+        "expressions": intake.expressions,
+        "condition": intake.condition,
+        "symbols": intake.symbols,
+        "integer": as_integer,
+        "boolean": as_boolean,
+    }
+    return readers[kind](item)
+
+
+def _target(item: object, intake: Intake) -> sp.Basic:
+    targets = intake.expressions(item)
+    if not targets:
+        raise InputError("the list is empty")
+    return targets[0] if len(targets) == 1 else sp.Tuple(*targets)
+
+
+def _loss(item: object, intake: Intake) -> Loss:
+    if isinstance(item, Loss):
+        return item
+    if not isinstance(item, str):
+        return Loss(None, formula=intake.expression(item))
+    with suppress(InputError):
+        word = one_of(item, [*LOSSES, *_LOSS_WORDS], "loss")
+        return _named_loss(_LOSS_WORDS.get(word, word), ())
+    match parse(item):
+        case ast.Name(id=word):
+            return _named_loss(one_of(word, LOSSES, "loss"), ())
+        case ast.Call(func=ast.Name(id=word), args=nodes, keywords=[]) if word.lower() in LOSSES:
+            arguments = [without_laws(intake.reader.read(node, intake.reader.number)) for node in nodes]
+            return _named_loss(word.lower(), tuple(arguments))
+        case ast.Call(func=ast.Name(id=word)) if word not in intake.reader.functions and nearest(word, LOSSES, 0.75):
+            return _named_loss(one_of(word, LOSSES, "loss"), ())
+    return Loss(None, formula=without_laws(intake.reader.written(item)))
+
+
+def _named_loss(name: str, arguments: tuple[sp.Expr, ...]) -> Loss:
+    wanted = LOSSES[name].arguments
+    if len(arguments) != len(wanted):
+        raise InputError(f"write {name}({', '.join(wanted)})" if wanted else f"{name} takes no argument")
+    return Loss(name, arguments)
+
+
+def _function_loss(function: Any, fields: Mapping[str, Any], model: Model, intake: Intake) -> dict[str, Any]:
+    """The loss and its action. Arguments are matched by name; failing that, the target comes before the action."""
+    estimated = {symbol.name for symbol in (*model.parameters, *model.lets)}
+    others = [name for name in arguments_of(function) if name not in estimated]
+    bound: dict[str, sp.Expr] = {}
+    action_names = [fields["action"].name] if "action" in fields else _ACTION_NAMES
+    action = next((name for name in action_names if name in others), None)
+    if len(others) == len(arguments_of(function)) > 1:
+        target = fields.get("target", model.parameters[0] if len(model.parameters) == 1 else None)
+        if not isinstance(target, sp.Expr):
+            raise InputError("name the function's arguments after the parameters, or give one target")
+        first = next(name for name in others if name != action)
+        bound[first] = target
+        others.remove(first)
+    if not others:
+        raise InputError("the function needs an argument for the action, as in loss(theta, a)")
+    action = action or others[0]
+    taken = {*model.symbols, *map(str, symbols_in(*bound.values()))} - _action_space(model, action)
+    bound[action] = fields.get("action") or sp.Symbol(free_name([action, "d"], taken))
+    formula, code = intake.function(function, bound)
+    return {"loss": Loss(None, formula=formula, code=code), "action": bound[action]}
+
+
+def _action_space(model: Model, action: str) -> set[str]:
+    """The action's name, if the model only mentions it to say where it lives."""
+    return {action} - {symbol.name for symbol in model.roles}

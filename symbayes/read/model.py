@@ -1,0 +1,158 @@
+"""The keys of a problem that describe its model."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import sympy as sp
+
+from symbayes.derivation.display import value
+from symbayes.derivation.steps import Code
+from symbayes.errors import InputError
+from symbayes.model.build import SampleSpec, build_model
+from symbayes.model.model import Model
+from symbayes.read.data import read_data
+from symbayes.read.expression import Reader
+from symbayes.read.intake import Intake, as_boolean, as_table, as_text, several
+from symbayes.read.place import PlacedError, check_keys, place
+from symbayes.read.vocabulary import nearest
+
+SAMPLE_KEYS = ("likelihood", "observation", "iid", "covariates", "proportional", "data")
+MODEL_KEYS = (
+    *SAMPLE_KEYS,
+    *("title", "parameter", "prior", "posterior", "assume", "integers", "functions", "sample", "let", "values"),
+)
+_PRIOR_WORDS = ("flat", "jeffreys")
+
+
+def read_model(table: Mapping[str, Any], folder: Path = Path()) -> tuple[Model, Intake]:
+    """The model, and the intake with which to read asks about it. Data files are relative to `folder`."""
+    table = {key: item for key, item in table.items() if item is not None}
+    intake = Intake(_entry(table, "functions", _function_names, ()))
+    if "parameter" not in table:
+        raise InputError("'parameter' is missing; it names the unknown, as in parameter = \"theta\"")
+    parameters = _entry(table, "parameter", intake.symbols)
+    if not parameters:
+        raise PlacedError(("parameter",), "the list is empty")
+    samples = _samples(table, intake, folder)
+    prior, prior_code = _entry(table, "prior", lambda item: _prior(item, parameters, intake), (None, None))
+    posterior, code = _entry(table, "posterior", lambda item: intake.density(item, parameters), (None, None))
+    lets = _entry(table, "let", lambda item: _lets(item, intake), {})
+    assume = _entry(table, "assume", intake.conditions, ())
+    integers = _entry(table, "integers", intake.symbols, ())
+    values = _entry(table, "values", intake.numbers, {})
+    densities = [sample.likelihood for sample in samples], prior if isinstance(prior, tuple) else (), [posterior]
+    declared = {*values, *map(str, (*parameters, *lets, *(s for part in assume for s in part.free_symbols)))}
+    if "e" not in declared | intake.own.keys():
+        _check_exponentials([part for group in densities for part in group if part is not None])
+    model = build_model(
+        parameters=parameters,
+        samples=samples,
+        prior=prior,
+        posterior=posterior,
+        assume=assume,
+        integers=tuple(dict.fromkeys((*integers, *intake.integers))),
+        functions=tuple(dict.fromkeys((*intake.reader.functions, *intake.applied))),
+        lets=lets,
+        values=values,
+        title=_entry(table, "title", as_text, ""),
+        prior_code=prior_code or code,
+        symbols=list(intake.reader.names),
+    )
+    return model, intake
+
+
+def _entry(table: Mapping[str, Any], key: str, read: Callable[[Any], Any], default: Any = None) -> Any:
+    with place(key):
+        return read(table[key]) if key in table else default
+
+
+def _function_names(items: object) -> tuple[str, ...]:
+    return tuple(Reader().symbol(str(item)).name for item in several(items))
+
+
+def _samples(table: Mapping[str, Any], intake: Intake, folder: Path) -> tuple[SampleSpec, ...]:
+    stray = [key for key in SAMPLE_KEYS if key in table]
+    if "sample" not in table:
+        if "likelihood" in table:
+            return (_sample(table, intake, folder),)
+        if "posterior" not in table:
+            raise InputError("'likelihood' is missing; give it, or start from a 'posterior'")
+        if stray:
+            raise PlacedError((stray[0],), "this key needs a 'likelihood'")
+        return ()
+    if stray:
+        raise PlacedError((stray[0],), "with [[sample]] tables, this key belongs inside each of them")
+    samples = []
+    for number, entries in enumerate(several(table["sample"]), 1):
+        with place("sample", number):
+            check_keys(as_table(entries), SAMPLE_KEYS)
+            if "likelihood" not in entries:
+                raise InputError("'likelihood' is missing")
+            samples.append(_sample(entries, intake, folder))
+    return tuple(samples)
+
+
+def _sample(table: Mapping[str, Any], intake: Intake, folder: Path) -> SampleSpec:
+    observation = _entry(table, "observation", intake.symbol, sp.Symbol("x"))
+    likelihood, code = _entry(table, "likelihood", lambda item: intake.density(item, (observation,)))
+    covariates = _entry(table, "covariates", intake.symbols, ())
+    names = [symbol.name for symbol in (observation, *covariates)]
+    return SampleSpec(
+        likelihood=likelihood,
+        observation=observation,
+        iid=_entry(table, "iid", lambda item: _size(item, intake)),
+        covariates=covariates,
+        proportional=_entry(table, "proportional", as_boolean, False),
+        data=_entry(table, "data", lambda item: read_data(item, names, folder)),
+        code=code,
+    )
+
+
+def _size(item: object, intake: Intake) -> sp.Symbol:
+    if isinstance(item, int) or str(item).isdigit():
+        raise InputError('this is the sample size\'s symbol, as in iid = "n"; its number comes from data or values')
+    return intake.symbol(item)
+
+
+def _prior(
+    given: object, parameters: tuple[sp.Symbol, ...], intake: Intake
+) -> tuple[str | tuple[sp.Expr, ...], Code | None]:
+    entries = several(given)
+    if len(entries) not in (1, len(parameters)):
+        raise InputError(f"give one joint prior, or one for each parameter ({len(parameters)}), not {len(entries)}")
+    words = [_prior_word(entry) for entry in entries]
+    if words[0] and (len(entries) == 1 or set(words) == {"flat"}):
+        return words[0], None
+    if "jeffreys" in words:
+        raise InputError("the Jeffreys prior is joint, so it cannot be one entry of a list")
+    variables = [parameters] if len(entries) == 1 else [(parameter,) for parameter in parameters]
+    read = [intake.density(1 if word else entry, own) for entry, word, own in zip(entries, words, variables)]
+    return tuple(density for density, _ in read), read[0][1] if len(read) == 1 else None
+
+
+def _prior_word(entry: object) -> str | None:
+    """The word for a standard prior. Any other long word would pass as a constant, so it is refused."""
+    if not (isinstance(entry, str) and entry.strip().replace("'", "").isalpha()):
+        return None
+    word = entry.strip().replace("'", "").lower()
+    if word in _PRIOR_WORDS:
+        return word
+    if nearest(word, [*_PRIOR_WORDS, "uniform", "improper", "reference", "conjugate", "noninformative"], 0.7):
+        raise InputError(f"unknown prior {entry!r}; write a density, a family such as Beta(a, b), 'flat' or 'jeffreys'")
+    return None
+
+
+def _lets(table: object, intake: Intake) -> dict[sp.Symbol, sp.Expr]:
+    lets = {}
+    for name, meaning in as_table(table).items():
+        with place(str(name)):
+            lets[intake.symbol(name)] = intake.expression(meaning)
+    return lets
+
+
+def _check_exponentials(densities: list[sp.Expr]) -> None:
+    """`e**x` would be a power of an unknown constant, which nobody means."""
+    for density in densities:
+        if any(power.base == sp.Symbol("e") and not power.exp.is_number for power in value(density).atoms(sp.Pow)):
+            raise InputError("e is a plain symbol here; write exp(...) for the exponential function")

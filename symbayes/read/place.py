@@ -1,0 +1,71 @@
+"""Errors that know where in a problem they arose."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from symbayes.errors import InputError
+from symbayes.read.spelling import quoted
+from symbayes.read.vocabulary import nearest
+
+Keys = tuple[str | int, ...]
+
+
+class PlacedError(InputError):
+    """An error under some keys, such as ("ask", 2, "loss"). A number counts tables from 1."""
+
+    def __init__(self, keys: Keys, cause: str) -> None:
+        super().__init__(keys, cause)
+        self.keys, self.cause = keys, cause
+
+    def __str__(self) -> str:
+        place = "".join(f" {key}" if isinstance(key, int) else f", {key}" for key in self.keys)
+        return f"{place.removeprefix(', ')}: {self.cause}"
+
+
+@contextmanager
+def place(*keys: str | int) -> Iterator[None]:
+    """Say of any `InputError` inside that it arose under these keys."""
+    try:
+        yield
+    except PlacedError as error:
+        raise PlacedError((*keys, *error.keys), error.cause) from None
+    except InputError as error:
+        raise PlacedError(keys, str(error)) from None
+
+
+def check_keys(table: Mapping[Any, Any], known: Iterable[str]) -> None:
+    known = list(known)
+    for key in table:
+        if key not in known:
+            raise PlacedError((str(key)[:70],), f"unknown key; the nearest is {nearest(str(key), known)!r}")
+
+
+def one_of(word: object, known: Iterable[str], what: str) -> str:
+    """The known word that was meant, letter case and hyphens aside."""
+    known = list(known)
+    meant = re.sub(r"[-–\s]+", "_", str(word).strip()).lower()
+    for candidate in known:
+        if candidate.lower() == meant:
+            return candidate
+    raise InputError(f"unknown {what} {quoted(str(word))}; the nearest is {nearest(meant, known)!r}")
+
+
+def line_of(keys: Keys, toml: str) -> int | None:
+    """The line of a TOML text that sets the keys, or else the one that opens their table."""
+    table: Keys = ()
+    counts: dict[str, int] = {}
+    best, line = 0, None
+    for number, text in enumerate(toml.split("\n"), 1):
+        here: Keys = ()
+        if header := re.match(r"\s*(\[\[?)\s*([\w-]+)((?:\.[\w-]+)*)\s*\]\]?\s*(#.*)?$", text):
+            name, inner = header[2], header[3].split(".")[1:]
+            if header[1] == "[[" and not inner:
+                counts[name] = counts.get(name, 0) + 1
+            here = table = (name, *([counts[name]] if name in counts else []), *inner)
+        elif key := re.match(r"""\s*["']?([\w-]+)["']?\s*=""", text):
+            here = (*table, key[1])
+        if len(here) > best and keys[: len(here)] == here:
+            best, line = len(here), number
+    return line
