@@ -107,6 +107,21 @@ class Indexed(Notation):
     """Indexed(x, index): a subscript, as in `X_1`."""
 
 
+class Norm(Notation):
+    """Norm(v) or Norm(v, order): a vector's length between double bars."""
+
+
+class Transposed(Notation):
+    """Transposed(v): a superscript T, also on a scalar that stands for a vector."""
+
+
+class Against(Notation):
+    r"""Against(integrand, measure, *limits): an integral that ends in a measure, such as `\pi(d\theta)`.
+
+    One limit is the region, and two are its ends. `call(r"\pi", Name("d#1", theta))` writes that measure.
+    """
+
+
 def call(head: str | sp.Basic, *arguments: sp.Basic, given: Sequence[sp.Basic] = (), separator: str = "|") -> Call:
     return Call(Name(head) if isinstance(head, str) else head, arguments, tuple(given), separator)
 

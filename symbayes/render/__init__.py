@@ -1,51 +1,45 @@
-"""Text and pictures out."""
+"""Text and pictures out.
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+A formula is arranged into a tree (`arrange`), broken into lines (`lines`) and set on a page (`pages`). The names below
+are imported when first used, so that `Style` costs no SymPy.
+"""
 
-from symbayes.render.items import Item, Picture, Section, Worked
-from symbayes.render.style import Style
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from symbayes.render.items import Item as Item
+    from symbayes.render.items import Picture as Picture
+    from symbayes.render.items import Section as Section
+    from symbayes.render.items import Worked as Worked
+    from symbayes.render.latex import formula_latex as formula_latex
+    from symbayes.render.latex import latex_document as latex_document
+    from symbayes.render.latex import prose_latex as prose_latex
+    from symbayes.render.latex import step_latex as step_latex
+    from symbayes.render.latex import steps_latex as steps_latex
+    from symbayes.render.latex import to_latex as to_latex
+    from symbayes.render.markdown import to_markdown as to_markdown
+    from symbayes.render.pdf import compile_pdf as compile_pdf
+    from symbayes.render.records import to_json as to_json
+    from symbayes.render.style import Style as Style
+    from symbayes.render.syntax import source as source
+    from symbayes.render.terminal import formula_text as formula_text
+    from symbayes.render.terminal import to_text as to_text
 
-def to_latex(items: Iterable[Item], standalone: bool = False, title: str = "") -> str:
-    raise NotImplementedError
-
-
-def to_markdown(items: Iterable[Item], title: str = "") -> str:
-    raise NotImplementedError
-
-
-def to_text(items: Iterable[Item], title: str = "") -> str:
-    raise NotImplementedError
-
-
-def to_json(model: Any, outcomes: Sequence[Any], style: Style | None = None) -> dict[str, Any]:
-    raise NotImplementedError
-
-
-def formula_latex(formula: Any, model: Any = None, roles: Any = None, style: Style | None = None) -> str:
-    raise NotImplementedError
-
-
-def formula_text(formula: Any, model: Any = None, roles: Any = None, style: Style | None = None) -> str:
-    raise NotImplementedError
-
-
-def step_latex(step: Any, model: Any = None, roles: Any = None, style: Style | None = None) -> str:
-    raise NotImplementedError
-
-
-def steps_latex(steps: Sequence[Any], model: Any = None, roles: Any = None, style: Style | None = None) -> str:
-    raise NotImplementedError
+_MODULES = {
+    "items": "Item Picture Section Worked",
+    "latex": "formula_latex latex_document prose_latex step_latex steps_latex to_latex",
+    "markdown": "to_markdown",
+    "pdf": "compile_pdf",
+    "records": "to_json",
+    "style": "Style",
+    "syntax": "source",
+    "terminal": "formula_text to_text",
+}
 
 
-def source(expression: Any) -> str:
-    raise NotImplementedError
-
-
-def compile_pdf(tex_source: str, target_path: str | Path, resources: Mapping[str, bytes] | None = None) -> None:
-    raise NotImplementedError
-
-
-__all__ = ["Item", "Picture", "Section", "Style", "Worked"]
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names.split():
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,7 +10,7 @@ from symbayes.render.style import Style
 
 @dataclass(frozen=True)
 class Section:
-    """A heading: level 1 is a section, 2 a subsection and 3 a paragraph. The title is prose."""
+    """A heading: level 1 is a section, 2 a subsection and 3 the level below. The title is prose."""
 
     title: str
     level: int = 1
@@ -18,7 +18,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Worked:
-    """An ask with what it came to. Results of one model follow on from each other until the next level-1 heading."""
+    """An ask with what it came to. A later result of the same model leaves out the steps already printed."""
 
     model: Model
     ask: Ask | None

@@ -32,7 +32,9 @@ class Style:
             raise InputError("style: names must map each symbol's name to a string of LaTeX")
         if isinstance(self.order, str) or not isinstance(self.order, Sequence):
             raise InputError('style: order must be a list of symbol names, such as ["n", "beta"]')
-        names = {str(name): checked_mathematics(look, f"style: the name for {name}") for name, look in self.names.items()}
+        names = {
+            str(name): checked_mathematics(look, f"style: the name for {name}") for name, look in self.names.items()
+        }
         object.__setattr__(self, "names", names)
         object.__setattr__(self, "order", tuple(map(str, self.order)))
 

@@ -1,0 +1,186 @@
+"""How plain sums, products and powers are arranged."""
+
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from symbayes.algebra.functions import Aggregate, indicator
+from symbayes.derivation.display import Frac, Node, Power, Root, Times
+from symbayes.render import tree
+from symbayes.render.order import BIG, base_of, factors_in_order, is_negative, reads_backwards, terms_in_order
+from symbayes.render.tree import Binding, Form, Group, Piece, word
+from symbayes.render.width import width
+
+if TYPE_CHECKING:
+    from symbayes.render.arrange import Arranger
+
+_LONGEST_EXPONENT = 8.0
+
+
+def number(at: "Arranger", value: sp.Number) -> Piece:
+    if value.is_extended_negative:
+        return tree.signed(True, number(at, -value))
+    if value.is_Rational and not value.is_Integer:
+        return tree.ratio(at(sp.Integer(value.p)), at(sp.Integer(value.q)), at.slashed)
+    if not (value.is_Float or value.is_Integer):
+        return word(r"\infty" if value is sp.oo else r"\text{undefined}", value)
+    digits, _, exponent = str(value).partition("e")
+    digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
+    if not exponent:
+        return word(digits, value)
+    return word(rf"{digits}\times 10^{{{int(exponent)}}}", value, Binding.PRODUCT)
+
+
+def add(at: "Arranger", expression: sp.Add) -> Piece:
+    return tree.total([at(term) for term in terms_in_order(expression.args, at.letters)])
+
+
+def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
+    """A product or a power: one fraction, followed by the factors that read better outside it."""
+    coefficient, factors = _signs_tidied(at, expression)
+    above, below = [], []
+    for factor in factors:
+        if _divides(at, factor, alone=len(factors) == 1 and abs(coefficient) == 1):
+            below.append(_power(factor.base, -factor.exp))
+        else:
+            above.append(factor)
+    top, bottom = (abs(coefficient), sp.S.One) if not coefficient.is_Rational else abs(coefficient).as_numer_denom()
+    for root in [f for f in above if _is_root(f) and f.base.is_Integer and bottom % f.base == 0]:
+        if any(map(_is_root, below)):  # SymPy writes 1/sqrt(2 pi) as sqrt(2)/(2 sqrt(pi))
+            above.remove(root)
+            below.append(root)
+            bottom /= root.base
+    above, below = _merged(at, [top, *above]), _merged(at, [bottom, *below])
+    if not below:
+        return tree.signed(is_negative(coefficient), _product(at, above))
+    after = [factor for factor in above if _stands_outside(at, factor, below)]
+    inner = at.but(slashed=True)
+    fraction = tree.ratio(_product(inner, [f for f in above if f not in after]), _product(inner, below), at.slashed)
+    return tree.signed(is_negative(coefficient), tree.product([fraction, *(_factor(at, f) for f in after)]))
+
+
+def power(at: "Arranger", base: sp.Basic, exponent: sp.Basic) -> Piece:
+    if exponent == 1:
+        return at(base)
+    return tree.raised(at(base), _exponent(at.but(slashed=True), exponent))
+
+
+def root(at: "Arranger", radicand: sp.Basic) -> Piece:
+    return Form(r"\sqrt{#1}", sp.sqrt, (at(radicand),), Binding.POWER)
+
+
+def exponential(at: "Arranger", expression: sp.exp) -> Piece:
+    r"""`e^{...}` for a short exponent, and `\exp\{...\}` for a long one."""
+    argument = _collected(at, expression.args[0])
+    small = at.but(slashed=True)(argument)
+    body = tree.unsigned(small)[1]
+    intricate = argument.has(*BIG, sp.exp, AppliedUndef) or (small.level > 0 and body.binding <= Binding.SLASH)
+    if intricate or small.level > 1 or width(small.latex) > _LONGEST_EXPONENT or "e" in at.letters.taken:
+        return tree.applied(r"\exp", sp.exp, at(argument), least=2)
+    return tree.raised(word("e", sp.E), small)
+
+
+def _exponent(at: "Arranger", exponent: sp.Basic) -> Piece:
+    """A sum of negative terms gives up its sign: -(a + n + 1)."""
+    if exponent.is_Add and all(map(is_negative, exponent.args)):
+        return tree.signed(True, Group(at(-exponent)))
+    return at(exponent)
+
+
+def _collected(at: "Arranger", exponent: sp.Expr) -> sp.Expr:
+    """-b t - n t as -(b + n) t, where t is a parameter."""
+    if not exponent.is_Add or exponent.has(Node):
+        return exponent
+    parameters = [symbol for symbol in exponent.atoms(sp.Symbol) if at.letters.role(symbol) == "parameter"]
+    constants, shared = zip(*(term.as_independent(*parameters, as_Add=False) for term in exponent.args))
+    return sp.Add(*constants) * shared[0] if parameters and len(set(shared)) == 1 and shared[0] != 1 else exponent
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    return base if exponent == 1 else sp.Pow(base, exponent, evaluate=False)
+
+
+def _is_root(factor: sp.Expr) -> bool:
+    return factor.is_Pow and factor.exp == sp.S.Half
+
+
+def _signs_tidied(at: "Arranger", expression: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]]:
+    """The leading number and the other factors, with each bracket turned the way that it reads best."""
+    factors = list(sp.Mul.make_args(expression))
+    coefficient = factors.pop(0) if factors[0].is_Number else sp.S.One
+    for k, factor in enumerate(factors):
+        base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
+        if not (base.is_Add and exponent.is_Integer):
+            continue
+        hopeless = all(map(is_negative, base.args))
+        unit = base + 1 in at.letters.below_one
+        if hopeless or unit or (exponent.is_even and reads_backwards(base, at.letters)):
+            factors[k], coefficient = _power(-base, exponent), coefficient * (-1) ** exponent
+    for k, factor in enumerate(factors):
+        base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
+        less_one = base.is_Add and len(base.args) == 2 and -1 in base.args and at.letters.has(base, "parameter")
+        if is_negative(coefficient) and less_one and exponent.is_Integer and exponent.is_odd:
+            factors[k], coefficient = _power(-base, exponent), -coefficient
+    return coefficient, factors
+
+
+def _divides(at: "Arranger", factor: sp.Expr, alone: bool) -> bool:
+    """Whether a factor goes under the line. A symbolic power of the parameter stays a power, as in a kernel."""
+    if not factor.is_Pow or not all(map(is_negative, sp.Add.make_args(factor.exp))):
+        return False
+    if factor.exp.is_Number:
+        return True
+    return not alone and not at.letters.has(factor.base, "parameter") and not _has_fraction(factor.base)
+
+
+def _has_fraction(expression: sp.Basic) -> bool:
+    terms = sp.Add.make_args(expression)
+    parts = [part for term in terms for part in sp.Mul.make_args(term)]
+    return any(
+        isinstance(part, Frac) or (part.is_Rational and part.q > 1) or (part.is_Pow and is_negative(part.exp))
+        for part in parts
+    )
+
+
+def _merged(at: "Arranger", factors: list[sp.Expr]) -> list[sp.Expr]:
+    """The factors in order, with square roots under one sign and like powers of numbers in one bracket."""
+    groups: dict[sp.Expr, list[sp.Expr]] = {}
+    for factor in factors_in_order([f for f in factors if f.is_Pow], at.letters):
+        if _is_root(factor) or (factor.base.is_number and factor.base.is_positive and not factor.exp.is_Number):
+            group = groups.setdefault(factor.exp, [])
+            if factor.base.is_nonnegative or all(other.base.is_nonnegative for other in group):
+                group.append(factor)
+    factors = [factor for factor in factors if factor != 1]
+    for exponent, group in groups.items():
+        if len(group) > 1:
+            bases = Times(*factors_in_order([factor.base for factor in group], at.letters))
+            factors = [*(f for f in factors if f not in group), _power(bases, exponent)]
+    return factors_in_order(factors, at.letters)
+
+
+def _stands_outside(at: "Arranger", factor: sp.Expr, below: list[sp.Expr]) -> bool:
+    if isinstance(factor, indicator | sp.Piecewise):
+        return True
+    if at.slashed:
+        return False
+    if isinstance(base_of(factor), BIG):
+        return not any(part.has(Aggregate, sp.Integral, sp.Sum) or part.is_Add for part in below)
+    if isinstance(factor, sp.exp):
+        return not any(part.has(sp.exp) for part in below)
+    if isinstance(factor, sp.Max | sp.Min | sp.binomial | sp.log):
+        return not any(part.has(type(factor)) for part in below) and not isinstance(factor, sp.binomial)
+    if isinstance(factor, sp.Pow | Power) and not factor.args[1].is_Number:
+        constant = not any(at.letters.has(part, "parameter") for part in below)
+        return _has_fraction(factor.args[0]) or (constant and at.letters.has(factor.args[0], "parameter"))
+    return isinstance(factor, Frac)
+
+
+def _factor(at: "Arranger", factor: sp.Expr) -> Piece:
+    if _is_root(factor):
+        return at(Root(factor.base))
+    return power(at, *factor.args) if factor.is_Pow else at(factor)
+
+
+def _product(at: "Arranger", factors: list[sp.Expr]) -> Piece:
+    return tree.product([_factor(at, factor) for factor in factors or [sp.S.One]])

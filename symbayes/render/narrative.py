@@ -1,0 +1,89 @@
+"""Which steps of an outcome a page shows, and how they join into sentences."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.symbols import symbols_in
+from symbayes.derivation.display import Shown
+from symbayes.derivation.outcome import Outcome
+from symbayes.derivation.steps import Chain, Step, listed, text
+from symbayes.model.model import Model
+
+
+def continues(step: Step) -> bool:
+    """Whether the step goes on with the sentence before it."""
+    first = step.text[0] if step.text else "a"
+    return isinstance(first, str) and first.lstrip()[:1].islower()
+
+
+def sentences(steps: Sequence[Step]) -> list[list[Step]]:
+    groups: list[list[Step]] = []
+    for step in steps:
+        if groups and continues(step):
+            groups[-1].append(step)
+        else:
+            groups.append([step])
+    return groups
+
+
+def shown_steps(model: Model, outcome: Outcome, detail: str, printed: list[Step]) -> list[Step]:
+    """The steps at this level of detail, less the sentences in `printed`, which gains the new ones."""
+    if detail == "answer" or not outcome.steps:
+        return _answer(model, outcome)
+    steps = [step for step in outcome.steps if detail == "full" or not step.minor or step.verified == "unverified"]
+    fresh = [group for group in sentences(steps) if not all(_bare(step) in printed for step in group)]
+    steps = [step for group in fresh for step in group]
+    printed += map(_bare, steps)
+    own = _boxed_steps(outcome)[-1:]
+    if not steps:
+        return _answer(model, outcome, brief=True)
+    if own and own[0] not in steps:
+        later = [step for step in steps if step.topic == "numbers"]
+        return [*(step for step in steps if step not in later), *_answer(model, outcome, brief=True), *later]
+    return steps
+
+
+def _bare(step: Step) -> Step:
+    return replace(step, verified=None, minor=False, topic="")
+
+
+def _boxed_steps(outcome: Outcome) -> list[Step]:
+    return [step for step in outcome.steps if step.topic != "numbers" and any(c.boxed for c in step.chains())]
+
+
+def _answer(model: Model, outcome: Outcome, brief: bool = False) -> list[Step]:
+    """The result with its conditions. Unless it is `brief`, also the names that it uses and its number."""
+    if outcome.status in ("refused", "unknown"):
+        message = outcome.message or "No answer was found"
+        lead = "" if message[0].isupper() else "There is no answer: " if outcome.cause else "No answer was found: "
+        return [Step((lead + message,))]
+    boxed = [chain for step in _boxed_steps(outcome)[-1:] for chain in step.chains() if chain.boxed]
+    if not boxed and outcome.expression is not None:
+        boxed = [Chain((outcome.expression,), (), boxed=True)]
+    unchecked = any(step.verified == "unverified" for step in outcome.steps)
+    steps = [Step(("The result is",), tuple(boxed), "unverified" if unchecked else None)] if boxed else []
+    used = [side for chain in boxed for side in chain.sides] + list(outcome.conditions)
+    if not brief and (names := _definitions(model, outcome, used)):
+        steps.append(Step(("where",), tuple(names)))
+    if outcome.conditions:
+        steps.append(Step(text("provided that {}.", listed(list(outcome.conditions)))))
+    numbers = [group for group in sentences(outcome.steps) if group[0].topic == "numbers" and not group[0].minor]
+    return steps if brief else steps + [step for group in numbers for step in group]
+
+
+def _definitions(model: Model, outcome: Outcome, formulas: list[sp.Basic]) -> list[Chain]:
+    """The definitions of the names in the formulas, and of the names in those."""
+    meanings = {**model.lets, **outcome.statistics}
+    for chain in (chain for step in outcome.steps for chain in step.chains()):
+        if chain.signs[:1] == (":=",) and chain.sides[0].is_Symbol:
+            meanings[chain.sides[0]] = chain.sides[1]
+    found: dict[sp.Symbol, Chain] = {}
+    while formulas:
+        visible = formulas.pop(0).replace(lambda node: isinstance(node, Shown), lambda node: node.args[0])
+        for symbol in symbols_in(visible):
+            if symbol in meanings and symbol not in found:
+                found[symbol] = Chain((symbol, meanings[symbol]), (":=",))
+                formulas.append(meanings[symbol])
+    return list(found.values())

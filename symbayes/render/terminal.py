@@ -1,0 +1,116 @@
+"""Pages as Unicode text for a terminal."""
+
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+
+import sympy as sp
+
+from symbayes.derivation.outcome import Role
+from symbayes.derivation.steps import Chain, Code, Table
+from symbayes.model.model import Model
+from symbayes.render.arrange import Arranger
+from symbayes.render.escape import printable
+from symbayes.render.items import Item, Picture
+from symbayes.render.lettering import Lettering
+from symbayes.render.lines import SIGNS, one_line
+from symbayes.render.pages import Block, Page
+from symbayes.render.plain import plain
+from symbayes.render.style import Style
+
+_COLUMNS = 96
+_INDENT = "    "
+_TIE = "\u00a0"  # holds a formula together while its paragraph is filled
+
+
+def _columns(text: str) -> int:
+    return sum(not unicodedata.combining(character) for character in text)
+
+
+def _padded(text: str, columns: int) -> str:
+    return text + " " * (columns - _columns(text))
+
+
+def _lines(at: Arranger, formula: Chain | sp.Basic) -> list[str]:
+    """A formula on one line, or a long chain with one side a line; a result stands in a frame."""
+    chain = formula if isinstance(formula, Chain) else Chain((formula,), ())
+    first, *rest = (plain(at(side).latex) for side in chain.sides)
+    links = [f" {plain(SIGNS[sign])} {side}" for sign, side in zip(chain.signs, rest)]
+    lines = [first + "".join(links)]
+    if links and _columns(lines[0]) > _COLUMNS - 8:
+        hang = _columns(first)
+        lines = [first + links[0], *(" " * hang + link for link in links[1:])] if hang < 24 else [first, *links]
+    lines = [
+        part
+        for line in lines
+        for part in textwrap.wrap(
+            line, _COLUMNS - 8, subsequent_indent=_INDENT * 2, break_long_words=False, break_on_hyphens=False
+        )
+    ]
+    if not chain.boxed:
+        return lines
+    size = max(map(_columns, lines))
+    return [f"┌{'─' * (size + 2)}┐", *(f"│ {_padded(line, size)} │" for line in lines), f"└{'─' * (size + 2)}┘"]
+
+
+class TerminalPage(Page):
+    def words(self, text: str) -> str:
+        return printable(text)
+
+    def inline(self, latex: str) -> str:
+        return plain(latex).replace(" ", _TIE)
+
+    def displayed(self, latex: str) -> str:
+        return _INDENT + plain(latex)
+
+    def aside(self, text: str) -> str:
+        return text
+
+    def heading(self, title: str, level: int) -> str:
+        return f"{title}\n{'==-.'[level] * _columns(title)}"
+
+    def picture(self, picture: Picture) -> str:
+        return f"[Figure: {self.phrase(picture.caption) or printable(picture.stem)}]"
+
+    def table(self, at: Arranger, table: Table) -> str:
+        header, *rows = ([self.cell(at, cell) for cell in row] for row in (table.header, *table.rows))
+        sizes = [max(map(_columns, column)) for column in zip(header, *rows)]
+        lines = (header, ["─" * size for size in sizes], *rows)
+        return "\n".join((_INDENT + "  ".join(map(_padded, line, sizes))).rstrip() for line in lines)
+
+    def formulas(self, at: Arranger, formulas: Sequence[Chain | sp.Basic], end: str) -> list[str]:
+        blocks = [_lines(at.but(slashed=True), formula) for formula in formulas]
+        if all(len(block) == 1 for block in blocks) and sum(len(block[0]) + 4 for block in blocks) <= _COLUMNS:
+            blocks = [[",   ".join(block[0] for block in blocks)]]
+        for block, mark in zip(blocks, [","] * (len(blocks) - 1) + [end]):
+            block[-1] += "" if block[-1].endswith("┘") else mark
+        return [_INDENT + line for block in blocks for line in block]
+
+    def code(self, code: Code, end: str) -> str:
+        return textwrap.indent(code.plain.rstrip(), _INDENT)
+
+    def paragraph(self, parts: Sequence[str]) -> str:
+        return "\n".join(
+            part
+            if isinstance(part, Block)
+            else textwrap.fill(part, _COLUMNS, break_long_words=False, break_on_hyphens=False)
+            for part in parts
+        )
+
+
+def to_text(items: Iterable[Item], title: str = "") -> str:
+    page = TerminalPage()
+    heading = f"{page.heading(page.phrase(title), 0)}\n\n" if title.strip() else ""
+    return (heading + page.document(items)).replace(_TIE, " ")
+
+
+def formula_text(
+    formula: Chain | Code | sp.Basic,
+    model: Model | None = None,
+    roles: Mapping[sp.Symbol, Role] | None = None,
+    style: Style | None = None,
+) -> str:
+    """A formula on one line."""
+    if isinstance(formula, Code):
+        return formula.plain
+    return plain(one_line(Arranger(Lettering(model, roles, style), slashed=True), formula))
