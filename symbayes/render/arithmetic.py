@@ -8,7 +8,15 @@ from sympy.core.function import AppliedUndef
 from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.derivation.display import Frac, Node, Power, Root, Times
 from symbayes.render import tree
-from symbayes.render.order import BIG, base_of, factors_in_order, is_negative, reads_backwards, terms_in_order
+from symbayes.render.order import (
+    BIG,
+    base_of,
+    factors_in_order,
+    has_fraction,
+    is_negative,
+    reads_backwards,
+    terms_in_order,
+)
 from symbayes.render.tree import Binding, Form, Group, Piece, word
 from symbayes.render.width import width
 
@@ -131,16 +139,7 @@ def _divides(at: "Arranger", factor: sp.Expr, alone: bool) -> bool:
         return False
     if factor.exp.is_Number:
         return True
-    return not alone and not at.letters.has(factor.base, "parameter") and not _has_fraction(factor.base)
-
-
-def _has_fraction(expression: sp.Basic) -> bool:
-    terms = sp.Add.make_args(expression)
-    parts = [part for term in terms for part in sp.Mul.make_args(term)]
-    return any(
-        isinstance(part, Frac) or (part.is_Rational and part.q > 1) or (part.is_Pow and is_negative(part.exp))
-        for part in parts
-    )
+    return not alone and not at.letters.has(factor.base, "parameter") and not has_fraction(factor.base)
 
 
 def _merged(at: "Arranger", factors: list[sp.Expr]) -> list[sp.Expr]:
@@ -168,11 +167,11 @@ def _stands_outside(at: "Arranger", factor: sp.Expr, below: list[sp.Expr]) -> bo
         return not any(part.has(Aggregate, sp.Integral, sp.Sum) or part.is_Add for part in below)
     if isinstance(factor, sp.exp):
         return not any(part.has(sp.exp) for part in below)
-    if isinstance(factor, sp.Max | sp.Min | sp.binomial | sp.log):
-        return not any(part.has(type(factor)) for part in below) and not isinstance(factor, sp.binomial)
+    if isinstance(factor, sp.Max | sp.Min | sp.log):
+        return not any(part.has(type(factor)) for part in below)
     if isinstance(factor, sp.Pow | Power) and not factor.args[1].is_Number:
         constant = not any(at.letters.has(part, "parameter") for part in below)
-        return _has_fraction(factor.args[0]) or (constant and at.letters.has(factor.args[0], "parameter"))
+        return has_fraction(factor.args[0]) or (constant and at.letters.has(factor.args[0], "parameter"))
     return isinstance(factor, Frac)
 
 

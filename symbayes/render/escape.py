@@ -54,7 +54,7 @@ def _latex_character(character: str) -> str:
         return _TEXT.get(character, character)
     if character in COMMANDS:
         return rf"\ensuremath{{\{COMMANDS[character]}}}"
-    letter, *marks = unicodedata.normalize("NFKD", character)
+    letter, *marks = list(unicodedata.normalize("NFKD", character))
     if letter.isascii() and all(mark in _ACCENTS for mark in marks):
         latex = _TEXT.get(letter, letter)
         for mark in marks:

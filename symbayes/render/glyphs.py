@@ -23,31 +23,19 @@ SIGNS = _paired(
 )
 CHARACTERS = SIGNS | OPERATIONS | RELATIONS | GREEK
 COMMANDS = {character: name for name, character in CHARACTERS.items() if not character.isascii()} | {"µ": "mu"}
-OPERATORS = frozenset(
-    [
-        "log",
-        "ln",
-        "exp",
-        "max",
-        "min",
-        "sup",
-        "inf",
-        "lim",
-        "arg",
-        "det",
-        "sin",
-        "cos",
-        "tan",
-        "cot",
-        "sec",
-        "csc",
-        "sinh",
-        "cosh",
-        "tanh",
-        "coth",
-        "arcsin",
-        "arccos",
-        "arctan",
-        "Pr",
-    ]
+_TRIGONOMETRIC = (
+    "sin",
+    "cos",
+    "tan",
+    "cot",
+    "sec",
+    "csc",
+    "sinh",
+    "cosh",
+    "tanh",
+    "coth",
+    "arcsin",
+    "arccos",
+    "arctan",
 )
+OPERATORS = frozenset(("log", "ln", "exp", "max", "min", "sup", "inf", "lim", "arg", "det", "Pr", *_TRIGONOMETRIC))

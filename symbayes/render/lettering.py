@@ -38,7 +38,7 @@ class Lettering:
     def role(self, symbol: sp.Symbol) -> Role:
         return self.roles.get(symbol.name, "other")
 
-    def has(self, expression: sp.Basic, *roles: Role) -> bool:
+    def has(self, expression: sp.Basic, *roles: str) -> bool:
         return any(self.role(symbol) in roles for symbol in expression.atoms(sp.Symbol))
 
     def look(self, name: str, random: bool = False) -> Look:

@@ -8,7 +8,7 @@ from sympy.core.function import AppliedUndef
 
 from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.symbols import ordered
-from symbayes.derivation.display import Frac, Layout, Node, Plus, Power, Shown
+from symbayes.derivation.display import Frac, Node, Plus, Power, Root, Shown, Times
 from symbayes.render.lettering import Lettering
 
 BIG = (Aggregate, sp.Sum, sp.Product, sp.Integral)
@@ -24,6 +24,19 @@ _IN_PRODUCTS = (
     "observation",
     "statistic",
 )
+_KINDS_OF_FACTOR = (
+    *("number", "count", "pi", "constant", "constant bracket", "variable", "bracket", "root", "function"),
+    *("unspecified", "exponential", "logarithm", "operator", "indicator"),
+)
+_FUNCTIONS = (
+    ("bracket", (Frac, Times)),
+    ("root", Root),
+    ("unspecified", (AppliedUndef, sp.Derivative, Node)),
+    ("exponential", sp.exp),
+    ("logarithm", sp.log),
+    ("operator", BIG),
+    ("indicator", (indicator, sp.Piecewise)),
+)
 _IN_DIFFERENCES = {"observation": 0, "statistic": 1, "parameter": 2, "hyperparameter": 3, "known": 3}
 
 
@@ -35,6 +48,11 @@ def is_negative(term: sp.Basic) -> bool:
 
 def base_of(factor: sp.Basic) -> sp.Basic:
     return factor.args[0] if isinstance(factor, sp.Pow | Power) else factor
+
+
+def has_fraction(expression: sp.Expr) -> bool:
+    terms = expression.args if isinstance(expression, sp.Add | Plus) else (expression,)
+    return any(_divisors(term) or term.as_coeff_Mul(rational=True)[0].q > 1 for term in terms)
 
 
 def terms_in_order(terms: Sequence[sp.Expr], letters: Lettering) -> list[sp.Expr]:
@@ -81,8 +99,9 @@ def _divisors(term: sp.Expr) -> list[sp.Basic]:
 def _follows_one(rest: list[sp.Expr], letters: Lettering) -> bool:
     if len(rest) != 1:
         return False
-    varying = letters.has(rest[0], "parameter", "observation") and not rest[0].is_Symbol
-    return bool(_divisors(rest[0])) or rest[0].has(sp.exp) or (varying and rest[0].as_coeff_Mul()[1].args != ())
+    term = rest[0].as_coeff_Mul()[1]
+    varying = (term.is_Pow or term.is_Mul) and letters.has(term, "parameter", "observation")
+    return bool(_divisors(term)) or term.has(sp.exp) or varying
 
 
 def _ranks(expression: sp.Basic, letters: Lettering, roles: tuple[str, ...]) -> list[tuple[int, int, str]]:
@@ -109,29 +128,29 @@ def _term_key(term: sp.Expr, letters: Lettering, precisions: bool) -> tuple[Any,
 
 def _factor_key(factor: sp.Expr, letters: Lettering) -> tuple[Any, ...]:
     base = base_of(factor)
-    varies = letters.has(base, "parameter")
-    ranks = _ranks(base, letters, _IN_PRODUCTS)
-    if factor.is_Number or base.is_Number or base.is_NumberSymbol:
-        kind = 0 if factor.is_Number else 2 if base.is_NumberSymbol else 1
-        kind = 7 if factor.is_Pow and factor.exp == sp.S.Half else kind
-    elif isinstance(factor, sp.binomial):
-        kind = 1
-    elif factor.is_Pow and factor.exp == sp.S.Half:
-        kind = 7
-    elif base.is_Symbol:
-        kind = 3 if ranks[0][0] < _IN_PRODUCTS.index("parameter") or letters.role(base) == "other" and not varies else 5
-        kind = 5 if letters.role(base) == "other" else kind
-    elif base.is_Add or isinstance(base, Plus):
-        data = letters.has(base, "observation", "statistic", "other", "covariate")
-        kind = 6 if varies or (data and base is not factor) else 4
-        ranks = _ranks(base, letters, _IN_SUMS)
-    else:
-        late = (sp.exp, sp.log, sp.Derivative, BIG, indicator, sp.Piecewise)
-        kind = next((10 + k for k, kinds in enumerate(late) if isinstance(base, kinds)), 8)
-        kind = 7 if isinstance(base, Layout) and not isinstance(base, Shown) else kind
-        kind = 9 if isinstance(base, AppliedUndef | Node) and kind == 8 else kind
-        kind = 9 if isinstance(base, sp.Derivative) and isinstance(base.expr, AppliedUndef) else kind
-    return kind, ranks[:1], len(ranks), ranks[1:], sp.default_sort_key(base), sp.default_sort_key(factor)
+    ranks = _ranks(base, letters, _IN_PRODUCTS if base.is_Symbol else _IN_SUMS)
+    place = _KINDS_OF_FACTOR.index(_kind_of_factor(factor, letters))
+    return place, ranks[:1], len(ranks), ranks[1:], sp.default_sort_key(base), sp.default_sort_key(factor)
+
+
+def _kind_of_factor(factor: sp.Expr, letters: Lettering) -> str:
+    base = base_of(factor)
+    constant = not letters.has(base, *_IN_PRODUCTS[_IN_PRODUCTS.index("parameter") :])
+    if factor.is_Number:
+        return "number"
+    if factor.is_Pow and factor.exp == sp.S.Half:
+        return "root"
+    if base.is_Number or isinstance(factor, sp.binomial):
+        return "count"
+    if base.is_NumberSymbol:
+        return "pi"
+    if base.is_Symbol:
+        return "constant" if constant else "variable"
+    if base.is_Add or isinstance(base, Plus):
+        return "constant bracket" if constant and not has_fraction(base) else "bracket"
+    if isinstance(base, sp.Derivative) and not isinstance(base.expr, AppliedUndef):
+        return "operator"
+    return next((kind for kind, classes in _FUNCTIONS if isinstance(base, classes)), "function")
 
 
 def _as_wished(items: list[sp.Expr], letters: Lettering, part: Callable[[sp.Expr], sp.Basic]) -> list[sp.Expr]:

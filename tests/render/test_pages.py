@@ -1,0 +1,208 @@
+"""Documents in each format."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import mpmath
+import pytest
+import sympy as sp
+from markdown_it import MarkdownIt
+from tex import assert_compiles, require_tex
+
+from symbayes.algebra.functions import Phi, SampleMean, SampleSum, indicator
+from symbayes.algebra.symbols import relation
+from symbayes.derivation.display import Frac, Given, Random, Shown, call
+from symbayes.derivation.outcome import Outcome
+from symbayes.derivation.steps import Code, Step, Table, chain, text
+from symbayes.errors import InputError
+from symbayes.model.distributions import Law
+from symbayes.model.model import Model, Prior, Sample
+from symbayes.render import (
+    Picture,
+    Section,
+    Style,
+    Worked,
+    compile_pdf,
+    source,
+    to_json,
+    to_latex,
+    to_markdown,
+    to_text,
+)
+
+lam, x, n, a, b, T = sp.symbols("lambda x n a b T", positive=True)
+POISSON = Law("Poisson", lam)
+MODEL = Model(
+    (lam,),
+    (Sample(x, POISSON.density(x), (), POISSON, n),),
+    Prior("given", written=(Law("Gamma", a, b),)),
+    (),
+    (),
+    {symbol.name: symbol for symbol in (lam, x, n, a, b)},
+)
+LAW = chain(Given((lam,), (Random(x),)), "~", Law("Gamma", a + T, b + n), boxed=True)
+POSTERIOR = (
+    Step(text("Write {}.", chain(T, ":=", SampleSum(x))), verified="definition", topic="model"),
+    Step(("Constants drop out.",), minor=True, topic="posterior"),
+    Step(("The kernel is",), (lam ** (a + T - 1) * sp.exp(-(b + n) * lam),), "exact", topic="posterior"),
+    Step(("so",), (LAW,), "numeric", topic="posterior"),
+)
+ANSWER = Step(("The rule is",), (chain(call(r"\delta_\pi", Random(x)), "=", (a + T) / (b + n), boxed=True),), "exact")
+RULE = Outcome(
+    "bayes_rule",
+    "closed_form",
+    (a + T) / (b + n),
+    (relation(a, ">", 2),),
+    0.1 + 0.2,
+    (*POSTERIOR, ANSWER),
+    {T: SampleSum(x)},
+    roles={**MODEL.roles, T: "statistic"},
+)
+DENSITY = replace(RULE, find="posterior", steps=POSTERIOR, conditions=())
+AWKWARD = r"50% R&D_x \input{/etc/hostname} #1 ~ ^ <b> [a](b) *Erdős* Łódź Größe θ ≤ 中 $5 or $10"
+
+
+def worked(outcome, **style):
+    return Worked(MODEL, None, outcome, Style(**style))
+
+
+def test_steps_read_as_prose():
+    assert to_latex([worked(RULE, detail="outline")]).splitlines() == [
+        r"Write \(T = \sum_{i=1}^n X_i\). The kernel is",
+        *(r"\[", r"\lambda^{a+T-1} e^{-(b+n) \lambda},", r"\]"),
+        "so",
+        *(r"\[", r"\boxed{\lambda\mid X \sim \operatorname{Gamma}(a+T,b+n)}.", r"\]"),
+        "The rule is",
+        *(r"\[", r"\boxed{\delta_\pi(X) = \frac{a+T}{b+n}}.", r"\]"),
+    ]
+
+
+def test_the_answer_alone_keeps_its_conditions_and_names():
+    page = to_text([worked(RULE, detail="answer")])
+    assert "δ_π(X) = (a + T)/(b + n)" in page and "T = Σ" in page and "provided that a > 2." in page
+    assert "kernel" not in page
+
+
+def test_a_later_result_does_not_repeat_steps():
+    page = to_latex([worked(DENSITY), Section("Next"), worked(RULE), worked(DENSITY)])
+    assert page.count("The kernel is") == 1 and page.count("The rule is") == 1
+    assert page.count(r"\operatorname{Gamma}") == 2  # the last ask still gets its answer
+    other = Worked(replace(MODEL, prior=Prior("flat")), None, RULE)
+    assert to_latex([worked(RULE), other]).count("The kernel is") == 2
+
+
+def test_a_sentence_is_never_left_without_its_start():
+    second = replace(RULE, steps=(*POSTERIOR[:3], replace(ANSWER, text=("whose mean is",))))
+    assert to_text([worked(DENSITY), worked(second)]).count("The kernel is") == 2
+
+
+@pytest.mark.parametrize("write", [to_latex, to_markdown, to_text])
+@pytest.mark.parametrize("detail", ["answer", "outline", "full"])
+def test_an_unverified_step_is_marked(write, detail):
+    doubtful = replace(RULE, steps=(*POSTERIOR, replace(ANSWER, verified="unverified")))
+    assert "unchecked" in write([worked(doubtful, detail=detail)])
+    assert "unchecked" not in write([worked(RULE, detail=detail)])
+
+
+def test_a_refusal_prints_its_steps_or_its_message():
+    refusal = Outcome("posterior", "refused", cause="improper_posterior", message="the posterior is improper")
+    assert to_text([worked(refusal)]) == "There is no answer: the posterior is improper.\n"
+    assert "The kernel is" in to_text([worked(replace(refusal, steps=POSTERIOR[:3]))])
+
+
+def test_users_text_stays_text_in_latex():
+    table = Table((AWKWARD[:24], x), (("[a]", a / b), ("b", sp.Float(0.25))))
+    shown = replace(RULE, steps=(Step((AWKWARD,), (table, Code("f(x) = x", "f(x) = x"))),))
+    items = [Section(AWKWARD), AWKWARD + r" with $\theta^2$ and \(5%\): $$a=b$$ done.", worked(shown)]
+    document = to_latex(items, standalone=True, title=AWKWARD)
+    assert r"\input" not in document and r"\(\theta^2\)" in document and r"\$5 or \$10" in document
+    assert_compiles(document)
+    assert_compiles(to_latex([*items, worked(RULE)]))
+
+
+def test_users_text_stays_text_in_markdown():
+    for prose in (AWKWARD, "1. no list", "- no list", "# no heading", "---"):
+        tokens = MarkdownIt().parse(to_markdown([prose]))
+        assert [token.type for token in tokens] == ["paragraph_open", "inline", "paragraph_close"]
+        assert "".join(child.content for child in tokens[1].children if child.type == "text") == prose
+
+
+def test_markdown_mathematics_survives_markdown():
+    step = Step(text("On {}", indicator(sp.Abs(x - a) < b)), (sp.Integral(sp.exp(-((x - a) ** 2) / b), x), LAW))
+    page = to_markdown([worked(replace(RULE, steps=(step,))), Picture("a b", "The $x$ axis")], title="Notes")
+    assert not any(trap in page for trap in (r"\{", r"\,", "|", r"\operatorname", "<b", " $."))
+    assert page.startswith("# Notes\n") and "\n\n$$\n" in page and "![The $x$ axis](a%20b.png)" in page
+
+
+@pytest.mark.parametrize(
+    "mathematics",
+    [r"\input{a}", r"\def\a{b}", r"\newcommand{\a}{b}", r"\csname a\endcsname", "^^5ca", r"\begin{input}", "a}{", "{a"],
+)
+def test_prose_may_not_read_files_or_define_commands(mathematics):
+    with pytest.raises(InputError, match="mathematics"):
+        to_latex([f"See ${mathematics}$."])
+
+
+def test_json_answers_are_complete():
+    record = json.loads(json.dumps(to_json(MODEL, [DENSITY, RULE])))
+    answer = record["answers"][1]
+    assert record["statistics"] == {"T": "sum(x)"}
+    assert (answer["expression"], answer["conditions"], answer["value"]) == ("(T + a)/(b + n)", ["a > 2"], 0.1 + 0.2)
+    assert "The kernel is" in answer["latex"]
+    assert [step["verified"] for step in answer["steps"]] == ["definition", "definition", "exact", "numeric", "exact"]
+
+
+def test_json_never_gives_one_name_two_meanings():
+    record = to_json(MODEL, [RULE, replace(RULE, statistics={T: SampleMean(x)})])
+    assert record["statistics"] == {"T": "sum(x)"}
+    assert record["answers"][1]["expression"] == "(a + mean(x))/(b + n)"
+
+
+@pytest.mark.parametrize(
+    ("number", "written"),
+    [(mpmath.mpf(2) ** 2000, "1.1481306952742545e+602"), (float("inf"), "oo"), (float("nan"), None), ([0.0, True], [0.0, True])],
+)
+def test_json_is_valid_for_every_value(number, written):
+    record = to_json(MODEL, [replace(RULE, value=number, extras={"strength": a + b, "fit": {a: 2.5}})])
+    answer = json.loads(json.dumps(record, allow_nan=False))["answers"][0]
+    assert answer["value"] == written and answer["extras"] == {"strength": "a + b", "fit": {"a": 2.5}}
+
+
+@pytest.mark.parametrize(
+    ("formula", "written"),
+    [
+        (sp.E * lam, "exp(1)*lambda"),
+        (sp.Tuple(a, Shown(call("f", x), Frac(a, b))), "[a, a/b]"),
+        (indicator(sp.And(sp.Eq(x, a), x > b)), "indicator(Eq(x, a) & (x > b))"),
+        (Phi(-sp.sqrt(2) * a), "erfc(a)/2"),
+        (sp.Integral(a * (u := sp.Dummy("a")), (u, 0, 1)), "Integral(a1*a, (a1, 0, 1))"),
+    ],
+)
+def test_problem_file_syntax(formula, written):
+    assert source(formula) == written
+
+
+def test_a_pdf_is_reproducible_and_a_failure_leaves_the_old_one(tmp_path):
+    require_tex()
+    first, second = tmp_path / "first.pdf", tmp_path / "second.pdf"
+    document = to_latex([worked(RULE)], standalone=True)
+    compile_pdf(document, first)
+    compile_pdf(document, second)
+    with pytest.raises(InputError, match=r"Undefined control sequence.*\\oops"):
+        compile_pdf(document.replace("The rule", r"\oops"), second)
+    assert first.read_bytes() == second.read_bytes()
+    compile_pdf(to_latex([Picture("page_1", "A $p$")], True), second, {"page_1.pdf": first.read_bytes()})
+    assert sorted(tmp_path.iterdir()) == [first, second] and first.read_bytes() != second.read_bytes()
+
+
+def test_without_tex_the_message_names_the_packages(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match="texlive-latex-recommended"):
+        compile_pdf("", tmp_path / "page.pdf")
+
+
+def test_a_style_needs_no_sympy():
+    code = "import sys; from symbayes.render import Style; Style(); sys.exit('sympy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
