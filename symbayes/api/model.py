@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from copy import deepcopy
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -22,7 +22,7 @@ from symbayes.render.style import Style
 TIME_LIMIT: ContextVar[float] = ContextVar("time_limit", default=20.0)
 """The seconds that an ask gets where its caller does not say. The command line sets it for scripts."""
 
-Name = sp.Symbol | str
+Name: TypeAlias = sp.Symbol | str
 
 
 class Model:

@@ -26,7 +26,10 @@ from symbayes.render import Style, Worked
 
 @dataclass(frozen=True)
 class Line:
-    """One step of a derivation. `verified` is "exact", "numeric", "theorem", "definition" or "unverified"."""
+    """One step of a derivation, whose formulas `step` holds in SymPy.
+
+    `verified` is "exact", "numeric", "theorem", "definition" or "unverified".
+    """
 
     latex: str
     reason: str
@@ -35,6 +38,7 @@ class Line:
 
     @property
     def formula(self) -> str:
+        """The step's formula, in LaTeX."""
         return self.latex
 
     def __repr__(self) -> str:
@@ -86,7 +90,8 @@ class Result:
     @property
     def steps(self) -> list[Line]:
         """Each step with its formula, its reason and how it was verified."""
-        return [self._line(step) for step in self.outcome.steps]
+        printed = zip(self.json()["answers"][0]["steps"], self.outcome.steps)
+        return [Line(entry["latex"], entry["reason"], entry["verified"], step) for entry, step in printed]
 
     def value(
         self, data: Any = None, values: Mapping[Any, Any] | None = None, at: Mapping[Any, Any] | None = None
@@ -169,11 +174,6 @@ class Result:
 
     def _repr_latex_(self) -> str:
         return self.latex()
-
-    def _line(self, step: Step) -> Line:
-        printed = render.to_json(self.model, [replace(self.outcome, steps=(step,))], replace(self.style, detail="full"))
-        (entry,) = printed["answers"][0]["steps"]
-        return Line(entry["latex"], entry["reason"], entry["verified"], step)
 
     def _rows(self, data: Any) -> tuple[Data | None, ...]:
         samples = self.model.samples

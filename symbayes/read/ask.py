@@ -43,7 +43,7 @@ _ACTION_NAMES = ("a", "d", "delta", "action", "estimate")
 def read_ask(table: object, model: Model, intake: Intake) -> Ask:
     entries = {key: item for key, item in as_table(table).items() if item is not None}
     if "find" not in entries:
-        check_keys(entries, {*COMMON_KEYS, "find", *(key for find in FINDS for key in keys_of(find))})
+        check_keys(entries, ["find", *COMMON_KEYS, *(key for find in FINDS for key in keys_of(find))])
         raise InputError(f"'find' is missing; it is one of {', '.join(FINDS)}")
     with place("find"):
         find = one_of(entries.pop("find"), FINDS, "find")

@@ -74,10 +74,10 @@ def _from_file(table: Mapping[str, Any], names: Sequence[str], folder: Path) -> 
 
 
 def _from_lists(table: Mapping[str, Any], names: Sequence[str]) -> dict[str, Sequence[Any]]:
-    check_keys(table, [*names, "frequency"])
     if missing := [name for name in names if name not in table]:
         example = ", ".join(f"{name} = [...]" for name in names)
         raise InputError(f"there is no column for {missing[0]}; write {{ {example} }}")
+    check_keys(table, [*names, "frequency"])
     columns: dict[str, Sequence[Any]] = {}
     for name in (*names, *({"frequency"} & table.keys())):
         with place(name):

@@ -115,8 +115,7 @@ class Reader:
             case ast.UnaryOp(op=sign, operand=operand):
                 return -self.number(operand) if isinstance(sign, ast.USub) else self.number(operand)
             case ast.BinOp(op=ast.Add() | ast.Sub()):
-                terms = operands(node, ast.Add, ast.Sub)
-                return sp.Add(*(-self.number(term) if minus else self.number(term) for minus, term in terms))
+                return self._sum(node)
             case ast.BinOp(op=ast.Mult() | ast.Div()):
                 return self._product(node)
             case ast.BinOp(op=ast.Pow(), left=base, right=exponent):
@@ -173,11 +172,18 @@ class Reader:
             return f"unknown function {name!r}; the nearest is {close!r}"
         return f"unknown function {name!r}: write a product as {name}*(...), or list {name} under 'functions'"
 
+    def _sum(self, node: ast.expr) -> sp.Expr:
+        terms, numbers = [], sp.S.Zero
+        for minus, part in operands(node, ast.Add, ast.Sub):
+            terms.append(-self.number(part) if minus else self.number(part))
+            numbers = limits.checked(numbers + terms[-1].as_coeff_Mul(rational=True)[0])
+        return sp.Add(*terms)
+
     def _product(self, node: ast.expr) -> sp.Expr:
         factors, numbers = [], sp.S.One
         for divides, part in operands(node, ast.Mult, ast.Div):
             factors.append(1 / self.number(part) if divides else self.number(part))
-            numbers = limits.checked(numbers * factors[-1].as_coeff_Mul()[0])
+            numbers = limits.checked(numbers * factors[-1].as_coeff_Mul(rational=True)[0])
         return sp.Mul(*factors)
 
     def _parts(self, node: ast.expr) -> list[sp.Basic]:

@@ -26,8 +26,16 @@ from symbayes.read.spelling import plain
 from symbayes.read.typeset import typeset
 from symbayes.read.vocabulary import ALIASES, FUNCTIONS
 
-_LIBRARIES = ("builtins", "math", "sympy", "numpy", "mpmath", "scipy.special", "symbayes")
-_OWN_WORDS = {"power": "pow", "Pow": "pow", "square": "square", "where": "where", "pow": "pow", "float": "float"}
+_LIBRARIES = ("builtins", "math", "sympy", "numpy", "mpmath", "scipy.special", "symbayes.api.families")
+_OWN_WORDS = {
+    "power": "pow",
+    "Pow": "pow",
+    "square": "square",
+    "where": "where",
+    "pow": "pow",
+    "float": "float",
+    "psi": "digamma",
+}
 _CONSTANTS = {math.pi: sp.pi, math.e: sp.E, math.inf: sp.oo, math.tau: 2 * sp.pi}
 
 
@@ -58,6 +66,7 @@ def read_function(function: Any, bound: Mapping[str, sp.Expr] | None = None) -> 
     except InputError as error:
         raise InputError(f"in the function {function.__name__}: {error}") from None
     shown = all(isinstance(meaning, sp.Symbol) for meaning in (*given.values(), *rewriter.outside.values()))
+    shown &= not rewriter.outside.keys() & set(function.__code__.co_varnames) - {*map(str, given.values())}
     return formula, typeset(function.__name__, [*map(str, given.values())], body, formula) if shown else None
 
 
@@ -80,7 +89,7 @@ def _source(function: FunctionType) -> ast.FunctionDef | ast.Lambda | None:
     found: list[ast.FunctionDef | ast.Lambda] = []
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            found += [node] * (code.co_firstlineno == min(part.lineno for part in (node, *node.decorator_list)))
+            found += [node] * (code.co_firstlineno == (node.decorator_list or [node])[0].lineno)
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and node.lineno == code.co_firstlineno:
             start, end = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
             found += [node] * all(start <= spot < end for spot in spots)
@@ -90,12 +99,11 @@ def _source(function: FunctionType) -> ast.FunctionDef | ast.Lambda | None:
 def _library_name(item: object) -> str | None:
     """The word for a function of math, NumPy, SciPy or SymPy, whatever name it was imported under."""
     name = getattr(item, "__name__", "")
-    for library in _LIBRARIES:
-        for word in (name, "comb" if name == "binom" else name, "digamma" if name == "psi" else name):
-            if getattr(sys.modules.get(library), word, None) is item:
-                word = ALIASES.get(word, word)
-                return _OWN_WORDS.get(word) or (word if word in FUNCTIONS else None)
-    return None
+    libraries = [library for library in _LIBRARIES if getattr(sys.modules.get(library), name, None) is item]
+    if not libraries or (name in ("max", "min") and "builtins" not in libraries):  # NumPy's run along an axis
+        return None
+    word = ALIASES.get(name, name)
+    return _OWN_WORDS.get(word) or (word if word in FUNCTIONS else None)
 
 
 def _scope(function: FunctionType) -> dict[str, Any]:
@@ -107,7 +115,7 @@ def _scope(function: FunctionType) -> dict[str, Any]:
 
 
 class _Rewriter:
-    """Rewrites a function's body. `outside` gives the SymPy value of each name that is left and is not a local."""
+    """Rewrites a function's body. Its own variables are marked `Store`, and `outside` has the other names' values."""
 
     def __init__(self, function: FunctionType, given: Mapping[str, sp.Expr]) -> None:
         self.scope = _scope(function)
@@ -142,13 +150,13 @@ class _Rewriter:
     def _assign(self, name: str, value: ast.expr) -> ast.stmt:
         rewritten = self.visit(value)
         self.locals.add(name)
-        return ast.Assign([_Local(name)], rewritten, lineno=0)
+        return ast.Assign([ast.Name(name, ast.Store())], rewritten, lineno=0)
 
     def visit(self, node: Any) -> Any:
         """A rewritten copy, since the statements after an `if` are read once for each branch."""
         match node:
             case ast.Name(id=name) if name in self.locals:
-                return _Local(name)
+                return ast.Name(name, ast.Store())
             case ast.Name(id=name) if _symbol_name(name) in self.given:
                 return self._named(self.given[_symbol_name(name)])
             case ast.Name() | ast.Attribute():
@@ -210,15 +218,11 @@ class _Rewriter:
         raise InputError(f"cannot read the call of {written}; use the functions of math, NumPy or SymPy")
 
 
-class _Local(ast.Name):
-    """A name that the function sets itself."""
-
-
 def _inlined(body: list[ast.stmt], known: dict[str, ast.expr]) -> ast.expr:
     """The body as one expression."""
 
     def written_out(node: Any) -> Any:
-        if isinstance(node, _Local):
+        if isinstance(node, ast.Name) and isinstance(getattr(node, "ctx", None), ast.Store):
             return known[node.id]
         if isinstance(node, ast.AST):
             return type(node)(**{field: written_out(child) for field, child in ast.iter_fields(node)})
@@ -226,7 +230,7 @@ def _inlined(body: list[ast.stmt], known: dict[str, ast.expr]) -> ast.expr:
 
     *assignments, last = body
     for assignment in assignments:
-        assert isinstance(assignment, ast.Assign) and isinstance(assignment.targets[0], _Local)
+        assert isinstance(assignment, ast.Assign) and isinstance(assignment.targets[0], ast.Name)
         known = known | {assignment.targets[0].id: written_out(assignment.value)}
     if isinstance(last, ast.If):
         return ast.IfExp(written_out(last.test), _inlined(last.body, known), _inlined(last.orelse, known))

@@ -59,7 +59,7 @@ class Intake:
         return tuple(map(without_laws, several(found)))
 
     def condition(self, item: object) -> sp.Basic:
-        if isinstance(item, list | tuple):
+        if isinstance(item, list | tuple) and item:
             return sp.And(*map(self.condition, item))
         if isinstance(item, str):
             return sp.And(*self.reader.conditions(item))

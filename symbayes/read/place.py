@@ -39,7 +39,7 @@ def check_keys(table: Mapping[Any, Any], known: Iterable[str]) -> None:
     known = list(known)
     for key in table:
         if key not in known:
-            raise PlacedError((str(key)[:70],), f"unknown key; the nearest is {nearest(str(key), known)!r}")
+            raise PlacedError((str(key)[:70],), f"unknown key; the nearest is {nearest(str(key).lower(), known)!r}")
 
 
 def one_of(word: object, known: Iterable[str], what: str) -> str:

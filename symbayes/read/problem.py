@@ -19,7 +19,8 @@ from symbayes.read.data import read_number
 from symbayes.read.expression import Reader
 from symbayes.read.intake import as_table, as_text, several
 from symbayes.read.model import MODEL_KEYS, read_model
-from symbayes.read.place import PlacedError, check_keys, line_of, place
+from symbayes.read.place import Keys, PlacedError, check_keys, line_of, place
+from symbayes.read.vocabulary import nearest
 
 PROBLEM_KEYS = (*MODEL_KEYS, "ask", "vary", "style", "question")
 STYLE_KEYS = ("names", "order", "bar", "detail")
@@ -78,6 +79,10 @@ def problem_from(
                     raise PlacedError(("name",), "another ask has this name")
         with place("vary"):
             vary = _vary(as_table(table.get("vary", {})))
+        _check_names(("values",), model.numbers.values, [*intake.reader.names, *model.symbols])
+        _check_names(("vary",), vary, [*intake.reader.names, *model.symbols])
+        for number, ask in enumerate(asks, 1):
+            _check_names(("ask", number, "at"), ask.at, [*intake.reader.names, *model.symbols])
         with place("style"):
             style = as_table(table.get("style", {}))
             check_keys(style, STYLE_KEYS)
@@ -121,12 +126,20 @@ def _toml_hint(message: str) -> str:
 
 def _check_strays(table: Mapping[str, Any]) -> None:
     """In TOML a key that is written below a table's header falls into that table, which is easy to miss."""
-    tables = [((name,), table.get(name)) for name in ("values", "let", "vary")]
+    tables: list[tuple[Keys, object]] = [((name,), table.get(name)) for name in ("values", "let", "vary")]
     tables += [(("ask", number), ask) for number, ask in enumerate(several(table.get("ask", [])), 1)]
     for keys, entries in tables:
         for key in entries if isinstance(entries, Mapping) else ():
             if key in MODEL_KEYS:
                 raise PlacedError((*keys, key), "this key belongs at the top of the file, above every [table]")
+
+
+def _check_names(keys: Keys, numbers: Mapping[str, object], used: list[str]) -> None:
+    """A number for a name that the problem never uses does no harm, unless it was meant for another name."""
+    for name in numbers:
+        meant = None if name in used or len(name) < 3 else nearest(name, [s for s in used if s not in numbers], 0.75)
+        if meant:
+            raise PlacedError((*keys, name), f"the problem has no such symbol; the nearest is {meant!r}")
 
 
 def _vary(table: Mapping[str, Any]) -> dict[str, tuple[sp.Expr, ...]]:

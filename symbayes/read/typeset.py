@@ -36,8 +36,6 @@ def typeset(name: str, arguments: list[str], body: list[ast.stmt], formula: sp.E
             stem, index = re.fullmatch(r"(.+?)_?(\d*)", node.id).groups()  # type: ignore[union-attr]
             return super().visit_Name(ast.Name(stem)) + (f"_{{{index}}}" if index else "")
 
-        visit__Local = visit_Name
-
         def visit_Constant(self, node: ast.Constant) -> str:
             if isinstance(node.value, bool) or "e" in repr(node.value):
                 raise _Misleading
@@ -90,6 +88,6 @@ def _operand(codegen: ast.NodeVisitor, child: ast.expr) -> str | None:
 
 def _check_assignments(body: list[ast.stmt], arguments: list[str]) -> None:
     """In mathematics a name has one meaning, so `z = z + 1` cannot be shown."""
-    names = [*arguments, *(ast.unparse(line.targets[0].id) for line in body if isinstance(line, ast.Assign))]
+    names = [*arguments, *(ast.unparse(line.targets[0]) for line in body if isinstance(line, ast.Assign))]
     if len(set(names)) < len(names):
         raise _Misleading

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 
 import sympy as sp
 
@@ -95,6 +95,13 @@ ALIASES = {
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.0) -> str | None:
-    """The known name that is most like the word, letter case aside."""
-    names = {name.lower(): name for name in sorted(known, key=lambda name: name[:1].isupper() == word[:1].isupper())}
-    return next((names[match] for match in get_close_matches(word[:100].lower(), names, 1, cutoff)), None)
+    """The known name that is most like the word, if it is like enough. Letter case counts for half."""
+    word = word[:100]
+
+    def likeness(name: str) -> float:
+        return (
+            SequenceMatcher(None, word.lower(), name.lower()).ratio() + SequenceMatcher(None, word, name).ratio()
+        ) / 2
+
+    best = max(known, key=likeness, default=None)
+    return best if best is not None and likeness(best) >= cutoff else None

@@ -1,0 +1,162 @@
+"""The Python interface, against textbook results."""
+
+import inspect
+import math
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy as sp
+from sympy import stats
+
+import symbayes as sb
+from symbayes.methods.catalogue import METHODS
+from symbayes.model.distributions import FAMILIES
+
+DOCS = Path(__file__).parents[2] / "docs"
+theta, x, alpha, beta, t0 = sp.symbols("theta x alpha beta t0", positive=True)
+n, T = sp.symbols("n T")
+
+
+def waiting(x, theta):
+    return theta * math.exp(-theta * x)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return sb.Model(
+        likelihood=theta * sp.exp(-theta * x),
+        prior=theta ** (beta - 1) * sp.exp(-alpha * theta),
+        parameter=theta,
+        observation=x,
+        iid=n,
+    )
+
+
+def test_importing_and_help_do_not_load_sympy():
+    code = """
+import sys, symbayes.cli
+try:
+    symbayes.cli.main(["--help"])
+except SystemExit:
+    sys.exit("sympy" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, "derive" in done.stdout) == (0, True)
+
+
+def test_every_find_and_family_has_a_documented_function():
+    for find, method in METHODS.items():
+        assert {*method.keys, *method.options, "at", "time_limit"} <= {*inspect.signature(getattr(sb, find)).parameters}
+        assert method.summary in getattr(sb, find).__doc__
+    for name, family in FAMILIES.items():
+        assert tuple(inspect.signature(getattr(sb, name)).parameters) == family.parameters
+    assert not hasattr(sb, "no_such_name")
+
+
+def test_the_answer_is_in_the_callers_symbols(model):
+    rule = sb.bayes_rule(model, loss="squared", target=sp.exp(-theta * t0))
+    assert rule.expression.free_symbols == {alpha, beta, t0, n, T}
+    assert rule.expression.subs({alpha: 2, beta: 3, t0: 2, n: 2, T: 4}) == sp.Rational(6, 8) ** 5
+    assert rule.value(data=[0.8, 2.3], values={alpha: 2, "beta": 3, t0: 1}) == pytest.approx((5.1 / 6.1) ** 5)
+    assert rule.status == "closed_form" and T in rule.statistics
+    assert any(step.verified in ("exact", "numeric") and step.latex for step in rule.steps)
+
+
+def test_a_density_at_a_point(model):
+    posterior = sb.posterior(model)
+    found = posterior.value(np.array([1.0, 2.0]), {alpha: 1, beta: 1}, at={theta: 0.5})
+    assert (posterior.family, found) == ("Gamma", pytest.approx(4**3 * 0.5**2 * math.exp(-2) / 2))
+    with pytest.raises(sb.InputError, match="no single number"):
+        posterior.value()
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "prior"),
+    [
+        ("Exponential(theta)", "Gamma(3, 2)"),
+        (sb.Exponential(theta), sb.Gamma(3, scale=0.5)),
+        (stats.Exponential("X", theta), stats.Gamma("P", 3, sp.S.Half)),
+        (waiting, lambda t: t**2 * np.exp(-2 * t)),
+    ],
+)
+def test_every_way_to_write_a_density_gives_one_answer(likelihood, prior):
+    written = sb.Model(likelihood, prior, parameter=theta, observation=x, iid="n", data=[1, 2])
+    assert sb.bayes_rule(written).value() == pytest.approx((3 + 2) / (2 + 3))
+
+
+@pytest.mark.parametrize(
+    "loss", ["(a - theta)^2/theta", lambda theta, a: (a - theta) ** 2 / theta, lambda t, d: (d - t) ** 2 / t]
+)
+def test_every_way_to_write_a_loss_gives_one_answer(loss):
+    gamma = sb.Model(posterior="Gamma(5, 2)", parameter="theta")
+    assert sb.bayes_rule(gamma, loss).value() == pytest.approx((5 - 1) / 2)
+
+
+def test_a_functions_action_is_not_the_models_symbol_of_that_name():
+    coin = sb.Model("Bernoulli(p)", "Beta(a, b)", "p", iid="n", data=[1, 0, 0], values={"a": 2, "b": 5})
+    assert sb.bayes_rule(coin, lambda p, a: (p - a) ** 2).value() == pytest.approx(3 / 10)
+
+
+def test_numbers_that_break_a_condition_are_refused():
+    haldane = sb.Model("Bernoulli(p)", "1/(p*(1 - p))", "p", iid="n")
+    mean = sb.bayes_rule(haldane)
+    assert mean.conditions and mean.value([1, 0, 0, 0]) == pytest.approx(0.25)
+    with pytest.raises(sb.Refusal) as caught:
+        mean.value([0, 0])
+    assert caught.value.cause == "improper_posterior"
+    assert "improper" in caught.value.derivation.text()
+
+
+def test_out_of_time_is_unknown():
+    with pytest.raises(sb.Unknown):
+        sb.bayes_rule(sb.Model("Normal(mu, v)", "Laplace(m, s)", "mu", iid="n"), time_limit=0.001)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: sb.Model(likelyhood="1"), "nearest is 'likelihood'"),
+        (lambda model: sb.bayes_rule(model, los="absolute"), "nearest is 'loss'"),
+        (lambda model: sb.probability(model, theta == 1), "Eq"),
+        (lambda model: sb.probability(model), "needs 'event'"),
+        (lambda model: sb.posterior(theta), "Model first"),
+        (lambda model: sb.posterior(model, time_limit=-1), "time_limit"),
+        (lambda model: sb.Gamma(1), "takes 2"),
+        (lambda model: sb.Notes([theta]), "not a Symbol"),
+    ],
+)
+def test_bad_arguments(model, call, message):
+    with pytest.raises(sb.InputError, match=message):
+        call(model)
+
+
+def test_a_result_prints_itself(model):
+    posterior = sb.posterior(model)
+    assert r"\operatorname{Gamma}" in posterior.latex() and r"\documentclass" not in posterior.latex()
+    assert r"\documentclass" in posterior.latex(standalone=True)
+    assert "$$" in posterior._repr_markdown_() and "Gamma" in str(posterior)
+    assert len(posterior.styled(detail="answer").text()) < len(posterior.text())
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_manuals_problem_file(tmp_path):
+    (tmp_path / "p.toml").write_text(blocks("problem-files.md", "toml")[0])
+    problem = sb.load(tmp_path / "p.toml")
+    assert problem["reliability"].value() == pytest.approx((5.5 / 6.5) ** 4.5)
+    assert sb.bayes_rule(problem.model).value() == pytest.approx(4.5 / 5.5)
+
+
+def test_the_manuals_python(tmp_path, capsys):
+    (tmp_path / "manual.py").write_text("\n".join(blocks("python.md", "python")))
+    notes = runpy.run_path(str(tmp_path / "manual.py"))["notes"]
+    printed = capsys.readouterr().out
+    assert float(printed.splitlines()[1]) == pytest.approx((5.1 / 6.1) ** 5)
+    assert "infinite_risk" in printed and "Reliability" in sb.Notes(notes).markdown()
