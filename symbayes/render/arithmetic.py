@@ -1,12 +1,13 @@
 """How plain sums, products and powers are arranged."""
 
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symbayes.algebra.functions import Aggregate, indicator
-from symbayes.derivation.display import Frac, Node, Power, Root, Times
+from symbayes.derivation.display import Frac, Node, Power, Root
 from symbayes.render import tree
 from symbayes.render.order import (
     BIG,
@@ -33,7 +34,7 @@ def number(at: "Arranger", value: sp.Number) -> Piece:
         return tree.ratio(at(sp.Integer(value.p)), at(sp.Integer(value.q)), at.slashed)
     if not (value.is_Float or value.is_Integer):
         return word(r"\infty" if value is sp.oo else r"\text{undefined}", value)
-    digits, _, exponent = str(value).partition("e")
+    digits, _, exponent = (str(value) if value.is_Float else f"{Decimal(int(value)):f}").partition("e")
     digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
     if not exponent:
         return word(digits, value)
@@ -54,15 +55,16 @@ def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
         else:
             above.append(factor)
     top, bottom = (abs(coefficient), sp.S.One) if not coefficient.is_Rational else abs(coefficient).as_numer_denom()
-    for root in [f for f in above if _is_root(f) and f.base.is_Integer and bottom % f.base == 0]:
-        if any(map(_is_root, below)):  # SymPy writes 1/sqrt(2 pi) as sqrt(2)/(2 sqrt(pi))
+    for root in [f for f in above if _is_root(f) and f.base.is_Integer]:
+        if bottom % root.base == 0:  # SymPy writes 1/sqrt(2 pi) as sqrt(2)/(2 sqrt(pi))
             above.remove(root)
             below.append(root)
             bottom /= root.base
     above, below = _merged(at, [top, *above]), _merged(at, [bottom, *below])
     if not below:
         return tree.signed(is_negative(coefficient), _product(at, above))
-    after = [factor for factor in above if _stands_outside(at, factor, below)]
+    lone_power = len(above) == 1 and above[0].is_Pow and above[0].base.is_Symbol
+    after = [factor for factor in above if not lone_power and _stands_outside(at, factor, below)]
     inner = at.but(slashed=True)
     fraction = tree.ratio(_product(inner, [f for f in above if f not in after]), _product(inner, below), at.slashed)
     return tree.signed(is_negative(coefficient), tree.product([fraction, *(_factor(at, f) for f in after)]))
@@ -153,7 +155,9 @@ def _merged(at: "Arranger", factors: list[sp.Expr]) -> list[sp.Expr]:
     factors = [factor for factor in factors if factor != 1]
     for exponent, group in groups.items():
         if len(group) > 1:
-            bases = Times(*factors_in_order([factor.base for factor in group], at.letters))
+            parts = [part for factor in group for part in sp.Mul.make_args(factor.base)]
+            count = sp.Mul(*(part for part in parts if part.is_Number))
+            bases = sp.Mul(count, *(part for part in parts if not part.is_Number), evaluate=False)
             factors = [*(f for f in factors if f not in group), _power(bases, exponent)]
     return factors_in_order(factors, at.letters)
 
@@ -165,6 +169,8 @@ def _stands_outside(at: "Arranger", factor: sp.Expr, below: list[sp.Expr]) -> bo
         return False
     if isinstance(base_of(factor), BIG):
         return not any(part.has(Aggregate, sp.Integral, sp.Sum) or part.is_Add for part in below)
+    if all(part.is_Number for part in below) and (factor.is_Function or has_fraction(base_of(factor))):
+        return True
     if isinstance(factor, sp.exp):
         return not any(part.has(sp.exp) for part in below)
     if isinstance(factor, sp.Max | sp.Min | sp.log):

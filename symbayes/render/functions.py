@@ -9,6 +9,7 @@ from sympy.core.function import AppliedUndef
 from sympy.core.symbol import Str
 
 from symbayes.algebra.functions import Aggregate, SampleMean, SampleSum, indicator
+from symbayes.algebra.symbols import free_name
 from symbayes.derivation.display import Frac
 from symbayes.render import tree
 from symbayes.render.glyphs import OPERATORS
@@ -193,7 +194,7 @@ def _aggregate(at: "Arranger", aggregate: Aggregate) -> Piece:
     body = aggregate.args[0]
     columns, size = at.letters.rows(body)
     if isinstance(aggregate, SampleMean):
-        if body.is_Symbol and body.name in columns:
+        if body.is_Symbol and body.name in columns and (at.rows or size is None):
             look = symbol_look(at.but(rows=(), random=True), body)
             return lettered(Look(look.stem, r"\bar", look.below, look.above), aggregate)
         if size is not None:
@@ -207,7 +208,19 @@ def _aggregate(at: "Arranger", aggregate: Aggregate) -> Piece:
     return big(f"{head}_{{{index}=1}}^{{#2}} #1", lambda term, _: aggregate.func(term), inside(body), at(size))
 
 
+def _with_named_variable(at: "Arranger", operation: sp.Expr) -> sp.Expr:
+    """The operation with a `Dummy` variable under a name that nothing else has."""
+    variable = operation.limits[-1][0]
+    if not variable.is_Dummy:
+        return operation
+    taken = [*at.letters.taken, *(symbol.name for symbol in operation.atoms(sp.Symbol) if symbol != variable)]
+    own = [] if variable.name.startswith("Dummy") else [variable.name]
+    name = free_name([*own, *("uvst" if isinstance(operation, sp.Integral) else "kjl")], taken)
+    return operation.xreplace({variable: sp.Symbol(name, **variable.assumptions0)})
+
+
 def _over_limits(at: "Arranger", operation: sp.Sum | sp.Product | sp.Integral) -> Piece:
+    operation = _with_named_variable(at, operation)
     *inner, limit = operation.limits
     body = at(operation.func(operation.function, *inner) if inner else operation.function)
     if isinstance(operation, sp.Integral):
@@ -277,6 +290,6 @@ RULES: dict[type, Callable[["Arranger", Any], Piece]] = {
     sp.Subs: _substitution,
     sp.Limit: _limit,
     sp.Piecewise: _cases,
-    sp.Tuple: lambda at, items: Group(tree.series([at(item) for item in items])),
+    sp.Tuple: lambda at, items: Group(tree.series([at(item) for item in items]), fences=("(", ")")),
     sp.UnevaluatedExpr: lambda at, held: at(held.args[0]),
 }

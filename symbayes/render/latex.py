@@ -16,10 +16,11 @@ from symbayes.render.lettering import Lettering
 from symbayes.render.lines import one_line
 from symbayes.render.pages import Page
 from symbayes.render.style import Style
-from symbayes.render.tree import row_start
+from symbayes.render.width import LINE, text_width, width
 
 Roles = Mapping[sp.Symbol, Role]
 _ROWS_TO_A_TABLE = 35
+_COLUMN_GAP = 1.2
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage{amsmath,amssymb,graphicx}
 \usepackage[a4paper,margin=30mm]{geometry}
@@ -53,18 +54,34 @@ class LatexPage(Page):
         return f"\\noindent\\begin{{minipage}}{{\\linewidth}}\\centering\n{image}{caption}\n\\end{{minipage}}"
 
     def table(self, at: Arranger, table: Table) -> str:
-        """A long table comes in parts, between which the page can break."""
-        header, *rows = (
-            row_start(" & ".join(self.cell(at, cell) for cell in row)) + r" \\" for row in (table.header, *table.rows)
-        )
-        start = rf"\begin{{center}}\begin{{tabular}}{{{'c' * len(table.header)}}}"
+        """A table that is too long or too wide comes in parts, each with the header and the first column."""
+        starts = range(0, max(len(table.rows), 1), _ROWS_TO_A_TABLE)
         return "\n".join(
-            "\n".join([start, header, r"\hline", *rows[k : k + _ROWS_TO_A_TABLE], r"\end{tabular}\end{center}"])
-            for k in range(0, max(len(rows), 1), _ROWS_TO_A_TABLE)
+            self._tabular(at, [table.header, *table.rows[start : start + _ROWS_TO_A_TABLE]], columns)
+            for columns in _column_groups(at, table)
+            for start in starts
         )
+
+    def _tabular(self, at: Arranger, rows: Sequence[Sequence[str | sp.Basic]], columns: list[int]) -> str:
+        header, *lines = ("{}" + " & ".join(self.cell(at, row[k]) for k in columns) + r" \\" for row in rows)
+        start = rf"\begin{{center}}\begin{{tabular}}{{{'c' * len(columns)}}}"
+        return "\n".join([start, header, r"\hline", *lines, r"\end{tabular}\end{center}"])
 
     def paragraph(self, parts: Sequence[str]) -> str:
         return "\n".join(parts)
+
+
+def _column_groups(at: Arranger, table: Table) -> list[list[int]]:
+    def size(cell: str | sp.Basic) -> float:
+        return text_width(cell) if isinstance(cell, str) else width(one_line(at.but(slashed=True), cell))
+
+    sizes = [_COLUMN_GAP + max(map(size, column)) for column in zip(table.header, *table.rows)]
+    groups = [[0]]
+    for k in range(1, len(sizes)):
+        if len(groups[-1]) > 1 and sum(sizes[j] for j in (*groups[-1], k)) > LINE:
+            groups.append([0])
+        groups[-1].append(k)
+    return groups
 
 
 def latex_document(body: str, title: str = "") -> str:

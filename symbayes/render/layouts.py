@@ -41,12 +41,17 @@ def _fraction(at: "Arranger", node: display.Frac) -> Piece:
 
 
 def _name(at: "Arranger", node: display.Name) -> Piece:
+    """A template, with braces wherever a part would otherwise slip from under its accent or double a script."""
     template = re.sub(r"\\mid(?![A-Za-z]) ?", lambda _: at.letters.bar, node.args[0].name)
-    slots = [at.but(slashed=at.slashed or tree.in_script(template, k))(part) for k, part in enumerate(node.args[1:], 1)]
-    if template.startswith("#") and len(slots) == 1 and re.match(r"#1[_^']", template):
-        slots = [tree.bound(slots[0], Binding.TIGHT)]
-        slots = [Form("{#1}", lambda inner: inner, (slots[0],))] if template[2] in slots[0].latex else slots
-    return Form(template, lambda *_: node, tuple(slots), max(binding_of(template), Binding.POWER))
+    template = re.sub(r"(\\(?:(?:wide)?(?:hat|tilde)|bar)|[_^]) ?(#\d)", r"\1{\2}", template)
+    slots = []
+    for k, part in enumerate(node.args[1:], 1):
+        slot = at.but(slashed=at.slashed or tree.in_script(template, k))(part)
+        if re.search(rf"#{k}[_^']", template):
+            slot = tree.bound(slot, Binding.TIGHT)
+            template = template.replace(f"#{k}_", f"{{#{k}}}_") if "_" in slot.latex else template
+        slots.append(slot)
+    return Form(template, lambda *_: node, tuple(slots), binding_of(template))
 
 
 def _conditional(at: "Arranger", subjects: sp.Basic, conditions: sp.Basic, separator: str) -> Piece:

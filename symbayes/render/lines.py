@@ -132,9 +132,9 @@ def _chunks(piece: Piece, room: float) -> list[_Chunk]:
         later = (_joint(_chunks(right, room), tree.glue(left, right), r"{}\times ") for left, right in pairs)
         return _chunks(piece.factors[0], room) + [chunk for chunks in later for chunk in chunks]
     if isinstance(piece, Ratio):
-        inverse = Raised(Group(piece.bottom), tree.signed(True, tree.word("1", sp.S.One)))
+        inverse = Raised(Group(tree.opened(piece.bottom)), tree.signed(True, tree.word("1", sp.S.One)))
         one = piece.top.latex == "1"
-        short = Ratio(tree.word("1", sp.S.One), piece.bottom, Binding.POWER)
+        short = tree.ratio(tree.word("1", sp.S.One), piece.bottom, slashed=False)
         if not one and width(short.latex) <= room:
             return _chunks(tree.product([short, tree.bound(piece.top, Binding.PRODUCT)]), room)
         return _chunks(inverse if one else tree.product([tree.bound(piece.top, Binding.PRODUCT), inverse]), room)
@@ -180,6 +180,8 @@ def _form_chunks(form: Form, room: float) -> list[_Chunk]:
     """A template opens at the slots that stand outside its braces, and a list also breaks between its items."""
     if form.template == r"\sqrt{#1}":
         return _chunks(Raised(Group(form.slots[0]), tree.word("1/2", sp.S.Half)), room)
+    if form.template.isdigit():
+        return [_Chunk(form.template[k : k + 10]) for k in range(0, len(form.template), 10)]
     words = tree.PLACE.split(form.template)
     texts, slots = [words[0]], []
     for number, after in zip(words[1::2], words[2::2]):

@@ -45,8 +45,10 @@ def script(mark: str, latex: str) -> str:
 def look(name: str, capital: Callable[[str], str] = str) -> Look:
     """The look of a name. `capital` turns the letter of a mean, maximum or minimum into a random variable's."""
     name = _SPELLINGS.get(name, name)
+    if re.fullmatch("[A-Z][xyz]{1,2}", name):
+        return Look(name[0], below=(name[1:],))
     found = _NAME.fullmatch(name)
-    if not found or (name.endswith("_")):
+    if not found:
         return verbatim(name)
     stem, suffix = found["letter"] or found["word"], found["suffix"]
     below = [_word(part) for part in (found["early"], found["digits"], *found["rest"].split("_")) if part]

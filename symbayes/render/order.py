@@ -70,7 +70,8 @@ def terms_in_order(terms: Sequence[sp.Expr], letters: Lettering) -> list[sp.Expr
 
 def factors_in_order(factors: Sequence[sp.Expr], letters: Lettering) -> list[sp.Expr]:
     """Numbers, constants, the parameter and the data; then functions, exponentials, operators and indicators."""
-    factors = sorted(factors, key=lambda factor: _factor_key(factor, letters))
+    linear = any(factor.is_Symbol and letters.role(factor) == "parameter" for factor in factors)
+    factors = sorted(factors, key=lambda factor: _factor_key(factor, letters, linear))
     return _as_wished(factors, letters, lambda factor: base_of(factor) if base_of(factor).is_Symbol else sp.S.One)
 
 
@@ -126,14 +127,15 @@ def _term_key(term: sp.Expr, letters: Lettering, precisions: bool) -> tuple[Any,
     return not leads, kind, ranks[:1], -degree, ranks[1:], sp.default_sort_key(term.as_coeff_Mul()[1])
 
 
-def _factor_key(factor: sp.Expr, letters: Lettering) -> tuple[Any, ...]:
+def _factor_key(factor: sp.Expr, letters: Lettering, linear: bool) -> tuple[Any, ...]:
     base = base_of(factor)
     ranks = _ranks(base, letters, _IN_PRODUCTS if base.is_Symbol else _IN_SUMS)
-    place = _KINDS_OF_FACTOR.index(_kind_of_factor(factor, letters))
+    place = _KINDS_OF_FACTOR.index(_kind_of_factor(factor, letters, linear))
     return place, ranks[:1], len(ranks), ranks[1:], sp.default_sort_key(base), sp.default_sort_key(factor)
 
 
-def _kind_of_factor(factor: sp.Expr, letters: Lettering) -> str:
+def _kind_of_factor(factor: sp.Expr, letters: Lettering, linear: bool) -> str:
+    """In a product that is `linear` in a parameter, any bracket without one is that parameter's coefficient."""
     base = base_of(factor)
     constant = not letters.has(base, *_IN_PRODUCTS[_IN_PRODUCTS.index("parameter") :])
     if factor.is_Number:
@@ -147,7 +149,8 @@ def _kind_of_factor(factor: sp.Expr, letters: Lettering) -> str:
     if base.is_Symbol:
         return "constant" if constant else "variable"
     if base.is_Add or isinstance(base, Plus):
-        return "constant bracket" if constant and not has_fraction(base) else "bracket"
+        coefficient = not letters.has(base, "parameter") if linear else constant and not has_fraction(base)
+        return "constant bracket" if coefficient else "bracket"
     if isinstance(base, sp.Derivative) and not isinstance(base.expr, AppliedUndef):
         return "operator"
     return next((kind for kind, classes in _FUNCTIONS if isinstance(base, classes)), "function")

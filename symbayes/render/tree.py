@@ -252,6 +252,11 @@ def bound(piece: Piece, binding: Binding) -> Piece:
     return piece if piece.binding >= binding else Group(piece)
 
 
+def opened(piece: Piece) -> Piece:
+    """The piece without brackets that only group it."""
+    return piece.inner if isinstance(piece, Group) and not piece.fences else piece
+
+
 def unsigned(piece: Piece) -> tuple[bool, Piece]:
     """Whether the piece starts with a minus that covers all of it, and the rest."""
     return piece.terms[0] if isinstance(piece, Terms) and len(piece.terms) == 1 else (False, piece)
@@ -294,8 +299,7 @@ def product(pieces: Sequence[Piece]) -> Piece:
 def ratio(top: Piece, bottom: Piece, slashed: bool) -> Piece:
     minus, top = unsigned(top)
     if not slashed:
-        top, bottom = (part.inner if isinstance(part, Group) and not part.fences else part for part in (top, bottom))
-        return signed(minus, Ratio(top, bottom, Binding.POWER))
+        return signed(minus, Ratio(opened(top), opened(bottom), Binding.POWER))
     last = top.factors[-1] if isinstance(top, Factors) else top
     top = Group(top) if last.binding < Binding.POWER else top
     return signed(minus, Ratio(top, bound(bottom, Binding.OPERATOR), Binding.SLASH))

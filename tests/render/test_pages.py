@@ -122,6 +122,12 @@ def test_users_text_stays_text_in_latex():
     assert_compiles(to_latex([*items, worked(RULE)]))
 
 
+def test_wide_tables_and_long_numbers_fit():
+    table = Table(("unit", *["posterior mean"] * 7), tuple((sp.Integer(k), *[sp.Float(k / 7)] * 7) for k in range(80)))
+    steps = (Step(("The fit is",), (table,)), Step(("Exactly,",), (chain(a, "=", sp.Rational(3**400, 2**400)),)))
+    assert_compiles(to_latex([worked(replace(RULE, steps=steps))]))
+
+
 def test_users_text_stays_text_in_markdown():
     for prose in (AWKWARD, "1. no list", "- no list", "# no heading", "---"):
         tokens = MarkdownIt().parse(to_markdown([prose]))
@@ -162,7 +168,12 @@ def test_json_never_gives_one_name_two_meanings():
 
 @pytest.mark.parametrize(
     ("number", "written"),
-    [(mpmath.mpf(2) ** 2000, "1.1481306952742545e+602"), (float("inf"), "oo"), (float("nan"), None), ([0.0, True], [0.0, True])],
+    [
+        (mpmath.mpf(2) ** 2000, "1.1481306952742545e+602"),
+        (float("inf"), "oo"),
+        (float("nan"), None),
+        ([0.0, True], [0.0, True]),
+    ],
 )
 def test_json_is_valid_for_every_value(number, written):
     record = to_json(MODEL, [replace(RULE, value=number, extras={"strength": a + b, "fit": {a: 2.5}})])
