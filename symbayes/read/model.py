@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 
+from symbayes.algebra.symbols import symbols_in
 from symbayes.derivation.display import value
 from symbayes.derivation.steps import Code
 from symbayes.errors import InputError
@@ -41,10 +42,11 @@ def read_model(table: Mapping[str, Any], folder: Path = Path()) -> tuple[Model, 
     assume = _entry(table, "assume", intake.conditions, ())
     integers = _entry(table, "integers", intake.symbols, ())
     values = _entry(table, "values", intake.numbers, {})
-    densities = [sample.likelihood for sample in samples], prior if isinstance(prior, tuple) else (), [posterior]
-    declared = {*values, *map(str, (*parameters, *lets, *(s for part in assume for s in part.free_symbols)))}
-    if "e" not in declared | intake.own.keys():
-        _check_exponentials([part for group in densities for part in group if part is not None])
+    written = [*(sample.likelihood for sample in samples), *(prior if isinstance(prior, tuple) else ()), posterior]
+    densities = [density for density in written if density is not None]
+    if "e" not in {*values, *intake.own, *_names(*parameters, *lets, *assume)}:
+        _check_exponentials(densities)
+    _check_parameters(parameters, samples, [*densities, *lets.values()], assume)
     model = build_model(
         parameters=parameters,
         samples=samples,
@@ -156,3 +158,23 @@ def _check_exponentials(densities: list[sp.Expr]) -> None:
     for density in densities:
         if any(power.base == sp.Symbol("e") and not power.exp.is_number for power in value(density).atoms(sp.Pow)):
             raise InputError("e is a plain symbol here; write exp(...) for the exponential function")
+
+
+def _check_parameters(
+    parameters: tuple[sp.Symbol, ...],
+    samples: tuple[SampleSpec, ...],
+    formulas: list[sp.Expr],
+    assume: tuple[sp.Basic, ...],
+) -> None:
+    """A parameter that no formula mentions has been misspelt, and its posterior would silently be its prior."""
+    columns = _names(*(symbol for sample in samples for symbol in (sample.observation, *sample.covariates)))
+    supports = [condition for condition in assume if {*_names(condition)} & {*columns}]
+    others = [name for name in _names(*(s.likelihood for s in samples)) if name not in (*columns, *_names(*parameters))]
+    for parameter in parameters:
+        if others and parameter.name not in _names(*formulas, *supports):
+            cause = f"the model does not mention {parameter}; the nearest symbol is {nearest(parameter.name, others)!r}"
+            raise PlacedError(("parameter",), cause)
+
+
+def _names(*expressions: sp.Basic) -> list[str]:
+    return [symbol.name for symbol in symbols_in(*expressions)]

@@ -113,7 +113,7 @@ def _read_text(path: Path) -> str:
         raise InputError("this is not UTF-8 text; save it as UTF-8") from None
     if len(source) > limits.MAX_PROBLEM_BYTES:
         raise InputError(f"a problem file may have at most {limits.MAX_PROBLEM_BYTES // 10**6} MB; put data in a CSV")
-    return source
+    return source.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _toml_hint(message: str) -> str:

@@ -41,7 +41,7 @@ _HINTS = {
     "}": "use round brackets",
     "%": "write a percentage as a decimal, such as 0.95",
     "√": "write sqrt(...)",
-    ".": "write functions with no prefix, as in exp(x)",
+    ".": "a '.' belongs only in a number; write functions with no prefix, as in exp(x)",
 }
 
 

@@ -7,6 +7,7 @@ spreadsheet shows them.
 import csv
 import math
 import re
+import unicodedata
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -86,7 +87,7 @@ class _Sheet:
     def _holds_data(self, number: int, row: list[str]) -> bool:
         if not "".join(row).strip() or row == self.header:
             return False
-        if row[0].startswith("#") and not "".join(row[1:]).strip():
+        if row[0].startswith(("#", "```")) and not "".join(row[1:]).strip():
             return False
         if _SUMMARY.fullmatch(row[0]):
             raise InputError(f"row {number} is a summary ({quoted(row[0])}) and not an observation; remove it")
@@ -171,7 +172,7 @@ def _numbers(cells: list[str], rows: Sequence[int], header: str, mark: str) -> l
 
 
 def _number(cell: str, mark: str, where: str) -> float:
-    text = cell.strip().replace("−", "-")
+    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
     if not text:
         raise InputError(f"{where} is empty; fill it in or remove the row")
     if text.lower() in _TRUTH:

@@ -48,7 +48,7 @@ def ask(**keys):
     return problem_from(MODEL | {"ask": [keys]}).asks[0]
 
 
-@pytest.mark.parametrize("text", [PROBLEM, "\ufeff" + PROBLEM.replace("\n", "\r\n")])
+@pytest.mark.parametrize("text", [PROBLEM, "\ufeff" + PROBLEM.replace("\n", "\r\n"), PROBLEM.replace("= ", "=\xa0")])
 def test_a_whole_problem(tmp_path, text):
     problem = read(tmp_path, text)
     assert problem.title == "Reliability"
@@ -77,6 +77,7 @@ def test_it_can_be_read_again_with_other_values(tmp_path):
         ("Gamma(beta, alpha)", "beta(alpha, beta)", r"p.toml:4: prior: .*Beta\(a, b\)"),
         ("Gamma(beta, alpha)", "jeffrey", "p.toml:4: prior: unknown prior"),
         ("Gamma(beta, alpha)", "uniform", "p.toml:4: prior: unknown prior"),
+        ('parameter = "theta"', 'parameter = "Theta"', "p.toml:3: parameter: .*nearest symbol is 'theta'"),
         ('"n"', "5", "p.toml:5: iid: .*symbol"),
         ('"t0 > 0"', '"t0"', "p.toml:6: assume: 't0' is not a condition"),
         ('"3/2"', "3/2", "not valid TOML.*line 11.*quotes"),
