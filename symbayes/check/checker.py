@@ -1,0 +1,128 @@
+"""Go through a document's statements in order, learning from those that declare and judging those that claim."""
+
+import re
+from dataclasses import replace
+
+from symbayes.check.chains import Chain
+from symbayes.check.context import Context
+from symbayes.check.facts import Facts
+from symbayes.check.laws import FORMS
+from symbayes.check.modelling import Modeller, as_law, has_law
+from symbayes.check.report import Link, Report, Result
+from symbayes.errors import InputError
+from symbayes.read.latex.document import Formula, Hint
+from symbayes.read.latex.lexer import Lexeme
+from symbayes.read.latex.statements import Statement, statements_of
+from symbayes.read.latex.words import family_named
+
+MAX_LINKS = 5000
+
+
+def check_statements(statements: list[Statement], file: str, facts: Facts) -> Report:
+    return _Checker(statements, file, facts).run()
+
+
+def _with_hinted_models(statements: list[Statement]) -> tuple[list[Statement], set[int]]:
+    """The statements with those of `model` hints put in at their place, and the positions of these."""
+    merged: list[Statement] = []
+    hinted = set()
+    for statement in statements:
+        for hint in [hint for hint in statement.hints if hint.text.startswith("model")]:
+            found = [part for part in statements_of([Formula(hint.tokens, False)]) if part.signs]
+            if not found:
+                raise InputError(f"{hint.file}:{hint.line}: write the model as statements, such as `model x \\mid p \\sim Bin(n, p); p \\sim Beta(a, b)`")
+            earlier = statement.hints[: statement.hints.index(hint)]
+            found[0].breaks, found[0].hints, found[0].before = statement.breaks, [h for h in earlier if h.text == "new"], statement.before
+            statement = replace(statement, breaks=[], before="", hints=[h for h in statement.hints if h not in found[0].hints])
+            hinted.update(range(len(merged), len(merged) + len(found)))
+            merged += found
+        merged.append(statement)
+    return merged, hinted
+
+
+class _Checker:
+    def __init__(self, statements: list[Statement], file: str, facts: Facts) -> None:
+        self.statements, self.hinted = _with_hinted_models(statements)
+        self.facts, self.report = facts, Report(file)
+        self.modeller = Modeller(facts)
+        self.context = Context(self.statements, self.modeller)
+        self.blamed: dict[int, Link] = {}  # slips in a "where ..." that has yet to be reached
+        self.pending: Result | None = None
+        self.ignored: set[int] = set()  # formulas
+
+    def run(self) -> Report:
+        if (count := sum(len(statement.signs) for statement in self.statements)) > MAX_LINKS:
+            raise InputError(f"{self.report.file}: {count} relations, past the limit of {MAX_LINKS}; split the file")
+        for position, statement in enumerate(self.statements):
+            self._ignore(position, statement)
+        for position, statement in enumerate(self.statements):
+            start = self.facts.start
+            self.context.enter(position)
+            for hint in statement.hints:
+                self._obey(hint)
+            chain = Chain(self.context, statement, self.blamed)
+            if statement.formula in self.ignored and position not in self.hinted:
+                chain.skip("ignored by a hint")
+            elif statement.signs:
+                chain.run()
+            else:
+                self._lone(position, statement, chain)
+            self.context.leave(position)
+            if statement.breaks or self.facts.start != start:
+                self._close_part()
+            if position not in self.hinted:
+                self.report.links += chain.links
+                self.pending = chain.result or self.pending
+            elif failed := next((link for link in chain.links if link.verdict == "unchecked"), None):
+                raise InputError(f"{failed.file}:{failed.line}: the model in the hint cannot be used: {failed.message}")
+        self._close_part()
+        return self.report
+
+    def _close_part(self) -> None:
+        self.report.results += [self.pending] if self.pending else []
+        self.pending = None
+
+    def _ignore(self, position: int, statement: Statement) -> None:
+        """`ignore` covers the formula on its own line, or else the next that has a relation."""
+        for hint in [hint for hint in statement.hints if hint.text == "ignore"]:
+            near = self.statements[max(position - 5, 0) : position + 1]
+            beside = [s for s in near if any((sign.file, sign.line) == (hint.file, hint.line) for sign in s.signs)]
+            following = [s for s in self.statements[position : position + 20] if s.signs][:1]
+            self.ignored.update(s.formula for s in beside or following)
+
+    def _obey(self, hint: Hint) -> None:
+        word, _, rest = hint.text.partition(" ")
+        if word == "new":
+            self.modeller.forget()
+        elif word == "missing":
+            self.report.notes.append(f"{hint.file}:{hint.line}: the included file {rest} was not found, and is not checked")
+        elif word not in ("model", "ignore"):
+            settings = [re.fullmatch(r"([\w-]+)=(\w+)", part) for part in re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", hint.text))]
+            for setting in settings:
+                family = setting and (family_named(setting[1]) or {"N": "Normal"}.get(setting[1]))
+                if not setting or family not in FORMS:
+                    known = ", ".join(f"{name}={next(iter(forms))}" for name, forms in list(FORMS.items())[:3])
+                    raise InputError(f"{hint.file}:{hint.line}: unknown hint `{hint.text}`; use model, macros, new, ignore, or a form such as {known}")
+                if (form := setting[2].lower()) not in FORMS[family]:
+                    raise InputError(f"{hint.file}:{hint.line}: {family} has the forms {', '.join(FORMS[family])}, not {setting[2]}")
+                self.facts.forms[family] = self.modeller.announced[family] = [form]
+                self.facts.hinted.add(family)
+
+    def _lone(self, position: int, statement: Statement, chain: Chain) -> None:
+        """A formula with no sign may still be "a Beta(a, b) prior", "the posterior is Beta(...)" or the target."""
+        facts, nodes = self.facts, self.context.nodes(position)
+        if not nodes:
+            return
+        if not has_law(nodes[0]):
+            if re.search(r"(?i)\bestimat\w*\b", facts.cue) and len(statement.sides[0]) < 20:
+                facts.targets = [*facts.targets[-3:], nodes[0]]
+            return
+        cue = re.sub("«[^»]*»", "", facts.cue)
+        stages = re.findall(r"(?i)\b(prior|posterior|predictive|marginal|likelihood)\b", cue[-90:])
+        after = re.match(r"(?i)\s*(?:distribution\s+)?(?:as (?:the|our|a) )?(prior|posterior)\b", statement.after)
+        stage = (after[1] if after else stages[-1] if stages else "").lower()
+        if stage in ("prior", "posterior") and as_law(nodes[0]):
+            at = statement.sides[0][0]
+            chain.spoken(stage, nodes[0], Lexeme("RELATION", "\\sim", at.line, at.file))
+
+

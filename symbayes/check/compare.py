@@ -1,0 +1,341 @@
+"""Compare the two sides of a link at seeded points, under one reading."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from symbayes.check import terms as t
+from symbayes.check.evaluate import Frame
+from symbayes.check.facts import Formula
+from symbayes.check.names import as_call, parameters_in, split_given, variable
+from symbayes.check.points import Point
+from symbayes.check.quadrature import stretch
+from symbayes.check.reading import Reading
+from symbayes.check.terms import Term
+from symbayes.check.wide import Array, Wide
+from symbayes.read.latex.lexer import Lexeme
+from symbayes.read.latex.syntax import Node, Unreadable
+
+Status = Literal["agree", "near", "differ", "undefined"]
+Mode = Literal["equal", "ratio", "shift"]
+POINTS, ATTEMPTS = 6, 36
+_CONSTANT = re.compile(r"const|(?:[cCkKZ]|\\kappa)(?:_\{.*\})?(?:'|\^\{\*\})*(?:\(\))?|[hH]\(\)")
+_SPREAD = np.linspace(-3.5, 3.5, 23)
+_NEARBY = np.array([0, -0.6, -0.3, -0.12, -0.04, 0.05, 0.15, 0.4, 0.9])
+
+
+@dataclass
+class Claim:
+    """One link. `head` is the first side of its chain, which says what the variables are."""
+
+    left: Formula
+    sign: str
+    right: Formula
+    head: Formula
+    source: tuple[Lexeme, ...] = ()  # the right side as typed
+    subject: str = ""  # the name that the left side is, if the link may be restating it
+    doubts: dict[str, bool] = field(default_factory=dict)
+    strict: bool = False  # accuse only if both sides have the same symbols
+    loose: bool = False  # an earlier sign of the chain is \propto
+    earlier: tuple[Formula, ...] = ()  # the chain's sides before the left one
+
+
+class Trial(NamedTuple):
+    """Both sides at one point. Where they are functions, the variables run along the frame's one axis."""
+
+    frame: Frame
+    left: Wide
+    right: Wide
+    usable: Array
+    left_read: set[str]
+    right_read: set[str]
+
+
+class Comparison:
+    def __init__(self, reading: Reading, claim: Claim) -> None:
+        self.reading, self.claim = reading, claim
+        reading.subject = claim.subject
+        nodes = [side for side in (claim.head, claim.left, claim.right) if isinstance(side, Node)]
+        reading.parameters = list(dict.fromkeys(reading.facts.canonical(n) for node in nodes for n in parameters_in(node)))[:2]
+        self.mode: Mode = "ratio" if claim.sign == "\\propto" else "equal"
+        self.variables: list[str] = []
+        self.at: Term | None = None
+        self.constants: set[str] = set()
+        self._read_head()
+        self.left = reading.believed(reading.term(claim.left, self.at))
+        reading.terms.append(self.left)
+        reading.subject = ""
+        self.right = self.term(claim.right)
+        reading.terms.append(self.right)
+        self._settle_mode()
+        self.trials: list[Trial] = []
+        self.results: list[Status] = []
+
+    def term(self, formula: Formula) -> Term:
+        return self.reading.believed(self.reading.term(formula, self.at))
+
+    def _read_head(self) -> None:
+        """Find the variables, and whether the quantity is defined only up to a constant."""
+        reading, claim = self.reading, self.claim
+        try:
+            head = reading.term(claim.head)
+        except Unreadable:
+            if claim.left is claim.head:
+                raise
+            head = t.ONE
+        logged = head.op == "call" and head.name == "log"
+        core = head.args[0] if logged else head
+        scaled = claim.sign == "\\propto" or claim.loose
+        if core.op == "density":
+            targets, given = (items.args for items in core.args)
+            unknowns = [item.name for item in given if item == t.item(item.name) and reading.is_parameter(item.name)]
+            own = [item.name for item in targets if item == t.item(item.name) and not item.name.endswith("[]")]
+            self.at = targets[0].args[0] if len(targets) == 1 and not targets[0].name.endswith("[]") else None
+            if core.name == "likelihood":
+                self.variables = unknowns
+            elif not any(reading.is_observed(item.name) for item in targets) or claim.sign == "\\sim":
+                self.variables = own
+            elif scaled:
+                self.variables = reading.choose("proportional in", [names for names in (unknowns, own) if names] or [[]])
+        elif core.op == "jeffreys":
+            self.variables, self.at = [core.name], t.symbol(core.name)
+        elif isinstance(claim.head, Node) and (call := as_call(claim.head)) and (scaled or claim.sign == "\\sim"):
+            self.variables = [reading.facts.canonical(name) for node in split_given(call[1])[0] if (name := variable(node))]
+            self.at = t.symbol(self.variables[0]) if len(self.variables) == 1 else None
+        if self.variables and (core.op == "jeffreys" or core.name == "likelihood") and (claim.left is claim.head or logged):
+            self.mode = "ratio"
+        if logged and self.mode == "ratio":
+            self.mode = "shift"
+        self.head = head
+
+    def _settle_mode(self) -> None:
+        reading, claim = self.reading, self.claim
+        sides = self.left, self.right
+        if sum(side.op == "law" for side in sides) == 1 and not any(side.op == "density" for side in sides) and self.at:
+            self.mode = "ratio"
+        if any(side.op == "law" for side in sides) and not self.variables and self.at and self.at.op == "symbol":
+            self.variables = [self.at.name]
+        left, right = ({*reading.symbols(side), *(f"{p.name}()" for p in side.walk() if p.op == "apply")} for side in sides)
+        known = {name for factor in reading.facts.factors.values() for name in reading.symbols_of(factor)}
+        self.constants = {
+            name for name in (left ^ right) | (left | right) & {"const"}
+            if _CONSTANT.fullmatch(name) and name not in known and not self._is_given(name)
+        }  # fmt: skip
+        if not self.variables and (self.mode != "equal" or self.constants):
+            shared = [name for name in reading.symbols(self.left) if name in right and reading.is_parameter(name)]
+            random = [name for name in shared if reading.facts.is_random(name)]
+            options = [random] if random else [[name] for name in shared]
+            if options:
+                self.variables = reading.choose("proportional in", options)
+                if len(options) > 1:
+                    reading.doubt("it is not clear which symbol varies")
+            elif self.mode != "equal":
+                raise Unreadable("it is not clear in which variable the sides are proportional")
+        calls = [p for side in sides for p in side.walk() if p.op == "apply" and f"{p.name}()" in self.constants]
+        if not self.variables or any(set(reading.symbols(call)) & set(self.variables) for call in calls):
+            self.constants = set()
+        if self.constants and self.mode == "equal":
+            added = any(part.name in self.constants or f"{part.name}()" in self.constants for side in sides for part in _addends(side))
+            self.mode = "shift" if added else "ratio"
+        if self.mode == "ratio" and self.left.op == "density" and self.variables == [item.name for item in self.left.args[0].args]:
+            self.left = self.left._replace(name="kernel")
+        if claim.sign == "\\approx":
+            self.variables = []
+
+    def _is_given(self, name: str) -> bool:
+        facts = self.reading.facts
+        if name.endswith("()"):
+            return any(key.startswith(f"{name[:-2]}/") for key in (*facts.definitions, *facts.ahead))
+        return any(value.subject == t.symbol(name) and not facts.stale(value) for value in facts.values)
+
+    def run(self, thorough: bool = False) -> Status:
+        """Try points until there are enough; or, unless `thorough`, until one differs."""
+        self.trials, self.results = [], []
+        idle = 0
+        for seed in range(ATTEMPTS):
+            trial = self._trial(Point(self.reading, seed), strictly=seed < ATTEMPTS * 2 // 3)
+            status = self.status(trial) if trial else "undefined"
+            if trial is None or status == "undefined":
+                idle += 1 + 5 * (trial is not None and trial.frame.point.tolerance > 1e-8)
+                if idle >= ATTEMPTS or trial and not (trial.left_read | trial.right_read) - trial.frame.point.pinned:
+                    break
+                continue
+            self.trials.append(trial)
+            self.results.append(status)
+            fixed = not (trial.left_read | trial.right_read) - trial.frame.point.pinned
+            if fixed or status == "differ" and not thorough or len(self.trials) >= self._wanted(trial):
+                break
+        else:
+            if len(self.trials) < 2 and "differ" not in self.results:
+                return "undefined"
+        return next((status for status in ("differ", "near", "agree") if status in self.results), "undefined")  # type: ignore[return-value]
+
+    def _wanted(self, trial: Trial) -> int:
+        return 2 if trial.frame.point.effort > 1_500_000 else POINTS * 2 if self.has_branches() else POINTS
+
+    def has_branches(self) -> bool:
+        reading = self.reading
+        terms = [self.left, self.right, *(reading.term(definition.formula) for definition in list(reading.defined.values()))]
+        return any(
+            part.op in ("relation", "cases", "argmin", "max", "min") or part.op == "call" and part.name in ("max", "min", "abs", "sign", "floor")
+            or part.op == "law" and part.name in ("Uniform", "Pareto")
+            for term in terms for part in term.walk()
+        )  # fmt: skip
+
+    def _trial(self, point: Point, strictly: bool) -> Trial | None:
+        varied = {name: values for name in self.variables if (values := self._along(point, name)) is not None}
+        frame = point.frame.bind({name: Wide(values) for name, values in varied.items()}, deeper=bool(varied))
+        point.read = left_read = set(varied)
+        left = frame.of(self.left)
+        point.read = right_read = set(varied)
+        right = frame.of(self.right)
+        point.read = set()
+        usable = point.allows(frame, left_read | right_read, strictly)
+        for name, values in varied.items():
+            usable = usable & frame.inside(values, frame.natural(name))
+        if self.mode != "equal" and not varied:
+            raise Unreadable("the variable has a fixed value, so proportionality says nothing")
+        return Trial(frame, left, right, usable, left_read, right_read) if np.any(usable) else None
+
+    def _along(self, point: Point, name: str) -> Array | None:
+        """Values of a variable: some round the drawn one, and some across its whole range."""
+        anchor = point.value(name)
+        if name in point.pinned and self.mode == "equal":
+            return None
+        support, frame = point.frame.natural(name), point.frame
+        count = len(_NEARBY) + len(_SPREAD)
+        if support.values:
+            return np.resize([frame.plain(value) for value in support.values], count)
+        low, high = frame.plain(support.low), frame.plain(support.high)
+        if support.discrete:
+            nearby = anchor + np.arange(len(_NEARBY)) - 3
+            values = np.clip(np.concatenate([nearby, low + np.arange(len(_SPREAD))]), low, high)
+        else:
+            spread = stretch(_SPREAD + point.random(name).uniform(-0.1, 0.1), low, high)[0]
+            nearby = anchor + _NEARBY * min(anchor - low, high - anchor, abs(anchor) + 0.5)
+            values = np.array([float(f"{value:.4g}") for value in np.concatenate([nearby, spread])])
+        return point.random(name).permutation(values) if name != self.variables[0] else values
+
+    def gaps(self, trial: Trial, mode: Mode | None = None) -> Array:
+        """The relative difference at each usable value: infinite where one side alone is 0, NaN where unusable."""
+        mode = mode or self.mode
+        left, right = trial.left, trial.right
+        defined = trial.usable & np.isfinite(left.factor) & np.isfinite(right.factor) & (left.log < np.inf) & (right.log < np.inf)
+        if mode == "shift":
+            gap = np.where(defined, left.plain - right.plain, np.nan)
+            return (gap - _reference(gap, left.plain)) / (1 + 1e-3 * abs(left.plain))
+        gap = np.where(left.sign == right.sign, left.log - right.log, np.inf)
+        if not trial.frame.depth:
+            noise = max(trial.frame.point.tolerance, 1e-12) / 10
+            if left.factor == 0 or right.factor == 0:
+                gap = np.where(abs(left.plain - right.plain) < noise, 0.0, gap)
+            return np.where(defined, gap, np.nan)
+        gap = np.where(defined & ((left.factor != 0) | (right.factor != 0)), gap, np.nan)
+        for zero, other in ((left, self.right), (right, self.left)):
+            if not self._claims_support(other):
+                gap = np.where(zero.factor == 0, np.nan, gap)
+        if mode == "ratio":
+            finite = np.isfinite(gap)
+            gap = gap - _reference(gap, left.log) if finite.sum() > 1 else np.where(finite, np.nan, gap)
+        return np.where(np.isinf(gap), gap, gap / (1 + 1e-5 * abs(left.log)))
+
+    def _claims_support(self, term: Term) -> bool:
+        """Whether a side that is not 0 there is meant where the other side is 0. A bare kernel may not be."""
+        if term.has("relation", "member", "cases", "law", "density", "apply"):
+            return True
+        return term is self.right and not self.reading.facts.hedged
+
+    def status(self, trial: Trial, mode: Mode | None = None) -> Status:
+        gaps = self.gaps(trial, mode)
+        known = ~np.isnan(gaps)
+        if not known.any() or not trial.frame.depth and trial.left.factor == trial.right.factor == 0 and self.has_branches() and self.right != t.ZERO:
+            return "undefined"
+        tolerance, size = trial.frame.point.tolerance, abs(gaps)
+        if np.all(size[known] <= tolerance):
+            return "agree"
+        rounding = self._rounding(trial, gaps, "right", mode)
+        if np.all((size <= tolerance + rounding * 1.02)[known]) or self._is_cut_short(trial):
+            return "agree"
+        slack = max(30 * tolerance, 1e-7) + 3 * rounding * self._is_precise() + self._rounding(trial, gaps, "left", mode)
+        slack += 0.004 * bool(np.any(rounding)) + 0.25 * (self.claim.sign == "\\approx")
+        return "differ" if np.any((size > slack)[known]) and not self._is_rounded_integer(trial) else "near"
+
+    def _decimals(self, side: str) -> list[str]:
+        """The decimals on one side that may have been rounded."""
+        mine, other = (self.right, self.left) if side == "right" else (self.left, self.right)
+        facts = self.reading.facts
+        exact = {part.name for part in other.walk()} | facts.numerals
+        found = [part.name for part in mine.walk() if part.op == "number" and re.fullmatch(r"\d*\.\d+", part.name)]
+        if side == "right" and len(found) == 1 and _is_one_number(mine):
+            return found
+        return [text for text in dict.fromkeys(found) if text not in exact and len(text.replace(".", "").lstrip("0")) > 1]
+
+    def _rounding(self, trial: Trial, gaps: Array, side: str, mode: Mode | None) -> Array:
+        """How far half a unit in the last place of each rounded decimal could move the gaps."""
+        total, point = 0.0, trial.frame.point
+        for text in self._decimals(side)[:12]:
+            moves = []
+            for way in (0.5, -0.5):
+                point.nudges = {text: way * 10.0 ** -len(text.partition(".")[2])}
+                moved = trial._replace(**{side: trial.frame.of(getattr(self, side))})
+                moves.append(np.nan_to_num(abs(self.gaps(moved, mode) - gaps), posinf=0.0))
+            point.nudges = {}
+            total = total + np.maximum(*moves)
+        if side == "right" and _is_one_number(self.right) and trial.right.factor == 0 and self._decimals(side):
+            return np.inf if abs(trial.left.plain) < 0.5 * 10.0 ** -len(self._decimals(side)[0].partition(".")[2]) else 0.0
+        return total
+
+    def _is_precise(self) -> bool:
+        return all(len(text.replace(".", "").lstrip("0")) > 1 for text in self._decimals("right")) or 0.34
+
+    def _is_cut_short(self, trial: Trial) -> bool:
+        """Whether the right side is the left with its later digits dropped, or rounded to a whole number after ≈."""
+        if self.right.op != "number" or trial.frame.depth:
+            return False
+        excess, digits = trial.left.plain - trial.right.plain, self.right.name.partition(".")[2]
+        if not digits:
+            return self.claim.sign == "\\approx" and abs(excess) <= 0.5
+        return bool(self._is_precise() is True and 0 <= excess < 10.0 ** -len(digits))
+
+    def _is_rounded_integer(self, trial: Trial) -> bool:
+        close = not trial.frame.depth and abs(trial.left.plain - trial.right.plain) < 1 - 1e-6
+        return bool(self.right.op == "number" and self.right.name.isdigit() and len(self.right.name) > 1 and close)
+
+    def accepts(self, formula: Formula) -> bool:
+        """Whether another right side would agree at all the points tried."""
+        original = self.right
+        try:
+            self.right = self.term(formula)
+            order = sorted(range(len(self.trials)), key=lambda k: self.results[k] != "differ")
+            trials = (self.trials[k] for k in order)
+            return self.right != self.left and all(self.status(x._replace(right=x.frame.of(self.right))) == "agree" for x in trials)
+        except Unreadable:
+            return False
+        finally:
+            self.right = original
+
+    def depends_on(self, name: str) -> bool:
+        """Whether the left side changes with a symbol."""
+        for trial in self.trials[:3]:
+            other = trial.frame._replace(point=trial.frame.point.redrawn(name)).of(self.left)
+            if not np.nanmax(np.append(abs(self.gaps(trial._replace(right=other))), 0.0)) <= 1e-6 or np.isnan(other.factor).all():
+                return True
+        return False
+
+
+def _addends(term: Term) -> list[Term]:
+    return [part for arg in term.args for part in _addends(arg)] if term.op in ("add", "neg") else [term]
+
+
+def _reference(gap: Array, height: Array) -> Array:
+    """The gap where the left side is highest."""
+    gap, height = np.broadcast_arrays(gap, height)
+    return gap.flat[np.argmax(np.where(np.isfinite(gap), height, -np.inf))]
+
+
+def _is_one_number(term: Term) -> bool:
+    """0.35, -0.35, 35.2% or 3.5 x 10^-1."""
+    numbers = [part.name for part in term.walk() if part.op == "number"]
+    return t.is_literal(term) and (len(numbers) == 1 or numbers[1:] == ["100"] or len(numbers) == 3 and numbers[1] == "10")

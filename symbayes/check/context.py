@@ -1,0 +1,251 @@
+"""Keep the facts in step with the text round the current statement: its words, its names and what comes just after."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from symbayes.check import prose
+from symbayes.check import terms as t
+from symbayes.check.calls import family_of
+from symbayes.check.facts import Condition, Definition, Formula, Value, is_greek
+from symbayes.check.laws import FORMS
+from symbayes.check.modelling import Modeller, as_law
+from symbayes.check.names import INDICES, as_call, bare, entries, indexed, names_in, spell, variable
+from symbayes.check.reading import Reading
+from symbayes.check.terms import Term
+from symbayes.read.latex.lexer import Lexeme, latex_of
+from symbayes.read.latex.statements import Statement
+from symbayes.read.latex.syntax import Node, Unreadable, parse
+
+INEQUALITIES = ("<", ">", "\\le", "\\ge", "\\in", "\\ne")
+_AHEAD = 10
+
+
+def is_numeric(node: Node) -> bool:
+    return not any(part.kind in ("NAME", "PROSE", "DOTS", "relation", "BIG") and part.text != "e" for part in node.walk())
+
+
+class Context:
+    def __init__(self, statements: list[Statement], modeller: Modeller) -> None:
+        self.statements, self.modeller, self.facts = statements, modeller, modeller.facts
+        self.text = ""  # the words so far, with short formulas in them
+        self.following = ""  # the rest of the current sentence
+        self.seen: set[str] = set()
+        self.spoken: dict[str, str] = {}  # the families that words have named since the model's last formula
+        self.sides = cache(self._sides)
+        self.later = cache(self._later)
+
+    def _sides(self, position: int) -> list[Node | Unreadable]:
+        sides: list[Node | Unreadable] = []
+        for side in self.statements[position].sides:
+            try:
+                sides.append(parse(side))
+            except Unreadable as error:
+                sides.append(error)
+        return sides
+
+    def nodes(self, position: int) -> list[Node]:
+        return [side for side in self.sides(position) if isinstance(side, Node)]
+
+    def quoted(self, position: int) -> str:
+        statement = self.statements[position]
+        short = sum(map(len, statement.sides)) < 14 and not (statement.display and statement.signs)
+        signs = [f" {sign.text} " for sign in statement.signs] + [""]
+        return "«" + "".join(latex_of(side) + sign for side, sign in zip(statement.sides, signs) if short) + "»"
+
+    def enter(self, position: int) -> None:
+        facts, statement = self.facts, self.statements[position]
+        facts.position = position
+        for kind in statement.breaks:
+            self.modeller.note_break(kind)
+            self.spoken = {} if kind != "part" else self.spoken
+        self.text = (self.text + (self.quoted(position - 1) if position else "") + ". " * bool(statement.breaks) + statement.before)[-1500:]
+        facts.cue = prose.last_sentence(self.text)
+        ahead = range(position, min(position + _AHEAD, len(self.statements)))
+        self.following = prose.first_sentence("".join(self.quoted(k) * (k > position) + self.statements[k].after[:400] for k in ahead))
+        self._hear(statement.before[-20_000:])
+        if statement.signs:
+            self._note_names(position)
+            self._look_ahead(position)
+
+    def leave(self, position: int) -> None:
+        if self.statements[position].signs:
+            self.seen.update(name for node in self.nodes(position) for name in names_in(node))
+
+    def _hear(self, words: str) -> None:
+        facts = self.facts
+        for family, form in prose.conventions(facts.cue + self.following if "shape" in facts.cue + self.following else words).items():
+            facts.forms[family] = self.modeller.announced[family] = [form]
+        if (loss := prose.loss_named(words)) is not None and loss != facts.loss:
+            facts.loss = loss
+            self.modeller.forget_estimators()
+        facts.new_numbers |= prose.numbers_in(words) - facts.numerals - {"0", "1"}
+        families = {self.family_of(factor.formula) for factor in facts.factors.values()}
+        for role, family in prose.families_named(words):
+            self.spoken[role] = family
+            vague = role == "prior" and family not in FORMS and family not in ("Beta", "Bernoulli")
+            recent = any(not factor.used and not facts.stale(factor) for factor in facts.factors.values())
+            if not facts.fixed and not recent and family not in families and (None not in families or vague):
+                facts.changed = facts.position if role == "data" else facts.changed
+                facts.prior_changed = facts.position if role == "prior" else facts.prior_changed
+        if any(map(facts.stale, facts.factors.values())) and prose.families_anywhere(words) - families and not facts.fixed:
+            facts.changed = max(facts.changed, facts.start)
+
+    @staticmethod
+    def family_of(formula: Formula | None) -> str | None:
+        law = as_law(formula) if isinstance(formula, Node) else None
+        return family_of(law.parts[0], 2) if law else None
+
+    def note_forms(self, law: Node, source: tuple[Lexeme, ...]) -> None:
+        """Settle a declared law's parametrisation by the words beside it, or by a square in its last argument."""
+        family = self.family_of(law)
+        if family in FORMS and (call := as_call(law)):
+            commas = [k for k, lexeme in enumerate(source) if lexeme.kind == "COMMA"]
+            last = latex_of([x for x in source[commas[-1] + 1 if commas else 2 : -1] if x.kind != "THIN"])
+            form = prose.form_beside(family, last, self.facts.cue + " " + self.following)
+            squared = (variable(entries(call[1])[-1]) or "").endswith("^2") or re.fullmatch(r"[\d.]+\^2", last)
+            if form or family == "Normal" and squared:
+                self.facts.forms[family] = [form or "variance"]
+
+    def _note_names(self, position: int) -> None:
+        facts = self.facts
+        model = [f.formula for f in (*facts.factors.values(), *facts.posterior) if isinstance(f.formula, Node) and not facts.stale(f)]
+        near = [node for k in self.later(position) for node in self.nodes(k)]
+        facts.variables = {name for name in facts.factors if not facts.stale(facts.factors[name])} | facts.declared
+        for node in model + self.nodes(position):
+            for name, role in _uses(node):
+                if role == "function":
+                    facts.functions.add(name)
+                elif role == "argument" or name != "\\pi":
+                    facts.variables.add(facts.canonical(name))
+        facts.variables -= facts.heads
+        for part in (part for node in self.nodes(position) + near for part in node.walk()):
+            if (parts := indexed(part)) and parts[1].plain() in INDICES:
+                facts.samples.add(facts.canonical(parts[0]))
+            elif part.kind == "accent" and part.text == "\\bar" and (name := spell(part.parts[0])) and not is_greek(name):
+                facts.samples.add(facts.canonical(name))
+        if "n" in facts.variables and not any("n" in names_in(node) for node in model):
+            facts.samples.update(Reading(facts, {}).data())
+        numerals = model + [v.formula for v in facts.values[-60:] if isinstance(v.formula, Node) and not facts.stale(v)]
+        facts.numerals = {part.text for node in numerals for part in node.walk() if part.kind == "NUMBER"}
+        facts.new_numbers -= facts.numerals
+
+    def _later(self, position: int) -> list[int]:
+        """The statements just ahead that are still about the same thing."""
+        found = []
+        for k in range(position + 1, min(position + 1 + _AHEAD, len(self.statements))):
+            statement = self.statements[k]
+            if set(statement.breaks) - {"part"} or len(statement.before) > 400:
+                break
+            found.append(k)
+        return found
+
+    def _look_ahead(self, position: int) -> None:
+        facts = self.facts
+        facts.ahead, facts.values_ahead, facts.conditions_ahead, facts.intervals = {}, [], [], []
+        wanted = {name for node in self.nodes(position) for name in names_in(node)}
+        near, led = True, False
+        for k in self.later(position):
+            statement, nodes = self.statements[k], self.nodes(k)
+            near &= not re.search(r"[.!?]\s+[A-Z]|^\s*\n\s*[A-Z]", statement.before) and not statement.breaks
+            led = bool(prose.WHERE.search(prose.last_sentence(statement.before))) or led and len(statement.before.split()) < 12
+            if len(nodes) < len(statement.sides):
+                continue
+            if condition := self.condition(k):
+                facts.conditions_ahead += [condition] * near
+            elif values := self.values(k):
+                facts.values_ahead += values * (near or led)
+            elif not statement.signs:
+                facts.intervals += self._interval(nodes[0], statement.before) if near else []
+            elif statement.signs[0].text in ("=", ":=") and (found := subject_of(nodes[0], facts.canonical)):
+                key, parameters = found
+                name = key.partition("/")[0].removesuffix("^2")
+                known = key in facts.definitions and not facts.stale(facts.definitions[key])
+                new = not known and name not in self.seen and not statement.implied and not parameters and not name.startswith("\\hat")
+                if name in wanted and key not in facts.ahead and (led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new):
+                    facts.ahead[key] = Definition(nodes[1], parameters, not led, statement.sides[1], position=k, line=statement.signs[0].line)
+                    wanted.update(names_in(nodes[1]))
+            elif statement.signs[0].text == "\\sim":
+                near = False
+        own = subject_of(self.nodes(position)[0], facts.canonical) if self.nodes(position) else None
+        facts.ahead.pop(own[0] if own else "", None)
+        for k in range(position - 1, max(position - 4, -1), -1):
+            if re.search(r"[.!?]\s", self.statements[k].after) or self.statements[k + 1].breaks:
+                break
+            facts.conditions_ahead += [condition] if (condition := self.condition(k)) else []
+        facts.hedged = bool(prose.HEDGE.search(facts.cue[-60:] + " " + self.following[:80])) or self.statements[position].aside
+
+    def _interval(self, node: Node, before: str) -> list[Term]:
+        """The support in "... on (0, 1)"."""
+        if not re.search(r"\b(on|over|in)( the interval)?\s*$", before):
+            return []
+        try:
+            term = Reading(self.facts, {}).term(Node("relation", "", (Node("NAME", t.OWN), Node("RELATION", "\\in"), node)))
+        except Unreadable:
+            return []
+        return [part for part in term.walk() if part.op in ("relation", "member")]
+
+    def condition(self, position: int) -> Condition | None:
+        """The statement as a condition on symbols: `0 < x < θ` or `x = 0, 1, ...`."""
+        statement, nodes = self.statements[position], self.nodes(position)
+        signs = [sign.text for sign in statement.signs]
+        if not signs or len(nodes) <= len(signs) or any(len(side) > 25 for side in statement.sides):
+            return None
+        listed = signs == ["="] and nodes[1].kind == "list" and entries(nodes[1])[0].kind == "NUMBER"
+        listed &= len(entries(nodes[1])) == 2 or any(part.kind == "DOTS" for part in nodes[1].walk())
+        if not listed and not all(sign in INEQUALITIES for sign in signs) or any(as_call(node) and node.parts[0].text not in ("max", "min") for node in nodes):
+            return None
+        parts = [part for node, sign in zip(nodes, [*signs, ""]) for part in (node, Node("RELATION", sign))]
+        return Condition(Node("relation", "", tuple(parts[:-1])), position=position, line=statement.signs[0].line)
+
+    def values(self, position: int) -> list[Value]:
+        """The statement as numbers for symbols or statistics: `a = b = 1`, `\\sum x_i = 12`, `x = (3, 0, 7)`."""
+        statement, nodes = self.statements[position], self.nodes(position)
+        if len(nodes) < len(statement.sides) or not statement.signs or any(sign.text not in ("=", ":=") for sign in statement.signs):
+            return []
+        first = next((k for k, node in enumerate(nodes) if is_numeric(node)), 0)
+        subjects = [self.value_subject(node) for node in nodes[:first]]
+        if not all(subjects):
+            return []
+        return [Value(subject, nodes[first], position=position, line=statement.signs[0].line) for subject in subjects if subject]
+
+    def value_subject(self, node: Node) -> Formula | None:
+        facts, name, parts = self.facts, variable(node), indexed(node)
+        element = parts and facts.canonical(parts[0]) in facts.samples and parts[1].plain() not in ("0", *INDICES)
+        if name and not element and (not name.startswith("\\bar") or facts.canonical(name) in facts.factors):
+            return t.symbol(facts.canonical(name))
+        statistic = any(part.kind == "BIG" and part.text != "\\int" or part.text in ("max", "min") for part in node.walk())
+        indexed_data = any((found := indexed(part)) and not is_greek(found[0]) for part in node.walk())
+        return node if name or statistic and indexed_data and len(list(node.walk())) < 30 else None
+
+
+def subject_of(node: Node, canonical: Callable[[str], str]) -> tuple[str, tuple[str, ...]] | None:
+    """The key and the parameters of the name or function that a left side is: `w`, or `L/2` for L(θ, a)."""
+    if name := variable(node):
+        return canonical(name), ()
+    if node.kind == "PROSE" or node.kind == "WORD" and node.text != "const":
+        return f"\\text{{{node.text}}}", ()
+    call = as_call(node)
+    if call is None or bare(node).parts[0].kind == "WORD" and call[0] in ("E", "P", "Var", "var", "exp", "log", "ln", "Pr", "max", "min"):
+        return None
+    names = [variable(entry) or (as_call(entry) or [None])[0] if entry.kind != "DOTS" else "x" for entry in entries(call[1])]
+    return (f"{call[0]}/{len(names)}", tuple(canonical(name) for name in names if name)) if all(names) else None
+
+
+def _uses(node: Node) -> Iterator[tuple[str, str]]:
+    """Each name with its use: as a `function`, as the `argument` of one, or as a plain `factor`."""
+    if name := spell(node):
+        yield name, "factor"
+        return
+    parts = node.parts
+    for k, part in enumerate(parts):
+        following = parts[k + 1] if node.kind == "term" and k + 1 < len(parts) else None
+        while following is not None and following.kind in ("sup", "mark"):
+            following = following.parts[0]
+        name = spell(part)
+        if not (name and following is not None and following.kind == "brackets"):
+            yield from _uses(part)
+        elif variable(inside := following.parts[0]) or inside.kind == "list":
+            yield name.rstrip("'"), "function"
+            if name[0] not in "rR":
+                yield from ((found, "argument") for entry in entries(inside) if (found := variable(entry)))

@@ -1,0 +1,300 @@
+"""Build the model from the statements that declare it, and notice where one model ends and the next begins."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from symbayes.check import terms as t
+from symbayes.check.calls import family_of
+from symbayes.check.domains import conditions, conjuncts, stated
+from symbayes.check.facts import Definition, Factor, Facts, is_greek
+from symbayes.check.inference import height
+from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, letter_of, names_in, spell, split_given, variable, with_runs
+from symbayes.check.points import Point
+from symbayes.check.queries import DENSITY_LETTERS
+from symbayes.check.reading import Reading
+from symbayes.check.terms import Support, Term
+from symbayes.read.latex.syntax import Node, Unreadable
+
+
+def call_node(head: str, *arguments: Node, kind: str = "NAME") -> Node:
+    inside = arguments[0] if len(arguments) == 1 else Node("list", "", arguments)
+    return Node("term", "", (Node(kind, head), Node("brackets", "()", (inside,))))
+
+
+def as_law(node: Node, observed: bool = True) -> Node | None:
+    """The node as a named law or a mixture of them, in the spelling that is understood anywhere."""
+    node = bare(node)
+    if node.kind == "term" and len(node.parts) == 2 and node.parts[1].kind == "brackets":
+        head, count = node.parts[0], len(entries(node.parts[1].parts[0]))
+        family = ("Binomial" if observed else "Beta") if head.text == "B" and count == 2 else family_of(head, count, declaring=True)
+        if family:
+            return node if head.kind != "NAME" and head.text != "exp" else node._replace(parts=(Node("WORD", family), node.parts[1]))
+    if node.kind == "sum" and all(part.kind == "SIGN" or part.kind == "term" and as_law(part._replace(parts=part.parts[-2:])) for part in node.parts):
+        return node
+    return node if node.kind == "sup" and node.plain().startswith("\\chi_") else None
+
+
+def has_law(node: Node) -> bool:
+    """Whether the side is a law as it stands, with no \\sim to say so."""
+    node = bare(node)
+    alone = node.kind == "term" and len(node.parts) == 2 and node.parts[1].kind == "brackets"
+    return bool(family_of(node.parts[0], len(entries(node.parts[1].parts[0])))) if alone else node.kind == "sum" and bool(as_law(node))
+
+
+class Modeller:
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.boundary = 0  # where a new model would begin: after the last use of this one
+        self.used = False  # something has been derived from the model since its last declaration
+        self.broken = False  # a heading has passed since then
+        self.added = False  # observations have joined the model since then
+        self.announced: dict[str, list[str]] = {}  # parametrisations that outlast a model
+        self.retired: dict[str, Factor] = {}
+
+    def note_use(self) -> None:
+        self.boundary, self.used, self.broken, self.added = self.facts.position + 1, True, False, False
+        for factor in self.facts.factors.values():
+            factor.used = True
+
+    def note_break(self, kind: str) -> None:
+        if kind != "part":
+            self.broken = True
+            self.boundary = self.facts.position if self.used else self.boundary
+        if kind == "problem":
+            self.begin(self.facts.position)
+            self.facts.problem = self.facts.position
+
+    def begin(self, position: int) -> None:
+        facts = self.facts
+        facts.start, self.used, self.added = position, False, False
+        facts.forms = {family: list(forms) for family, forms in self.announced.items()}
+        facts.beliefs, facts.targets, facts.events = [], [], set()
+
+    def forget(self) -> None:
+        facts = self.facts
+        self.begin(facts.position)
+        facts.definitions, facts.values, facts.conditions, facts.posterior, self.retired = {}, [], [], [], {}
+        facts.factors = facts.factors if facts.fixed else {}
+
+    def variables(self, nodes: list[Node]) -> list[tuple[str, bool]] | None:
+        """Each variable's name and whether it is a sample; None if one of the entries is no variable."""
+        found = []
+        for entry in with_runs(nodes):
+            if isinstance(entry, Node) and entry.kind == "relation" and entry.parts[1].text == "=":
+                entry = entry.parts[0]
+            parts = (entry.letter, entry.last) if isinstance(entry, Run) else indexed(entry)
+            sample = bool(parts and (isinstance(entry, Run) or parts[1].plain() in (*INDICES, "k", "1n")))
+            name = parts[0] if parts and sample else None if isinstance(entry, Run) else variable(entry)
+            if isinstance(entry, Node) and (entry.kind == "PROSE" or entry.plain() == "data"):
+                name = "D"
+            if name is None:
+                return None
+            found.append((self.facts.canonical(name), sample))
+        return found
+
+    def lower(self, nodes: list[Node], formula: Node) -> None:
+        """Make a random capital and its small letter one variable, unless the model needs them apart."""
+        taken = {name for f in self.facts.factors.values() if isinstance(f.formula, Node) and not self.facts.stale(f) for name in names_in(f.formula)}
+        for node in nodes:
+            paired = node.kind == "relation" and (variable(node.parts[0]) or "").lower() == variable(node.parts[-1])
+            for name in names_in(node):
+                letter = letter_of(re.sub(r"\\(?:bar|tilde)\{(.+?)\}", r"\1", name))
+                if letter != letter.lower() and (paired or letter.lower() not in taken | set(names_in(formula))):
+                    self.facts.lowered.add(letter)
+
+    def is_learning(self, targets: list[str], given: list[str]) -> bool:
+        """Whether a distribution of `targets` given `given` is derived from the model, and not part of it."""
+        reading = Reading(self.facts, {})
+        known = {name for factor in self.facts.factors.values() for name in reading.symbols_of(factor)}
+        data = [
+            name for name in given
+            if reading.is_observed(name) and (reading.factor(name) or name not in known and re.match(r"(\\bar\{)?[xyD]", name))
+            or not is_greek(name) and any(s.endswith("[]") for s in self._symbols(reading, name))
+        ]  # fmt: skip
+        if any(is_greek(name) or name == "p" or reading.is_parameter(name) for name in targets):
+            return bool(data)
+        return any(reading.factor(name) for name in data) and not any(map(reading.is_parameter, given))
+
+    @staticmethod
+    def _symbols(reading: Reading, name: str) -> list[str]:
+        try:
+            return reading.symbols(t.symbol(name))
+        except Unreadable:
+            return []
+
+    def declare_law(self, left: Node, right: Node, iid: bool, line: int) -> bool:
+        """`left \\sim right`. False if the left side is not a list of variables."""
+        before, after = split_given(left)
+        self.lower(before, right)
+        targets, given = self.variables(before), self.variables(after or []) or []
+        if not targets:
+            return False
+        for entry in with_runs(before):
+            if isinstance(entry, Run):
+                self.facts.sizes[self.facts.canonical(entry.letter)] = entry.last
+        twins = [name for name, _ in targets if any(other != name and self.facts.sample_of(name) == other for other, _ in targets)]
+        for name, sample in [target for target in targets if target[0] not in twins]:
+            law = as_law(right, not is_greek(name) and name != "p")
+            factor = Factor(name, law or right, given=tuple(n for n, _ in given), named=True, sample=sample or iid and not twins, line=line)
+            if not law and (head := spell(right) or (as_call(right) or [""])[0]) and letter_of(head) in (*DENSITY_LETTERS, "F", "H", "Q", "\\Lambda"):
+                inner = [n for n in map(self.facts.canonical, names_in(right.parts[1] if right.parts else right)) if is_greek(n) and n != name]
+                old = self.facts.factors.get(name)
+                if old and letter_of(old.head) == letter_of(head) and old.formula and not self.facts.stale(old) and not old.used:
+                    old.sample |= factor.sample
+                    continue
+                factor = replace(factor, formula=None, head=head, given=factor.given or tuple(inner if not is_greek(name) else ()))
+                self.facts.heads.update([head] if is_greek(name) else [])
+            elif not law:
+                factor.formula = Node("unknown", right.plain())
+            self.add(factor)
+        return True
+
+    def written(self, targets: list[tuple[str, bool]], given: list[str], formula: Node, head: str, proper: bool, line: int) -> list[Factor]:
+        """The factors for a density written out, on the support that the conditions beside it or its mass imply."""
+        names = [name for name, _ in targets]
+        named = has_law(formula)
+        factors = [
+            Factor(name, formula if k == 0 else t.ONE, given=tuple(given), tied=tuple(n for n in names if n != name), head=head,
+                   named=named, normalised=named, sample=sample, line=line, position=self.facts.position)
+            for k, (name, sample) in enumerate(targets)
+        ]  # fmt: skip
+        for factor in factors if not named else ():
+            try:
+                with np.errstate(all="ignore"):
+                    self._find_support(factor, proper and len(factors) == 1)
+            except Unreadable:
+                continue
+        return factors
+
+    def _find_support(self, factor: Factor, proper: bool) -> None:
+        facts, name = self.facts, factor.variable
+        reading = Reading(replace(facts, factors={n: f for n, f in facts.factors.items() if n != name and not facts.stale(f)}), {"values": 1})
+        density = reading.distribution(factor).density
+        reading.terms.append(density)
+        own = {t.symbol(name): t.symbol(t.OWN), Term("element", (t.symbol("i"),), name): t.symbol(t.OWN)}
+        near = [term for condition, term in conditions(reading) if abs(condition.position - facts.position) <= 4]
+        parts = [part.replace(own.get) for part in (*conjuncts(density), *near, *facts.intervals)]
+        if is_greek(name):
+            data = {n for n in facts.factors if reading.is_observed(n)} | {"x", "y"}
+            parts = [part for part in parts if not data & set(reading.symbols(part)) or factor.given]
+        said = stated(t.OWN, parts)
+        counts = any(part.name in ("factorial", "binomial") and t.symbol(t.OWN) in part.walk() for part in density.walk())
+        if said != t.REAL:
+            options = [said, said._replace(discrete=True), said._replace(low=t.ZERO)] if said.low != t.MINUS_INFINITY else [said._replace(low=t.ZERO), said]
+            options = [stated(t.OWN, [*parts, Term("member", (t.symbol(t.OWN), t.MINUS_INFINITY, t.INFINITY), "integers")])] * counts + options
+        else:
+            bounds = [t.symbol(s) for s in reading.symbols(density) if s != t.OWN and not s.endswith("[]")]
+            options = [t.POSITIVE, t.UNIT, t.REAL, t.COUNTS, Support(t.ONE, discrete=True), Support(t.ZERO, t.ONE, True)]
+            options = [t.COUNTS] * counts + options + [s for b in bounds[:3] for s in (Support(t.ZERO, b), Support(b), Support(b, discrete=True))]
+        for support in options if proper else ():
+            if self.has_unit_mass(replace(factor, support=support), reading):
+                factor.support, factor.normalised = support, True
+                return
+        factor.support = options[0] if said != t.REAL else None
+
+    @staticmethod
+    def has_unit_mass(factor: Factor, reading: Reading) -> bool:
+        distribution, masses = reading.distribution(factor), []
+        if distribution.support.discrete and distribution.support.low == t.MINUS_INFINITY:
+            return False
+        for seed in (0, 1, 10, 11, 12, 13):
+            frame = Point(reading, seed).frame
+            masses.append(frame.over(factor.variable, distribution.support, lambda inner: height(inner, factor.variable, distribution)).plain)
+            if len(masses) == 2 and not np.isnan(masses).any():
+                break
+        known = [mass for mass in masses if not np.isnan(mass)]
+        return bool(known) and all(abs(mass - 1) < 1e-5 for mass in known)
+
+    def add(self, factor: Factor) -> None:
+        facts, name = self.facts, factor.variable
+        if facts.fixed:
+            return
+        factor.position = facts.position
+        old = facts.factors.get(name) or facts.factors.get(f"{name}_{{i}}")
+        observed = not is_greek(name) and name != "p" and not self._is_parent(name)
+        related = any(facts.is_random(n) and not facts.stale(facts.factors.get(n, factor)) for n in self._names(factor))
+        twin = facts.sample_of(name) != name
+        if old and old.formula is None and not old.used and not facts.stale(old):
+            factor.sample |= old.sample
+        elif self.used and (observed and not twin and (old or self.broken or not related) or not observed and self.added):
+            self.begin(self.boundary)
+        elif old and observed and self.broken and old.position < self.boundary:
+            self.begin(self.boundary)
+        elif self.used and observed:
+            self.added, factor.late = True, True
+        if not (observed and factor.late):
+            facts.beliefs, facts.posterior = [], []
+            self.forget_estimators()
+            for other in facts.factors.values():
+                other.late &= self.used
+        if not self.used:
+            self.broken = False
+        for spelling in (name, f"{name}_{{i}}", f"{name}^2", name.removesuffix("^2")):
+            facts.factors.pop(spelling, None)
+        facts.factors[name] = factor
+        facts.samples.update([name] * factor.sample)
+        self._retire()
+        self._find_units()
+        self.invert_precision()
+
+    def state_posterior(self, factors: list[Factor]) -> None:
+        if self.used and self.broken:
+            self.begin(self.boundary)
+        self.facts.posterior, self.facts.beliefs = factors, []
+        self.facts.factors = {name: f for name, f in self.facts.factors.items() if not self.facts.stale(f) or self.facts.fixed}
+        self.forget_estimators()
+
+    def forget_estimators(self) -> None:
+        definitions = self.facts.definitions
+        for key in [key for key, definition in definitions.items() if definition.derived]:
+            del definitions[key]
+
+    def _names(self, factor: Factor) -> set[str]:
+        names = {self.facts.canonical(name) for name in names_in(factor.formula)} if isinstance(factor.formula, Node) else set()
+        return names | {f"{name}^2" for name in names} | set(factor.given)
+
+    def _is_parent(self, name: str) -> bool:
+        return any(name in self._names(f) for f in self.facts.factors.values() if f.variable != name and not self.facts.stale(f))
+
+    def _retire(self) -> None:
+        """Of an earlier model, keep only the priors for the parameters of new data, or the data for a new prior."""
+        facts = self.facts
+        self.retired |= {name: f for name, f in facts.factors.items() if facts.stale(f)}
+        fresh = {name: f for name, f in facts.factors.items() if not facts.stale(f)}
+        data = [f for f in fresh.values() if not is_greek(f.variable) and f.variable != "p"]
+        if data:
+            wanted = {name for f in data for name in self._names(f)}
+            has_prior = any(name in fresh for name in wanted)
+            kept = {name: f for name, f in self.retired.items() if name in wanted and is_greek(name) and not has_prior}
+        else:
+            kept = {name: f for name, f in facts.factors.items() if facts.stale(f) and not is_greek(name) and self._names(f) & fresh.keys()}
+        facts.factors = kept | fresh
+
+    def _find_units(self) -> None:
+        """In y_i | θ_i with θ_i ~ G, each unit is a model of its own."""
+        facts = self.facts
+        for child in list(facts.factors.values()):
+            mentioned = {parts[0] for node in (child.formula.walk() if isinstance(child.formula, Node) else ()) if (parts := indexed(node)) and parts[1].plain() in INDICES}
+            letters = [n for n in sorted(mentioned | set(child.given)) if n in facts.factors and facts.factors[n].sample or f"{n}_{{i}}" in facts.factors]
+            letters = [letter for letter in letters if letter != child.variable]
+            for letter in [*letters, child.variable] if letters else ():
+                if letter in facts.factors and facts.factors[letter].sample:
+                    factor = facts.factors.pop(letter)
+                    factor.variable, factor.sample = f"{letter}_{{i}}", False
+                    factor.given = tuple(f"{name}_{{i}}" if name in letters else name for name in factor.given)
+                    facts.factors[factor.variable] = factor
+        facts.units = {name.removesuffix("_{i}") for name in facts.factors if name.endswith("_{i}")}
+
+    def invert_precision(self) -> None:
+        """Where τ = 1/σ² and τ has the prior, it is σ² that is defined."""
+        facts = self.facts
+        for name, definition in list(facts.definitions.items()):
+            node = definition.formula
+            if name in facts.factors and isinstance(node, Node):
+                inverse = node.parts[-1] if node.kind in ("fraction", "term") and node.plain().startswith(("\\frac1", "1/")) else None
+                other = variable(inverse) if inverse else f"{spell(node.parts[0])}^2" if node.plain().endswith("^-2") else None
+                if other and not facts.is_random(other):
+                    facts.definitions[other] = Definition(t.div(t.ONE, t.symbol(name)), position=facts.position, line=definition.line)
+                    del facts.definitions[name]

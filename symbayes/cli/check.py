@@ -1,0 +1,43 @@
+"""Check the mathematics in .tex, .md, .qmd, .Rmd and .ipynb files."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from symbayes.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    parser.add_argument("--problem", type=Path, metavar="P.toml", help="the model of a set question")
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument("--all", action="store_true", help="list every link, not only the slips")
+    parser.add_argument("--allow-empty", action="store_true", help="exit with 0 for a file in which nothing can be checked")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """0 if nothing is wrong, 1 if something is, and 2 if a file is unusable or nothing in it could be checked."""
+    from symbayes.check import check_file
+    from symbayes.check.report import table
+
+    as_json, several = arguments.format == "json", len(arguments.files) > 1
+    reports, unusable = [], []
+    for number, path in enumerate(arguments.files, 1):
+        if several:
+            print(f"[{number}/{len(arguments.files)}] {path}", file=sys.stderr, flush=True)
+        try:
+            reports.append(check_file(path, arguments.problem))
+            print(json.dumps(reports[-1].json()) if as_json else reports[-1].text(arguments.all), flush=True)
+        except InputError as error:
+            unusable.append(str(path))
+            print(f"symbayes: {error}", file=sys.stderr)
+            if as_json:
+                print(json.dumps({"file": str(path), "error": str(error)}), flush=True)
+    if several and not as_json:
+        print("\n" + table(reports, unusable))
+    if unusable:
+        return 2
+    if any(report.wrong for report in reports):
+        return 1
+    return 0 if arguments.allow_empty or all(report.checked for report in reports) else 2

@@ -1,0 +1,265 @@
+"""From TeX's tokens to what a reader of the page sees: no spacing, sizes, colours or fonts, and every argument in
+braces. A `Lexeme`'s text is LaTeX, so a list of them prints as a formula again."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from symbayes.read.latex import words
+from symbayes.read.latex.tokens import Stream, Token, text_of
+
+_LAYOUTS = re.compile(r"(align|aligned|alignedat|split|gather|gathered|array|eqnarray|equation|multlined?)\*?")
+_NUMBER_SETS = {"R": "\\mathbb{R}", "N": "\\mathbb{N}", "Z": "\\mathbb{Z}"}
+_LABELS = {"*": "*", "\\ast": "*", "\\star": "*", "\\prime": "'", "\\prime\\prime": "''", "\\top": "\\top"}
+
+
+class Lexeme(NamedTuple):
+    kind: str
+    text: str
+    line: int = 0
+    file: str = ""
+    note: str = ""  # `iid` on a \sim; `bare` on the brace that closes an argument typed without braces
+
+
+def latex_of(lexemes: Iterable[Lexeme]) -> str:
+    """The lexemes as a formula."""
+    text = ""
+    for lexeme in lexemes:
+        part = lexeme.text
+        if lexeme.kind == "WORD" and part[0] != "\\":
+            part = f"\\{part}" if part in ("exp", "log", "ln", "max", "min") else f"\\operatorname{{{part}}}"
+        if lexeme.kind in ("RELATION", "GIVEN", "TIMES", "PROSE"):
+            part = f" {part} "
+        text += " " * bool(re.search(r"\\[A-Za-z]+$", text[-20:]) and part[:1].isalnum()) + part
+    return re.sub(r"([_^])\{([A-Za-z0-9])\}(?![A-Za-z0-9])", r"\1\2", text).strip()
+
+
+def lex(tokens: list[Token]) -> list[Lexeme]:
+    """The lexemes of one formula or one group in braces."""
+    found = list(_Lexer(tokens).run())
+    for k, lexeme in enumerate(found):
+        if lexeme.kind == "INFIX":
+            return [lexeme._replace(kind="FRAC"), *_braced(found[:k], lexeme), *_braced(found[k + 1 :], lexeme)]
+    return found
+
+
+def _braced(inner: list[Lexeme], at: Lexeme, note: str = "") -> list[Lexeme]:
+    return [Lexeme("LBRACE", "{", at.line, at.file), *inner, Lexeme("RBRACE", "}", at.line, at.file, note)]
+
+
+class _Lexer:
+    def __init__(self, tokens: list[Token]) -> None:
+        self.stream = Stream(tokens)
+        self.at = Token("", 0, "")
+
+    def new(self, kind: str, text: str, note: str = "") -> Lexeme:
+        return Lexeme(kind, text, self.at.line, self.at.file, note)
+
+    def run(self) -> Iterator[Lexeme]:
+        while self.stream:
+            self.at = self.stream.next()
+            text = self.at.text
+            if text == " " or text in words.INVISIBLE or text in ("}", "$"):
+                continue
+            if text in words.INVISIBLE_WITH_ARGUMENT:
+                self.stream.skip("*")
+                self.stream.argument()
+            elif text[0].isascii() and text[0].isdigit() or text == "." and self.stream.peek().isdigit():
+                yield self.number()
+            elif text.isascii() and text.isalpha():
+                yield from self.letters(text)
+            elif text in ("^", "_"):
+                yield from self.script(text)
+            elif text == "{":
+                yield from self.group(self.stream.until("}"), visible=self.stream.peek() in ("^", "_"))
+            elif text[0] == "\\":
+                yield from self.command(text)
+            else:
+                yield self.character(text)
+
+    def number(self) -> Lexeme:
+        digits, rest = self.at.text, self.stream.rest
+        while True:
+            ahead = text_of(reversed(rest[-7:]))
+            more = re.match(r"[0-9]|\.(?=[0-9])|(\{,\}|\\,)(?=[0-9]{3})", ahead)
+            if not more or more.group() == "." and "." in digits:
+                return self.new("NUMBER", digits)
+            digits += "" if more.group(1) else more.group()
+            del rest[-(3 if more.group() == "{,}" else 1) :]
+
+    def letters(self, run: str) -> Iterator[Lexeme]:
+        if re.fullmatch(r"(?i)inv|inverse|neg|negative|beta|log", run) and self.stream.skip("-"):
+            if words.family_named(run + self.stream.peek()):
+                run += "-" + self.stream.until("(")[0].text
+                self.stream.push([self.at._replace(text="(")])
+            else:
+                self.stream.push([self.at._replace(text="-")])
+        for part in words.split_letters(run, self.stream.peek() in ("(", "\\left", "\\big", "\\Big")):
+            yield self.new("NAME" if len(part) == 1 else "WORD" if words.is_known(part) else "PROSE", part)
+
+    def character(self, text: str) -> Lexeme:
+        if text == ":" and self.stream.skip("="):
+            return self.new("RELATION", ":=")
+        if text == "=" and self.stream.skip(":"):
+            return self.new("RELATION", "=:")
+        if text in "<>" and self.stream.skip("="):
+            return self.new("RELATION", "\\le" if text == "<" else "\\ge")
+        if text == "." and self.stream.skip("."):
+            while self.stream.skip("."):
+                pass
+            return self.new("DOTS", "\\dots")
+        if text in words.THIN_SPACES:
+            return self.new("THIN", "\\,")
+        if text in ".:?":
+            return self.new("GAP", text)
+        if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(text[0], "")):
+            name = greek[2].lower().replace("lamda", "lambda")
+            return self.new("NAME", "\\" + (name if greek[1] == "SMALL" else name.title()))
+        return self.new(*words.SYMBOLS.get(text, ("UNKNOWN", text)))
+
+    def argument(self) -> list[Lexeme]:
+        at, bare = self.new("", ""), self.stream.peek() != "{"
+        tokens = self.stream.argument()
+        if bare and tokens and tokens[0].text in words.TEXTS | words.UPRIGHT | words.BOLD | words.SCRIPTS | set(words.ACCENTS):
+            tokens += [self.at._replace(text="{"), *self.stream.argument(), self.at._replace(text="}")]
+        elif bare and tokens and tokens[0].text == "\\frac":
+            for _ in range(2):
+                tokens += [self.at._replace(text="{"), *self.stream.argument(), self.at._replace(text="}")]
+        return _braced(lex(tokens), at, "bare" * bare)
+
+    def script(self, mark: str) -> Iterator[Lexeme]:
+        start, body = self.new("SUP" if mark == "^" else "SUB", mark), self.argument()
+        plain = "".join(lexeme.text for lexeme in body[1:-1])
+        if mark == "^" and plain in _LABELS or mark == "^" and plain in ("'", "''"):
+            yield from (self.new("MARK", "^{*}" if c == "*" else c) for c in re.findall(r"\\top|.", _LABELS.get(plain, plain)))
+        elif plain == "+":
+            yield self.new("MARK", "_{+}")
+        else:
+            yield from (start, *body)
+
+    def group(self, tokens: list[Token], visible: bool) -> Iterator[Lexeme]:
+        """Braces show only where a script or an underbrace holds their content together."""
+        inner = lex(tokens)
+        broken = any(part.kind in ("RELATION", "ROW", "TAB") for part in inner) or inner and inner[0].kind == "SIGN"
+        unbalanced = sum((part.kind == "OPEN") - (part.kind == "CLOSE") for part in inner)
+        whole = visible and len(inner) > 1 and not unbalanced and not broken
+        yield from _braced(inner, self.new("", "")) if whole else inner
+
+    def command(self, name: str) -> Iterator[Lexeme]:
+        stream = self.stream
+        if name in words.GREEK:
+            yield self.new("NAME", name)
+        elif name in words.THIN_SPACES:
+            yield self.new("THIN", "\\,")
+        elif name in words.SIZES or name in ("\\lvert", "\\rvert"):
+            yield from self.delimiter(name)
+        elif name in ("\\frac", "\\dfrac", "\\tfrac", "\\cfrac", "\\nicefrac", "\\sfrac", "\\binom", "\\dbinom", "\\tbinom"):
+            yield self.new("FRAC", "\\binom" if "binom" in name else "\\frac")
+            yield from self.argument() + self.argument()
+        elif name in ("\\over", "\\choose"):
+            yield self.new("INFIX", "\\frac" if name == "\\over" else "\\binom")
+        elif name == "\\sqrt":
+            yield self.new("UNKNOWN", "\\sqrt[") if stream.option() else self.new("ACCENT", name)
+            yield from self.argument()
+        elif name in words.ACCENTS:
+            yield self.new("ACCENT", words.ACCENTS[name])
+            yield from self.argument()
+        elif name in ("\\underbrace", "\\overbrace"):
+            body = stream.argument()
+            while stream.skip("_") or stream.skip("^"):
+                self.argument()
+            yield from self.group(body, visible=True)
+        elif name in ("\\overset", "\\stackrel", "\\underset"):
+            yield from self.stacked(name)
+        elif name in words.TRANSPARENT:
+            if stream.skip("<"):
+                stream.until(">")
+            if "color" in name:
+                stream.argument()
+            yield from self.group(stream.argument(), visible=False)
+        elif name in words.TEXTS | words.UPRIGHT | words.SCRIPTS | words.BOLD or name in ("\\rm", "\\sf"):
+            stream.skip("*")
+            yield from self.font(name, [stream.next() for _ in range(2) if stream] if name in ("\\rm", "\\sf") else stream.argument())
+        elif name in ("\\begin", "\\end"):
+            yield from self.environment(name, text_of(stream.argument()))
+        elif name in ("\\hspace", "\\hskip"):
+            stream.skip("*")
+            yield self.new("GAP", "\\quad") if stream.argument() else self.new("UNKNOWN", name)
+        elif name == "\\#":
+            yield self.new("PROSE", text_of(stream.until(")")))
+            yield self.new("CLOSE", ")")
+        elif name == "\\arg" and stream.peek() in ("\\max", "\\min"):
+            yield self.new("WORD", "arg" + stream.argument()[0].text[1:])
+        elif name[1:] in words.FUNCTIONS or name[1:] in words.OPERATORS:
+            yield self.new("WORD", name[1:])
+        elif name in words.SYMBOLS:
+            if name == "\\\\" and stream.rest and stream.rest[-1].text == "[":
+                stream.option()
+            yield self.new(*words.SYMBOLS[name])
+        else:
+            yield self.new("WORD", name[1:]) if len(name) > 3 and words.is_known(name[1:]) else self.new("UNKNOWN", name)
+
+    def delimiter(self, size: str) -> Iterator[Lexeme]:
+        if size.endswith("vert"):
+            yield self.new("OPEN" if size == "\\lvert" else "CLOSE", "|")
+        elif self.stream.skip("|") or self.stream.skip("\\vert"):
+            opens, closes = size == "\\left" or size[-1] == "l", size == "\\right" or size[-1] == "r"
+            yield self.new("BAR", "|", "open" if opens else "close" if closes else "")
+        elif self.stream.skip("."):
+            yield self.new("THIN", "", "null")
+
+    def stacked(self, name: str) -> Iterator[Lexeme]:
+        above, base = self.stream.argument(), lex(self.stream.argument())
+        label = re.sub(r"\\(text|math)\w*|[^A-Za-z!?]", "", text_of(above)).lower()
+        if len(base) == 1 and base[0].kind == "RELATION":
+            sign = base[0]
+            if sign.text == "\\sim":
+                yield sign._replace(note="iid") if re.search("i.?d|ind", label) else sign._replace(text="\\approx")
+            elif label in ("def", "triangle", "delta"):
+                yield sign._replace(text=":=")
+            else:
+                yield sign._replace(text="\\approx") if label in ("d", "?", "c") else sign._replace(note="set" * (label in ("!", "set")))
+        elif len(base) == 1 and base[0].kind == "WORD":
+            yield from (*base, self.new("SUB", "_"), *_braced(lex(above), base[0]))
+        else:
+            yield from base if name == "\\underset" else [self.new("UNKNOWN", name)]
+
+    def font(self, name: str, body: list[Token]) -> Iterator[Lexeme]:
+        raw = text_of(body)
+        plain = re.sub(r"\\(?:text|math)\w+|\\(?:rm|bf|sf|it)\b|[{}]|\\[,; ]|~", " ", raw).strip()
+        called = self.stream.peek() in ("(", "[", "\\{", "_", "^") or self.stream.peek() in words.SIZES
+        if plain == "1" or plain == "I" and name not in ("\\mathcal", "\\mathscr", *words.BOLD):
+            yield self.new("WORD", "indicator")
+        elif name in words.SCRIPTS and plain in _NUMBER_SETS and name != "\\mathcal" and not (plain == "N" and called):
+            yield self.new("NAME", _NUMBER_SETS[plain])
+        elif plain in ("E", "P") and name != "\\mathcal":
+            yield self.new("WORD", plain)
+        elif name in words.SCRIPTS and len(plain) == 1:
+            ahead = self.stream.peek()
+            if ahead.isalpha() and words.family_named(plain + ahead):
+                yield self.new("WORD", plain + self.stream.until("(")[0].text)
+                self.stream.push([self.at._replace(text="(")])
+            else:
+                yield self.new("NAME", plain if called or plain in "NLD" else f"{name}{{{plain}}}")
+        elif re.fullmatch(r"[A-Za-z][A-Za-z -]+", plain) and words.is_known(plain) and (called or plain.islower() and plain in words.OPERATORS or plain in words.FUNCTIONS or plain in words.OPERATORS):
+            yield self.new("WORD", plain)
+        elif name in words.BOLD and not re.fullmatch("[A-Za-z ]{3,}", plain):
+            yield self.new("ACCENT", "\\mathbf")
+            yield from _braced(lex(body), self.new("", ""))
+        elif re.fullmatch(r"[A-Za-z]", plain) or name not in words.TEXTS and not re.fullmatch(r"[A-Za-z .-]+", plain):
+            yield from lex(body)
+        elif plain:
+            yield self.new("PROSE", plain, "called" * (called and raw == raw.rstrip()))
+        else:
+            yield self.new("THIN", "\\,")
+
+    def environment(self, command: str, name: str) -> Iterator[Lexeme]:
+        if name in ("cases", "dcases"):
+            yield self.new("CASES" if command == "\\begin" else "ENDCASES", f"{command}{{cases}}")
+        elif not _LAYOUTS.fullmatch(name):
+            yield self.new("UNKNOWN", f"{command}{{{name}}}")
+            yield self.new("OPEN", "(") if command == "\\begin" else self.new("CLOSE", ")")
+        elif command == "\\begin" and name in ("array", "alignedat"):
+            self.stream.option()
+            self.stream.argument()

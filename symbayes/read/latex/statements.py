@@ -1,0 +1,217 @@
+"""Cut a document's formulas into statements: chains of sides joined by relation signs, with the prose around them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from symbayes.read.latex.document import Break, Formula, Hint, Piece
+from symbayes.read.latex.lexer import Lexeme, lex
+
+Side = tuple[Lexeme, ...]
+_OPENERS, _CLOSERS = ("OPEN", "LBRACE", "CASES"), ("CLOSE", "RBRACE", "ENDCASES")
+_OPERATORS = ("SIGN", "TIMES", "SLASH")
+_FILLER = ("THIN", "TAB", "ROW", "GAP")
+
+
+@dataclass(eq=False)
+class Statement:
+    """`sides[0] signs[0] sides[1] ...`. A formula with no relation in it has one side."""
+
+    sides: list[Side]
+    signs: list[Lexeme]
+    before: str = ""  # the prose since the previous statement
+    after: str = ""  # the prose up to the next
+    formula: int = 0  # which formula of the document it starts in
+    display: bool = False
+    aside: bool = False  # it stands beside another statement, as a condition or a comment does
+    implied: bool = False  # an arrow leads to it
+    breaks: list[str] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
+    loose: set[int] = field(default_factory=set)  # signs that resume the chain after some prose
+
+
+def statements_of(pieces: Iterable[Piece]) -> list[Statement]:
+    found: list[Statement] = []
+    prose: list[str] = []
+    breaks: list[str] = []
+    hints: list[Hint] = []
+    chain = displayed = None
+    for number, piece in enumerate(pieces):
+        if isinstance(piece, str):
+            prose.append(piece)
+        elif isinstance(piece, Break):
+            breaks.append(piece.kind)
+        elif isinstance(piece, Hint):
+            hints.append(piece)
+        else:
+            for new in _statements(piece, glued="".join(prose[-3:]).strip() == "=" and len(prose) <= 3):
+                new.before, new.formula, new.display = "".join(prose) + new.before, number, piece.display
+                words = len(re.findall(r"[A-Za-z]{2,}", new.before))
+                resumed = (displayed if words and piece.display else chain) if not new.sides[0] else None
+                if resumed and "problem" not in breaks and words < (60 if piece.display else 4):
+                    if words:
+                        resumed.loose.add(len(resumed.signs))
+                    resumed.sides[len(resumed.signs) + 1 :] = new.sides[1:]
+                    resumed.signs += new.signs
+                    resumed.hints += hints
+                    prose, hints = [], []
+                    continue
+                if found:
+                    found[-1].after = new.before
+                new.breaks, new.hints = breaks, hints
+                prose, breaks, hints = [], [], []
+                found.append(new)
+                if not new.aside:
+                    chain, displayed = new, new if piece.display else displayed
+    if found:
+        found[-1].after = "".join(prose)
+    return [*found, Statement([()], [], hints=hints)] if hints else found
+
+
+def _statements(formula: Formula, glued: bool) -> Iterator[Statement]:
+    try:
+        lexemes = lex(formula.tokens)
+    except RecursionError:
+        place = formula.tokens[0][1:3]
+        lexemes = [Lexeme("UNKNOWN", "deeply nested braces", *place), Lexeme("RELATION", "=", *place)] * 2
+        lexemes.pop()
+    if glued and lexemes:
+        lexemes.insert(0, lexemes[0]._replace(kind="RELATION", text="="))
+    prose, implied = "", False
+    for row in _rows(lexemes):
+        aside = False
+        for part in _segments(row):
+            if isinstance(part, Lexeme):
+                prose += f" {part.text} " if part.kind == "PROSE" else ""
+                implied |= part.kind == "ARROW" and part.text != "\\forall"
+                aside &= not implied
+                continue
+            for statement in map(_chain, _split_at_commas(part)):
+                if statement.signs or statement.sides[0]:
+                    resumes = not statement.sides[0]
+                    statement.before, statement.implied = prose, implied
+                    statement.aside = aside and not resumes
+                    prose, implied, aside = "", False, aside or bool(statement.signs)
+                    yield statement
+
+
+def _depths(lexemes: Iterable[Lexeme]) -> Iterator[tuple[int, Lexeme]]:
+    """Each lexeme with the number of brackets round it; a bracket counts as outside itself."""
+    depth = 0
+    for lexeme in lexemes:
+        depth = max(0, depth - (lexeme.kind in _CLOSERS))
+        yield depth, lexeme
+        depth += lexeme.kind in _OPENERS
+
+
+def _rows(lexemes: list[Lexeme]) -> list[list[Lexeme]]:
+    """The rows of a display. A row that only carries on a long side joins the one before."""
+    rows: list[list[Lexeme]] = [[]]
+    balanced = sum((x.kind in _OPENERS) - (x.kind in _CLOSERS) for x in lexemes) == 0
+    for depth, lexeme in _depths(lexemes):
+        if lexeme.kind == "ROW" and (depth == 0 or not balanced):
+            rows.append([])
+        else:
+            rows[-1].append(lexeme)
+    joined: list[list[Lexeme]] = []
+    for row in rows:
+        start = next((k for k, lexeme in enumerate(row) if lexeme.kind not in _FILLER), None)
+        if start is None:
+            continue
+        last = next((x for x in reversed(joined[-1]) if x.kind not in _FILLER), None) if joined else None
+        related = any(depth == 0 and x.kind == "RELATION" for depth, x in _depths(row))
+        hanging = last is not None and last.kind in (*_OPERATORS, "RELATION")
+        if last and (hanging or not related and row[start].kind not in ("PROSE", "ARROW") and _runs_on(joined[-1], row[start])):
+            while joined[-1][-1] is not last:
+                joined[-1].pop()
+            repeated = hanging and row[start].kind == last.kind and row[start].text == last.text
+            joined[-1] += row[start + repeated :]
+        elif last and row[start].kind == "TIMES":
+            joined[-1] += row[start:]
+        else:
+            joined.append(row[start:])
+    return joined
+
+
+def _runs_on(previous: list[Lexeme], first: Lexeme) -> bool:
+    ended = previous[-1].kind in ("COMMA", "PROSE") or previous[-1].text == "."
+    return first.kind in _OPERATORS or not ended and any(lexeme.kind == "RELATION" for lexeme in previous)
+
+
+def _segments(row: list[Lexeme]) -> Iterator[list[Lexeme] | Lexeme]:
+    """The runs of mathematics in a row, and the words, arrows and gaps between them."""
+    run: list[Lexeme] = []
+    placed = list(_depths(row))
+    for k, (depth, lexeme) in enumerate(placed):
+        ahead = next((x for _, x in placed[k + 1 : k + 12] if x.kind not in _FILLER), None)
+        last = next((x for x in reversed(run) if x.kind != "THIN"), None)
+        bound = last is None or last.kind in (*_OPERATORS, "RELATION") or ahead is not None and ahead.kind in ("RELATION", "TIMES")
+        wide = lexeme.kind == "THIN" and k >= 2 and all(x.kind == "THIN" and x.text for _, x in placed[k - 2 : k])
+        if depth > 0:
+            run.append(lexeme)
+        elif lexeme.kind == "TAB" and not any(x.kind == "RELATION" for x in run) and ahead and ahead.kind != "PROSE":
+            continue
+        elif lexeme.kind == "PROSE" and (lexeme.note == "called" or _is_quantity(lexeme, last, ahead)):
+            run.append(lexeme)
+        elif lexeme.kind in ("TAB", "GAP") or wide:
+            if not bound or lexeme.text == ".":
+                yield run
+                run = []
+        elif lexeme.kind in ("PROSE", "ARROW"):
+            yield from (run, lexeme)
+            run = []
+        else:
+            run.append(lexeme)
+    yield run
+
+
+def _is_quantity(word: Lexeme, last: Lexeme | None, ahead: Lexeme | None) -> bool:
+    """Whether words stand for a number, as in `\\text{posterior mean} = ...`."""
+    return (
+        last is not None and last.kind in (*_OPERATORS, "RELATION")
+        or last is None and ahead is not None and ahead.kind in ("RELATION", "TIMES") and not word.text.endswith((":", ")"))
+    )  # fmt: skip
+
+
+def _split_at_commas(run: list[Lexeme]) -> Iterator[list[Lexeme]]:
+    """`a = 1, b = 2` is two statements; `x = 0, 1, 2` and `a, b > 0` are one each."""
+    signs = [k for k, (depth, x) in enumerate(_depths(run)) if depth == 0 and x.kind == "RELATION"]
+    commas = [k for k, (depth, x) in enumerate(_depths(run)) if depth == 0 and x.kind == "COMMA"]
+    start = 0
+    for sign, following in zip(signs, signs[1:]):
+        if between := [k for k in commas if sign < k < following]:
+            listed = any(x.kind == "DOTS" for x in run[sign:following]) and run[between[0] + 1].kind in ("NUMBER", "DOTS")
+            cut = between[-1] if listed else between[0]
+            yield run[start:cut]
+            start = cut + 1
+    yield run[start:]
+
+
+def _chain(run: list[Lexeme]) -> Statement:
+    sides: list[list[Lexeme]] = [[]]
+    signs = []
+    for depth, lexeme in _depths(run):
+        if depth == 0 and lexeme.kind == "RELATION":
+            signs.append(lexeme)
+            sides.append([])
+        else:
+            sides[-1].append(lexeme)
+    if signs and not _trimmed(sides[-1]):
+        del sides[-1], signs[-1]
+    return Statement([_trimmed(side) for side in sides], signs)
+
+
+def _trimmed(side: list[Lexeme]) -> Side:
+    """A side without the punctuation and the comments in brackets at its ends."""
+    side = list(side)
+    while side:
+        if side[-1].kind in ("COMMA", *_FILLER):
+            side.pop()
+        elif [x.kind for x in side[-3:]] == ["OPEN", "PROSE", "CLOSE"] and len(side) > 3 and (
+            side[-2].text.startswith("eq:") or " " in side[-2].text or side[-4].kind == "THIN"
+        ):
+            del side[-3:]
+        else:
+            break
+    start = next((k for k, lexeme in enumerate(side) if lexeme.kind not in ("COMMA", *_FILLER)), 0)
+    return tuple(side[start:])

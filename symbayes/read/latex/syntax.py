@@ -1,0 +1,160 @@
+"""Parse one side of a statement into a syntax tree."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import lark
+
+from symbayes.errors import SymbayesError
+from symbayes.read.latex.lexer import Lexeme
+
+MAX_LEXEMES = 2000
+MAX_DEPTH = 40
+_POSTFIX = ("sub", "sup", "mark")
+_STARTS_OPERAND = ("OPEN", "LBRACE", "SIGN", "TIMES", "SLASH", "RELATION", "COMMA", "GIVEN")
+
+
+class Unreadable(SymbayesError):
+    """A formula that is not understood. The message says which part."""
+
+
+class Node(NamedTuple):
+    """A leaf has a lexeme's kind and text. A branch has a rule's name, and keeps its signs and brackets as leaves."""
+
+    kind: str
+    text: str = ""
+    parts: tuple["Node", ...] = ()
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+    def plain(self) -> str:
+        """The text of its parts run together: a label, or a key for comparing spellings."""
+        inner = [part.plain() for part in self.parts]
+        if self.kind == "brackets":
+            half = len(self.text) // 2
+            return self.text[:half] + inner[0] + self.text[half:]
+        return self.text.join(inner) + self.text * (self.kind == "mark") if self.kind in _POSTFIX else self.text + "".join(inner)
+
+
+class _Given(lark.lexer.Lexer):
+    def __init__(self, configuration: object) -> None:
+        pass
+
+    def lex(self, lexemes: Any) -> Iterator[lark.Token]:  # type: ignore[override]
+        return (lark.Token(kind, text) for kind, text in lexemes)
+
+
+@cache
+def _parser() -> lark.Lark:
+    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
+    return lark.Lark(grammar, start="list", parser="lalr", lexer=_Given)
+
+
+def parse(side: Sequence[Lexeme]) -> Node:
+    if not side:
+        raise Unreadable("one side is empty")
+    if len(side) > MAX_LEXEMES:
+        raise Unreadable(f"the formula is longer than the limit of {MAX_LEXEMES} symbols")
+    if unknown := next((lexeme for lexeme in side if lexeme.kind in ("UNKNOWN", "ARROW", "INFIX")), None):
+        hint = "; if it is a macro, name its file with `symbayes: macros FILE`" * unknown.text[1:].isalpha()
+        raise Unreadable(f"`{unknown.text}` is not understood{hint}")
+    return _parsed(tuple((lexeme.kind, lexeme.text) for lexeme in _with_bars(_without_layout(side))))
+
+
+@lru_cache(maxsize=4096)
+def _parsed(lexemes: Any) -> Node:
+    try:
+        return _node(_parser().parse(lexemes), 0)
+    except lark.UnexpectedToken as error:
+        raise Unreadable(f"the formula does not parse at `{error.token or 'its end'}`") from None
+
+
+def _node(tree: lark.Tree[lark.Token] | lark.Token, depth: int) -> Node:
+    if isinstance(tree, lark.Token):
+        return Node(tree.type, str(tree))
+    if depth > MAX_DEPTH:
+        raise Unreadable(f"the formula is nested deeper than the limit of {MAX_DEPTH}")
+    parts = tuple(_node(child, depth + 1) for child in tree.children)
+    match str(tree.data):
+        case "braces":
+            return Node("braces", "", parts[1:2])
+        case "brackets":
+            return Node("brackets", parts[0].text + parts[2].text, parts[1:2])
+        case "sub" if parts[0].kind in ("sup", "mark") and parts[0].text != "!":
+            base, *rest = parts[0].parts
+            return parts[0]._replace(parts=(Node("sub", "_", (base, parts[2].parts[0])), *rest))
+        case "sup" | "sub" as kind:
+            return Node(kind, parts[1].text, (parts[0], parts[2].parts[0]))
+        case "mark":
+            return Node("mark", parts[1].text, parts[:1])
+        case "fraction" | "accent" as kind:
+            return Node(kind, parts[0].text, tuple(part.parts[0] for part in parts[1:]))
+        case "cases":
+            return Node("cases", "", parts[1:2])
+    return Node(str(tree.data), "", parts)
+
+
+def _without_layout(side: Sequence[Lexeme]) -> list[Lexeme]:
+    """Drop spaces and line breaks. The rows of `cases` become `value ; condition ; ...`."""
+    kept: list[Lexeme] = []
+    in_cases = 0
+    for lexeme in side:
+        kind = lexeme.kind
+        in_cases += (kind == "CASES") - (kind == "ENDCASES")
+        if kind == "ENDCASES" or in_cases and kind in ("TAB", "ROW"):
+            while kept and kept[-1].kind == "COMMA":
+                kept.pop()
+            kept.append(lexeme if kind == "ENDCASES" else Lexeme("COMMA", ";"))
+        elif in_cases and kind == "PROSE" and lexeme.text.lower().strip(" ,") in ("if", "for", "when"):
+            continue
+        elif kind not in ("THIN", "TAB", "ROW", "GAP"):
+            kept.append(lexeme)
+    return kept
+
+
+def _with_bars(side: list[Lexeme]) -> list[Lexeme]:
+    """Decide whether each `|` opens an absolute value, closes one or means "given"."""
+    result: list[Lexeme] = []
+    open_bars = [0]
+    for k, lexeme in enumerate(side):
+        if lexeme.kind in ("OPEN", "LBRACE"):
+            open_bars.append(0)
+        elif lexeme.kind in ("CLOSE", "RBRACE") and len(open_bars) > 1:
+            open_bars.pop()
+        elif lexeme.kind == "BAR":
+            starts = not result or result[-1].kind in _STARTS_OPERAND
+            if starts or not open_bars[-1] and _bars_ahead(side[k + 1 :]) % 2:
+                kind = "OPEN"
+            else:
+                kind = "CLOSE" if open_bars[-1] else "GIVEN"
+            open_bars[-1] += (kind == "OPEN") - (kind == "CLOSE")
+            lexeme = lexeme._replace(kind=kind)
+            if kind == "GIVEN" and k + 1 < len(side) and side[k + 1].kind in ("SUB", "SUP"):
+                _bracket_evaluation(result)
+                lexeme = Lexeme("CLOSE", "]")
+        result.append(lexeme)
+    return result
+
+
+def _bracket_evaluation(before: list[Lexeme]) -> None:
+    """Open the bracket that makes `F \\Big|_a^b` into `[F]_a^b`."""
+    depth, start = 0, len(before)
+    while start and (depth or before[start - 1].kind not in ("OPEN", "LBRACE", "RELATION")):
+        start -= 1
+        depth += (before[start].kind in ("CLOSE", "RBRACE")) - (before[start].kind in ("OPEN", "LBRACE"))
+    before.insert(start, Lexeme("OPEN", "|"))
+
+
+def _bars_ahead(rest: list[Lexeme]) -> int:
+    depth = count = 0
+    for lexeme in rest:
+        depth += (lexeme.kind in ("OPEN", "LBRACE")) - (lexeme.kind in ("CLOSE", "RBRACE"))
+        if depth < 0:
+            break
+        count += depth == 0 and lexeme.kind == "BAR"
+    return count

@@ -1,0 +1,123 @@
+"""The vocabulary: what each command and word means, however it is spelled."""
+
+import re
+
+
+def _commands(names: str) -> frozenset[str]:
+    return frozenset(f"\\{name}" for name in names.split())
+
+
+def _spellings(**meanings: str) -> dict[str, str]:
+    return {spelling: meaning for meaning, spellings in meanings.items() for spelling in spellings.split()}
+
+
+GREEK = _commands(
+    "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi rho varrho sigma "
+    "tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell"
+)
+INVISIBLE = _commands(
+    "displaystyle textstyle scriptstyle limits nolimits nonumber notag ! small large Large footnotesize normalsize "
+    "scriptsize tiny pause hfill par qedhere allowbreak displaybreak relax xspace mathstrut strut bf it cal "
+    "protect centering noindent mathopen mathclose hline boldmath"
+)
+INVISIBLE_WITH_ARGUMENT = _commands("label tag color vspace phantom vphantom hphantom eqref ref footnote")
+TRANSPARENT = _commands(
+    "boxed fbox ensuremath mathop mathrel mathbin mathord lefteqn smash mathclap cancel bcancel xcancel underline "
+    "alert uncover only onslide visible shoveleft shoveright Aboxed textcolor colorbox"
+)
+THIN_SPACES = frozenset(["\\,", "\\;", "\\:", "\\ ", "~", "\\\n", "\\enspace", "\\thinspace", "\\space"])
+TEXTS = _commands("text textrm textbf textit textsf texttt textsc textnormal textup mbox hbox emph intertext")
+UPRIGHT = _commands("mathrm mathsf mathit mathtt operatorname")
+SCRIPTS = _commands("mathbb mathcal mathscr mathfrak mathds mathbbm Bbb")
+BOLD = _commands("mathbf boldsymbol bm pmb vec")
+SIZES = _commands("left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr bigm Bigm")
+ACCENTS = {
+    **{f"\\{name}": f"\\{name}" for name in ("bar", "hat", "tilde", "check", "dot", "ddot")},
+    **{"\\overline": "\\bar", "\\widebar": "\\bar", "\\widehat": "\\hat", "\\widetilde": "\\tilde"},
+}
+
+_KINDS = {
+    "OPEN": r"( [ \{ \lbrace=\{ \lbrack=[ \lfloor \lceil",
+    "CLOSE": r") ] \} \rbrace=\} \rbrack=] \rfloor \rceil",
+    "SIGN": r"+ - −=-",
+    "TIMES": r"* \cdot \times \ast=* ×=\times ·=\cdot",
+    "SLASH": r"/ \div=/",
+    "COMMA": r", ;",
+    "GIVEN": r"\mid ∣=\mid",
+    "BAR": r"| \vert=|",
+    "MARK": r"! ' ’=' \prime=' \%",
+    "DOTS": r"\dots \ldots=\dots \cdots=\dots \dotsc=\dots \dotsb=\dots …=\dots",
+    "BIG": r"\sum \prod \int ∑=\sum ∏=\prod ∫=\int",
+    "NAME": r"\infty ∞=\infty \partial ∂=\partial",
+    "TAB": "&",
+    "ROW": r"\\ \newline=\\ \cr=\\",
+    "GAP": r"\quad \qquad",
+    "ARROW": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow \Longleftrightarrow \therefore \forall "
+    r"\rightarrow \longrightarrow \to \mapsto \longmapsto \leftarrow \because ⇒ →",
+    "RELATION": r"\propto \varpropto=\propto ∝=\propto \sim ∼=\sim \thicksim=\sim \approx \simeq=\approx ≈=\approx "
+    r"\doteq=\approx \cong=\approx < > \lt=< \gt=> \le \leq=\le \leqslant=\le ≤=\le \ge \geq=\ge \geqslant=\ge ≥=\ge "
+    r"\ne \neq=\ne ≠=\ne \in ∈=\in \notin \ll \gg \subset \subseteq \perp \equiv",
+}
+SYMBOLS = {
+    entry.partition("=")[0]: (kind, entry.rpartition("=")[2]) for kind, entries in _KINDS.items() for entry in entries.split()
+} | dict.fromkeys(["\\coloneqq", "\\triangleq", "\\coloneq", "\\defeq"], ("RELATION", ":="))
+SYMBOLS["="] = ("RELATION", "=")
+
+FUNCTIONS = _spellings(
+    exp="exp", log="log ln", sqrt="sqrt", sin="sin", cos="cos", tan="tan", sinh="sinh", cosh="cosh", tanh="tanh",
+    arctan="arctan atan", arcsin="arcsin", logit="logit", expit="expit", erf="erf", erfc="erfc", sign="sign sgn",
+)  # fmt: skip
+OPERATORS = _spellings(
+    E="E", Var="Var var VAR", Cov="Cov cov", SD="SD sd", P="P Pr Prob prob", max="max", min="min", inf="inf", sup="sup",
+    argmax="argmax", argmin="argmin", MSE="MSE mse", Bias="Bias bias", mode="mode Mode", median="median Median med",
+    mean="mean Mean", const="const constant Const cst", lim="lim", det="det", indicator="indicator",
+)  # fmt: skip
+FAMILIES = _spellings(
+    Bernoulli="bernoulli bern ber bernouli bernoull",
+    Binomial="binomial bin binom bi dbinom dbin",
+    Poisson="poisson pois poi po poiss dpois",
+    Geometric="geometric geom geo",
+    NegativeBinomial="negativebinomial negbin negbinom nb nbin negbinomial nbinom dnbinom",
+    Exponential="exponential expo expon dexp",
+    Gamma="gamma ga gam dgamma",
+    InverseGamma="inversegamma invgamma ig igamma invga invgam iga",
+    Beta="beta be dbeta",
+    Normal="normal norm gaussian nor dnorm",
+    Uniform="uniform unif un uni dunif",
+    Pareto="pareto pa par",
+    Laplace="laplace lap doubleexponential",
+    Cauchy="cauchy",
+    LogNormal="lognormal lognorm logn",
+    BetaBinomial="betabinomial betabin betabinom bb",
+    ChiSquared="chisquared chisq chisquare",
+    ScaledInverseChiSquared="scaledinversechisquared scaledinvchi invchi scaleinvchi",
+    StudentT="studentt student",
+    Lomax="lomax",
+    BetaPrime="betaprime",
+    Rayleigh="rayleigh",
+    Weibull="weibull",
+    Logistic="logistic",
+)
+_PROSE = frozenset(["for", "and", "if", "the", "so", "or", "is", "iid", "let", "all"])
+_INSIDE = re.compile(r"(exp|log|ln|Var|Gamma|Beta)")
+
+
+def family_named(word: str) -> str | None:
+    """The family that a word such as `Inv-Gamma` or `Pois` names."""
+    return "Exponential" if word == "Exp" else FAMILIES.get(re.sub("[^a-z]", "", word.lower()))
+
+
+def is_known(word: str) -> bool:
+    return word in FUNCTIONS or word in OPERATORS or family_named(word) is not None
+
+
+def split_letters(run: str, before_bracket: bool) -> list[str]:
+    """The words and single letters in a run of letters in mathematics: `nlogx` is n, log, x."""
+    if len(run) == 1 or run in FUNCTIONS or run in _PROSE:
+        return [run]
+    if is_known(run) and (len(run) > 2 or before_bracket and run not in ("be", "pa", "un", "bi", "bb", "nb", "ga")):
+        return [run]
+    parts = [part for part in _INSIDE.split(run) if part]
+    if all(len(part) <= 3 or _INSIDE.fullmatch(part) for part in parts):
+        return [piece for part in parts for piece in ([part] if _INSIDE.fullmatch(part) else part)]
+    return [run]
