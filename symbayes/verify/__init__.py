@@ -1,1 +1,23 @@
-"""Numerics from the raw model. Nothing here may import the calculus that it checks."""
+"""Numerics from the raw model, which share nothing with the algebra that they check."""
+
+from symbayes.verify.estimate import Divergent, Estimate, Inconclusive
+from symbayes.verify.maxima import Peak, maximise
+from symbayes.verify.oracle import Oracle
+from symbayes.verify.quadrature import integrate
+from symbayes.verify.roots import root
+from symbayes.verify.series import summate
+from symbayes.verify.verifier import Mismatch, Verifier
+
+__all__ = [
+    "Divergent",
+    "Estimate",
+    "Inconclusive",
+    "Mismatch",
+    "Oracle",
+    "Peak",
+    "Verifier",
+    "integrate",
+    "maximise",
+    "root",
+    "summate",
+]

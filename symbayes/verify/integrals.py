@@ -1,0 +1,157 @@
+"""Integrals and sums as operations, which nest to any depth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+
+from symbayes.algebra.symbols import relation
+from symbayes.verify import wide
+from symbayes.verify.cuts import domain, landmarks, simplified, solved, switches_in, zeros
+from symbayes.verify.quadrature import Trace, integrals
+from symbayes.verify.scope import Computed, Operation, Scope, computed, derivative, free, product, remembered
+from symbayes.verify.series import sums
+from symbayes.verify.wide import Array, Wide
+
+_BATCH = 200
+_MOST_HINTS = 60
+_CALL = 400  # the fixed cost of one evaluation, in points
+
+
+@dataclass(frozen=True)
+class Over(Operation):
+    """The integral of `body` where the conditions of `support` hold; with `whole`, its sum over those integers."""
+
+    body: sp.Expr
+    variable: sp.Symbol
+    support: tuple[sp.Basic, ...]
+    whole: bool
+
+    def parts(self) -> tuple[sp.Basic, ...]:
+        return self.body, *self.support
+
+    def bound(self) -> tuple[sp.Symbol, ...]:
+        return (self.variable,)
+
+    def compute(self, scope: Scope) -> Wide:
+        flat, shape = scope.flat(free(computed(self)))
+        count, batches = int(np.prod(shape)), []
+        for start in range(0, count, _BATCH):
+            batch = flat.map(lambda array, start=start: array[start : start + _BATCH])  # type: ignore[misc]
+            batches.append(self.solve(batch, min(_BATCH, count - start)))
+        return wide.joined(batches).map(lambda array: array.reshape(shape))
+
+    def solve(self, scope: Scope, count: int, trace: Trace | None = None) -> Wide:
+        """The results for the `count` problems of a flat scope."""
+        variable, tolerance = self.variable, scope.context.tolerance
+        settled = [condition for condition in self.support if solved(condition, variable)]
+        body = product([*(condition for condition in self.support if condition not in settled), self.body])
+        cuts = zeros(switches_in(self.parts(), variable), variable, scope, count)
+        pieces = domain(cuts, settled, variable, scope, self.whole)
+        far = not nesting(self.body, variable)
+
+        def integrand(owner: Array, points: Wide) -> Wide:
+            scope.context.spend(points.x.size + _CALL)
+            return scope.take(owner).bind({variable: points})(body)
+
+        if self.whole:
+            return sums(integrand, pieces, tolerance, far, trace)
+        hints = zeros(landmarks(body, variable), variable, scope, 1)[0] if count == 1 else np.empty(0)
+        return integrals(integrand, pieces, tolerance, far, hints[:: 1 + len(hints) // _MOST_HINTS], trace)
+
+
+@remembered
+def nesting(node: sp.Basic, variable: sp.Symbol | None = None) -> int:
+    """How many integrals lie inside one another, counting only those that depend on `variable` if it is given."""
+    if variable is not None and variable not in free(node):
+        return 0
+    if not isinstance(node, Computed):
+        return max((nesting(part, variable) for part in node.args), default=0)
+    operation = node.operation
+    if isinstance(operation, Over):
+        inner = max(
+            nesting(operation.body, operation.variable), 0 if variable is None else nesting(operation.body, variable)
+        )
+        return max(1 + inner, 0 if variable else nesting(operation.body))
+    return max((nesting(part, variable) for part in operation.parts()), default=0)
+
+
+@dataclass(frozen=True)
+class Level(Operation):
+    """The integral of `body` times Dirac's delta of `equation`, where the conditions of `support` hold."""
+
+    body: sp.Expr
+    variable: sp.Symbol
+    support: tuple[sp.Basic, ...]
+    equation: sp.Expr
+
+    def parts(self) -> tuple[sp.Basic, ...]:
+        turning = relation(derivative(self.equation, self.variable), "!=", 0)
+        return self.body, *self.support, relation(self.equation, "==", 0), turning
+
+    def bound(self) -> tuple[sp.Symbol, ...]:
+        return (self.variable,)
+
+    def compute(self, scope: Scope) -> Wide:
+        flat, shape = scope.flat(free(computed(self)))
+        count = int(np.prod(shape))
+        slope = sp.Abs(derivative(self.equation, self.variable), evaluate=False)
+        term = product([*self.support, self.body, sp.Pow(slope, -1, evaluate=False)])
+        terms = [wide.plain(np.zeros(count))]
+        for roots in zeros(simplified(self.equation, self.variable), self.variable, flat, count).T:
+            residue = flat.bind({self.variable: wide.plain(roots, 1e-11)})(self.equation)
+            genuine = np.isfinite(roots) & ((residue.sign == 0) | (residue.blur > 0.1))
+            if genuine.any():
+                value = flat.bind({self.variable: wide.plain(np.where(genuine, roots, np.nan), wide.EPS)})(term)
+                terms.append(wide.where(genuine, value, wide.ZERO))
+        return wide.joined([wide.add(terms)]).map(lambda array: array.reshape(shape))
+
+
+@dataclass(frozen=True)
+class At(Operation):
+    """`body` with the variable at a point."""
+
+    body: sp.Expr
+    variable: sp.Symbol
+    point: sp.Expr
+
+    def parts(self) -> tuple[sp.Basic, ...]:
+        return self.body, relation(self.variable, "==", self.point)
+
+    def bound(self) -> tuple[sp.Symbol, ...]:
+        return () if self.variable in free(self.point) else (self.variable,)
+
+    def derivative(self, variable: sp.Symbol) -> sp.Expr:
+        slope = derivative(self.body, self.variable) * derivative(self.point, variable)
+        direct = derivative(self.body, variable) if variable != self.variable else sp.S.Zero
+        return computed(At(slope + direct, self.variable, self.point))
+
+    def compute(self, scope: Scope) -> Wide:
+        return scope.bind({self.variable: scope(self.point)})(self.body)
+
+
+@dataclass(frozen=True)
+class Normalised(Operation):
+    """`body` divided by a total `mass`. An infinite mass makes the result divergent, unless it is `optional`."""
+
+    body: sp.Expr
+    mass: sp.Expr
+    optional: bool = False
+
+    def parts(self) -> tuple[sp.Basic, ...]:
+        return self.body, self.mass
+
+    def derivative(self, variable: sp.Symbol) -> sp.Expr:
+        if variable in free(self.mass):
+            return super().derivative(variable)
+        return computed(Normalised(derivative(self.body, variable), self.mass, self.optional))
+
+    def compute(self, scope: Scope) -> Wide:
+        mass = scope(self.mass)
+        infinite = (mass.log == np.inf) & (mass.blur < 1)
+        if infinite.all() and not self.optional:
+            return mass
+        body = scope(self.body)
+        ratio = wide.where(mass.sign == 0, wide.NAN, wide.multiply([body, wide.whole_power(mass, -1)]))
+        ratio.bulk = None
+        return wide.where(infinite, body if self.optional else mass, ratio) if infinite.any() else ratio

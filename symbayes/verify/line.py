@@ -1,0 +1,212 @@
+"""Intervals, each stretched over the whole line, and the survey that finds where an integrand's mass lies.
+
+The coordinate u is the log of the distance from an end. A power of that distance is a straight line in the log of
+the integrand, so singular ends and heavy tails look alike, and their slope says whether the integral converges.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from symbayes.verify import wide
+from symbayes.verify.wide import EPS, Array, Wide
+
+Integrand = Callable[[Array, Wide], Wide]  # (the problem that each row belongs to, rows of points) -> values
+
+_NEAR = [1, 2, 3.25, 5, 8, 12, 16, 20, 24, 28, 64, 128]
+_FAR = [2.0**k for k in range(8, 17)]
+_GRIDS = {
+    far: np.array([-u for u in half[::-1]] + [0] + half) + 0.0137 for far, half in enumerate((_NEAR, _NEAR + _FAR))
+}
+_SURE = 1e-3
+_MOST_ROUNDS = 30
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Intervals from `low` to `high`. Each belongs to one of `count` separate problems, its `owner`."""
+
+    low: Array
+    high: Array
+    owner: Array
+    count: int
+
+    @classmethod
+    def between(cls, low: float, high: float, cuts: Iterable[float] = ()) -> "Pieces":
+        ends = np.array([low, *sorted({cut for cut in cuts if low < cut < high}), high], dtype=float)
+        return cls(ends[:-1], ends[1:], np.zeros(len(ends) - 1, dtype=int), 1)
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    def only(self, keep: Array) -> "Pieces":
+        return Pieces(self.low[keep], self.high[keep], self.owner[keep], self.count)
+
+    def place(self, index: Array, u: Array) -> tuple[Wide, Array]:
+        """The points at `u`, whose rows lie in the pieces `index`, and log dx/du."""
+        low, high = self.low[index][:, None], self.high[index][:, None]
+        has_low, has_high = low > -np.inf, high < np.inf
+        size = np.abs(u)
+        anchor, side = np.where(has_low, low, high), np.where(has_low, 1.0, -1.0)
+        log_distance = log_slope = u * side
+        if (finite := has_low & has_high).any():
+            soft = np.log1p(np.exp(-size))
+            inside, upper = np.log(high - low) - size - soft, finite & (u > 0)
+            log_distance, log_slope = np.where(finite, inside, log_distance), np.where(finite, inside - soft, log_slope)
+            anchor, side = np.where(upper, high, anchor), np.where(upper, -1.0, side)
+        if (free := ~(has_low | has_high)).any():
+            log_distance = np.where(free, size + np.log(-np.expm1(-2 * size) / 2), log_distance)
+            log_slope = np.where(free, size + np.log((1 + np.exp(-2 * size)) / 2), log_slope)
+            anchor, side = np.where(free, 0.0, anchor), np.where(free, np.sign(u), side)
+        offset = Wide(side * np.exp(log_distance), side, log_distance, EPS * (1 + size))
+        points = offset if not anchor.any() else wide.add([wide.plain(anchor), offset])
+        points = Wide(points.x, points.sign, points.log, points.blur)
+        points.near = anchor, offset
+        return points, log_slope
+
+    def at(self, index: Array, u: Array) -> Array:
+        """The floats at `u`, one in each of the pieces `index`."""
+        return self.place(index, u[:, None])[0].x[:, 0]
+
+    def locate(self, x: Array) -> tuple[Array, Array]:
+        """(index, u) of each point `x` in each piece that holds it."""
+        index, which = np.nonzero((self.low[:, None] < x) & (x < self.high[:, None]))
+        low, high, x = self.low[index], self.high[index], x[which]
+        u = np.where(low > -np.inf, np.log(x - low), 0.0) - np.where(high < np.inf, np.log(high - x), 0.0)
+        return index, np.where(np.isinf(low) & np.isinf(high), np.arcsinh(x), u)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The gaps that hold mass, in order, and for each problem what lies beyond them.
+
+    A gap runs from `left` to `right` in `piece`, and the log of the integrand changes by `change` across it. `depth`
+    is how far its mass lies below the problem's largest, whose log is `scale`. `tail`, `tail_bulk` and `tail_error`
+    are in units of that largest mass.
+    """
+
+    piece: Array
+    left: Array
+    right: Array
+    change: Array
+    depth: Array
+    pinned: Array
+    scale: Array
+    tail: Array
+    tail_bulk: Array
+    tail_error: Array
+    divergent: Array
+
+
+def heights(values: Wide, log_slope: Array) -> tuple[Array, Array]:
+    """The log of the absolute integrand in u, and its error."""
+    if values.bulk is None:
+        height, noise = values.log + log_slope, values.blur
+    else:
+        height = values.bulk + log_slope
+        noise = values.blur * np.exp(np.where(np.isinf(values.bulk), 0.0, values.log - values.bulk))
+    return height, np.broadcast_to(noise, height.shape)
+
+
+def survey(
+    f: Integrand, pieces: Pieces, depth: float, far: bool = True, hints: Array = None, finest: float = 0.0
+) -> Survey:
+    """Follows the integrand down to exp(-depth) of its largest mass.
+
+    `far` looks much further into the ends. `hints` are points where a narrow peak may hide. No gap narrower than
+    `finest` is divided.
+    """
+
+    def look(index: Array, u: Array) -> tuple[Array, Array, Array]:
+        points, log_slope = pieces.place(index, u)
+        values = f(pieces.owner[index], points)
+        height, noise = heights(values, log_slope)
+        return height, noise, np.nan_to_num(values.sign * np.exp(values.log + log_slope - height))
+
+    grid = _GRIDS[far]
+    height, noise, share = look(np.arange(len(pieces)), np.broadcast_to(grid, (len(pieces), len(grid))))
+    size = np.abs(grid)
+    sure = np.isfinite(height) & (noise < np.maximum(_SURE, 1e-6 * np.abs(height)))
+    usable = sure | ((size < 9) & (height < np.inf)) | ((size < 29) & (height == -np.inf))
+    divergent = ((height == np.inf) & (noise < _SURE) & (size < 17)).any(axis=1)
+    ends = [_end(grid[::way], *(a[:, ::way] for a in (height, noise, share, sure, usable))) for way in (1, -1)]
+    divergent = np.bincount(pieces.owner, divergent | ends[0][3] | ends[1][3], pieces.count) > 0
+    piece, column = np.nonzero(usable & ~divergent[pieces.owner][:, None])
+    points = [piece, grid[column], height[piece, column], noise[piece, column], np.zeros(len(piece), dtype=bool)]
+
+    def insert(index: Array, u: Array, pinned: bool) -> list[Array]:
+        found, blur, _ = look(index, u)
+        good = (found < np.inf) & ((blur < np.maximum(1.0, 1e-3 * np.abs(found))) | (found == -np.inf))
+        extra = [np.broadcast_to(index[:, None], u.shape), u, found, blur, np.full(u.shape, pinned)]
+        merged = [np.concatenate([old, new[good]]) for old, new in zip(points, extra)]
+        order = np.lexsort((merged[1], merged[0]))
+        return [part[order] for part in merged]
+
+    if hints is not None and len((spots := pieces.locate(hints))[0]):
+        points = insert(spots[0], spots[1][:, None], pinned=True)
+    spent = np.empty(0, dtype=complex)
+    for _ in range(_MOST_ROUNDS):
+        piece, u = points[:2]
+        scale, below, change, rough = _gaps(pieces, *points[:4], depth)
+        rough = np.flatnonzero(rough)
+        if finest and len(rough):
+            rough = rough[pieces.at(piece[rough], u[rough + 1]) - pieces.at(piece[rough], u[rough]) > finest]
+        keys = piece[rough] + 1j * (u[rough] + math.pi * u[rough + 1])
+        rough, spent = rough[~np.isin(keys, spent)] if len(spent) else rough, keys
+        if not len(rough):
+            break
+        steps = np.arange(1, 8) / 8 if len(rough) < 100 else np.arange(1, 4) / 4
+        points = insert(piece[rough], u[rough, None] + (u[rough + 1] - u[rough])[:, None] * steps, pinned=False)
+    else:
+        piece, u = points[:2]
+        scale, below, change, _ = _gaps(pieces, *points[:4], depth)
+    scale = np.where(scale > -np.inf, scale, 0.0)
+
+    def gathered(weigh: Callable[[Array, Array], Array]) -> Array:
+        parts = (np.exp(log - scale[pieces.owner]) * weigh(part, doubt) for log, part, doubt, _ in ends)
+        return np.bincount(pieces.owner, sum(parts), pieces.count)
+
+    gap = np.flatnonzero(below < depth)
+    tails = gathered(lambda part, _: part), gathered(lambda part, _: np.abs(part)), gathered(lambda _, doubt: doubt)
+    return Survey(piece[gap], u[gap], u[gap + 1], change[gap], below[gap], points[4][gap], scale, *tails, divergent)
+
+
+def _gaps(pieces: Pieces, piece: Array, u: Array, height: Array, noise: Array, depth: float) -> tuple[Array, ...]:
+    """Each problem's scale, and for each gap its depth, its change and whether it may hide a peak."""
+    inside, width = piece[1:] == piece[:-1], np.diff(u)
+    mass = np.where(inside, np.maximum(height[1:], height[:-1]) + np.log(width), -np.inf)
+    scale, owner = np.full(pieces.count, -np.inf), pieces.owner[piece[:-1]]
+    np.maximum.at(scale, owner, mass)
+    below = np.where(mass > -np.inf, scale[owner] - mass, np.inf)
+    rise = np.diff(height)
+    change = np.abs(rise)
+    clear = change - 4 * np.fmax(noise[1:], noise[:-1])
+    rough = (below < depth) & (clear > 10 + below)
+    drop = np.fmax(clear[1:], clear[:-1])
+    peak = inside[1:] & inside[:-1] & (rise[:-1] >= 0) & (rise[1:] <= 0) & (drop > 5)
+    peak &= height[1:-1] + 4 * drop > scale[owner[1:]] - depth
+    rough[1:] |= peak
+    rough[:-1] |= peak
+    return scale, below, change, rough & (width > 1e-14 * (1 + np.abs(u[1:])))
+
+
+def _end(grid: Array, height: Array, noise: Array, share: Array, sure: Array, usable: Array) -> tuple[Array, ...]:
+    """What lies beyond the first usable column: its log, its signed share, its doubt, and whether it is infinite."""
+    columns = np.argsort(~usable, axis=1, kind="stable")[:, :3]
+    rows = np.arange(len(columns))[:, None]
+    h, blur, u = height[rows, columns].T, noise[rows, columns].T, grid[columns].T
+    reach, step = u[0] * np.sign(grid[0]), np.abs(u[0] - u[1])
+    slope, before = (h[0] - h[1]) / step, (h[1] - h[2]) / np.abs(u[1] - u[2])
+    bend = np.abs(slope - before)
+    level = (slope > -(blur[0] + blur[1]) / step - 1e-14) | ((bend < 1e-5) & (slope > -bend / 10))
+    growing = level & (slope > 0.4 * before - 1e-4) & (reach > 15)
+    harmonic = (reach > 1e4) & (h[0] - h[1] > -1.0001 * np.log(u[0] / u[1])) & (np.abs(slope / before - 0.55) < 0.15)
+    divergent = sure[rows, columns].all(axis=1) & (growing | harmonic | ((h[0] > 1e15) & (slope > 0)))
+    falling = (slope < 0) & (reach > 4)
+    log = np.where(falling, h[0] - np.log(-slope), h[0])
+    doubt = np.where(falling, np.where(bend < -0.3 * slope, -3 * bend / slope, 10.0) + blur[0], 1e6)
+    doubt = np.where(h[0] == -np.inf, 0.0, np.where(np.isnan(doubt), 10.0, doubt))
+    blind = (usable.sum(axis=1) < 3) | ((h[0] == -np.inf) & (reach < 4))
+    return np.where(blind, np.nan, log), np.where(falling, share[rows, columns][:, 0], 0.0), doubt, divergent

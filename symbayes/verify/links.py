@@ -1,0 +1,224 @@
+"""One claim of a derivation, and whether it holds at one point."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import mpmath
+import sympy as sp
+
+from symbayes.algebra.symbols import symbols_in
+from symbayes.derivation import quantities as q
+from symbayes.derivation.display import Notation, value
+from symbayes.derivation.steps import Chain
+from symbayes.model.distributions import Law, PointMass
+from symbayes.verify.estimate import Divergent, Estimate, Inconclusive
+from symbayes.verify.lowering import Kernel
+from symbayes.verify.oracle import NotReal, Oracle
+from symbayes.verify.scope import gate
+
+_CLAIMS = ("=", "propto", "~", "<", "<=", ">", ">=")
+_BINDING = (sp.Integral, sp.Sum, sp.Product, sp.Subs)
+_AGREE, _DIFFER, _ROUGH = 1e-8, 1e-6, 2e-4
+_MOST_OPERATIONS = 80
+
+
+class Counterexample(Exception):
+    """The claim is false here."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """`left sign right`, where the sign is "=", "propto" (in `variables`) or an inequality."""
+
+    left: sp.Basic
+    sign: str
+    right: sp.Basic
+    variables: tuple[sp.Symbol, ...] = ()
+
+    @property
+    def sides(self) -> tuple[sp.Basic, sp.Basic]:
+        return self.left, self.right
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether a little algebra shows the sides to be one formula."""
+        if self.sign != "=" or any(side.has(q.Quantity) for side in self.sides):
+            return False
+        if self.left == self.right:
+            return True
+        if not all(isinstance(side, sp.Expr) and side.is_finite is not False for side in self.sides):
+            return False
+        gap = self.left - self.right
+        nodes = list(sp.preorder_traversal(gap))
+        if len(nodes) > _MOST_OPERATIONS or any(n.is_Pow and n.exp.is_Rational and abs(n.exp) > 4 for n in nodes):
+            return False
+        return not gap.has(*_BINDING) and sp.expand(gap.as_numer_denom()[0]) == 0
+
+    def holds(self, oracle: Oracle, places: Sequence[Mapping[sp.Symbol, Any]]) -> bool:
+        """True if it holds at these values of its free symbols, False if that cannot be told, or `Counterexample`."""
+        pairs = []
+        for at in places:
+            left, right = (_evaluated(side, oracle, at) for side in self.sides)
+            if left is None or right is None:
+                continue
+            pairs.append((left, right, at))
+        if self.sign == "propto":
+            return _proportional(pairs)
+        return any([self._compare(*pair) for pair in pairs])  # noqa: C419  (every place may hold a counterexample)
+
+    def _compare(self, left: Any, right: Any, at: Mapping[sp.Symbol, Any]) -> bool:
+        verdict = _equal(left, right, self._rounding) if self.sign == "=" else _ordered(left, self.sign, right)
+        if verdict is False:
+            raise Counterexample(f"the left side is {_shown(left)} and the right side is {_shown(right)}{_where(at)}")
+        return bool(verdict)
+
+    @cached_property
+    def _rounding(self) -> float:
+        """The relative error of the decimals in the claim."""
+        digits = [
+            len(str(abs(d)).split("e")[0].replace(".", "").strip("0")) for s in self.sides for d in s.atoms(sp.Float)
+        ]
+        return 10.0 ** (1 - max(min(digits), 3)) if digits else 0.0
+
+
+def links(chain: Chain, parameters: tuple[sp.Symbol, ...]) -> list[Link | None]:
+    """The chain's claims. None stands for one that cannot be put into numbers."""
+    found: list[Link | None] = []
+    sides = [value(side) for side in chain.sides]
+    for left, sign, right in zip(sides, chain.signs, sides[1:]):
+        if sign not in _CLAIMS or left.has(Notation) or right.has(Notation):
+            continue
+        if sign == "~":
+            if left.has(q.Quantity):
+                found.append(_distributed(left, right, parameters))
+        elif left.has(Law, PointMass) or right.has(Law, PointMass):
+            found.append(None)
+        elif sign == "propto":
+            variables = chain.variables or density_variables(left, right) or parameters
+            found.append(Link(_unnormalised(left), sign, _unnormalised(right), variables))
+        else:
+            found.append(Link(left, sign, right))
+    return found
+
+
+def _unnormalised(side: sp.Basic) -> sp.Basic:
+    return Kernel(*side.args) if isinstance(side, q.PosteriorDensity) else side
+
+
+def _distributed(density: sp.Basic, law: sp.Basic, parameters: tuple[sp.Symbol, ...]) -> Link | None:
+    """The claim that the density is that of the law, or of the mixture."""
+    variables = density_variables(density) or (
+        density.args or parameters if isinstance(density, q.PriorDensity) else ()
+    )
+    variables = variables or tuple(s for s in symbols_in(density) if s not in law.free_symbols)
+    if len(variables) != 1 or not law.has(Law, PointMass):
+        return None
+    (x,) = variables
+    masses = {point: gate(sp.Eq(x, point.args[0], evaluate=False)) for point in law.atoms(PointMass)}
+    off = sp.Mul(*(1 - mass for mass in masses.values()))
+    laws = {one: one.density(x) * sp.Mul(*map(gate, one.support(x))) * off for one in law.atoms(Law)}
+    return Link(density, "=", law.xreplace({**masses, **laws}))
+
+
+def densities(*sides: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
+    """The variable of each posterior density, with its target."""
+    found = {}
+    for node in (node for side in sides for node in sp.preorder_traversal(side)):
+        if isinstance(node, q.PosteriorDensity | Kernel):
+            targets, variables = (part if isinstance(part, sp.Tuple) else [part] for part in node.args)
+            found |= {variable: target for variable, target in zip(variables, targets) if variable.is_Symbol}
+    return found
+
+
+def density_variables(*sides: sp.Basic) -> tuple[sp.Symbol, ...]:
+    return tuple(densities(*sides))
+
+
+_INFINITE, _NOT_REAL = Estimate(math.inf), "not real"
+
+
+def _evaluated(side: sp.Basic, oracle: Oracle, at: Mapping[sp.Symbol, Any]) -> Any:
+    try:
+        return oracle.estimate(side, at)
+    except Divergent:
+        return _INFINITE
+    except NotReal:
+        return _NOT_REAL
+    except Inconclusive:
+        return None
+
+
+def _flat(found: Any) -> list[Any]:
+    return [item for part in found for item in _flat(part)] if isinstance(found, tuple) else [found]
+
+
+def _equal(left: Any, right: Any, rounding: float = 0.0) -> bool | None:
+    if isinstance(left, tuple) or isinstance(right, tuple):
+        left, right = _flat(left), _flat(right)
+        verdicts = [_equal(a, b, rounding) for a, b in zip(left, right)]
+        return False if len(left) != len(right) or False in verdicts else None if None in verdicts else True
+    if isinstance(left, bool) or isinstance(right, bool):
+        return left == right if type(left) is type(right) else None
+    finite = [isinstance(side, Estimate) and abs(side.value) < math.inf for side in (left, right)]
+    if not any(finite):
+        return None if _NOT_REAL in (left, right) else (left.value == right.value or _INFINITE in (left, right)) or None
+    if not all(finite):
+        sound = left if finite[0] else right
+        return False if sound.error <= _ROUGH * abs(sound.value) or sound.error < _AGREE else None
+    gap, size = abs(left.value - right.value), max(abs(left.value), abs(right.value))
+    error = left.error + right.error + rounding * size
+    if gap > _DIFFER * size + 100 * (left.error + right.error) + 10 * rounding * size:
+        return False
+    sharp = left.error + right.error <= _ROUGH * size or (size <= 10 * error and error < 1e-6)
+    return (sharp and gap <= _AGREE * size + 10 * error) or None
+
+
+def _ordered(left: Any, sign: str, right: Any) -> bool | None:
+    if not (isinstance(left, Estimate) and isinstance(right, Estimate)):
+        return None
+    low, high = (left, right) if "<" in sign else (right, left)
+    if low is _INFINITE:
+        return False if high.value == math.inf and high is not _INFINITE and "=" not in sign else None
+    same = _equal(low, high)
+    if same is None:
+        return None
+    if same:
+        return "=" in sign or None
+    return bool(low.value < high.value)
+
+
+def _proportional(pairs: list[tuple[Any, Any, Mapping]]) -> bool:
+    ratios = []
+    for left, right, at in pairs:
+        if not all(isinstance(side, Estimate) and abs(side.value) < math.inf for side in (left, right)):
+            continue
+        if left.value == 0 or right.value == 0:
+            if left.value != 0 and left.error < _ROUGH * abs(left.value) and right.error == 0:
+                raise Counterexample(f"the right side is zero and the left side is not{_where(at)}")
+            continue
+        ratio = mpmath.mpf(left.value) / right.value
+        ratios.append(
+            (Estimate(ratio, abs(ratio) * (left.error / abs(left.value) + right.error / abs(right.value))), at)
+        )
+    verdicts = []
+    for ratio, at in ratios[1:]:
+        verdicts.append(_equal(ratios[0][0], ratio))
+        if verdicts[-1] is False:
+            first = f"{_shown(ratios[0][0])}{_where(ratios[0][1])}"
+            raise Counterexample(f"the ratio of the sides is {first} but {_shown(ratio)}{_where(at)}")
+    return any(verdicts)
+
+
+def _shown(found: Any) -> str:
+    if isinstance(found, tuple):
+        return f"({', '.join(map(_shown, found))})"
+    if found is _INFINITE:
+        return "divergent"
+    return mpmath.nstr(mpmath.mpf(found.value), 10) if isinstance(found, Estimate) else str(found)
+
+
+def _where(at: Mapping[sp.Symbol, Any]) -> str:
+    return " at " + ", ".join(f"{symbol} = {number}" for symbol, number in at.items()) if at else ""

@@ -1,0 +1,281 @@
+"""From quantities, aggregates and calculus to operations on the raw model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import sympy as sp
+
+from symbayes.algebra.functions import Aggregate, indicator
+from symbayes.algebra.symbols import conjuncts, relation
+from symbayes.derivation import quantities as q
+from symbayes.derivation.display import value
+from symbayes.model.model import Model, Sample
+from symbayes.verify.estimate import Inconclusive
+from symbayes.verify.integrals import At, Over
+from symbayes.verify.measure import Measure, Part
+from symbayes.verify.optima import ActionSearch, JointSearch
+from symbayes.verify.scope import Rows, computed, derivative, free, gate, product, remembered
+from symbayes.verify.searches import HighestDensitySearch, ModeSearch, QuantileSearch
+
+Row = tuple[tuple[sp.Symbol, sp.Expr], ...]
+_WRITTEN_OUT = {"sum": sp.Add, "prod": sp.Mul, "max": sp.Max, "min": sp.Min, "mean": lambda *t: sp.Add(*t) / len(t)}
+_MOST_ROWS = 4
+
+
+class Kernel(q.Quantity):
+    """Kernel(targets, variables): `PosteriorDensity` before it is normalised."""
+
+
+@remembered
+def row_symbol(column: sp.Symbol, tag: object = "row") -> sp.Symbol:
+    """The symbol that stands for a column of the data, as opposed to a new observation."""
+    return sp.Symbol(f"{column.name}[{tag}]", **column.assumptions0)
+
+
+@dataclass(frozen=True)
+class Lowering:
+    """Calling it turns an expression into one that a `Scope` can evaluate.
+
+    `sizes` holds each sample's size where it is known. `given` are the defined symbols that have values of their own.
+    Within a repeated sample, `rows` spells out the data of the samples that vary.
+    """
+
+    model: Model
+    definitions: tuple[tuple[sp.Symbol, sp.Expr], ...]
+    sizes: tuple[int | None, ...]
+    given: frozenset[sp.Symbol] = frozenset()
+    rows: tuple[tuple[Sample, tuple[Row, ...]], ...] = ()
+
+    def __call__(self, node: sp.Basic) -> sp.Basic:
+        return _lowered(self, node)
+
+    @cached_property
+    def meanings(self) -> Mapping[sp.Symbol, sp.Expr]:
+        return dict(self.definitions)
+
+    @cached_property
+    def inside(self) -> "Lowering":
+        """The lowering under an integral over the parameters, where what is defined by them varies."""
+        return replace(self, given=frozenset(s for s in self.given if not self._uses(s, self.model.parameters)))
+
+    def _uses(self, node: sp.Basic, symbols: Sequence[sp.Symbol]) -> bool:
+        return node.has(*symbols) or any(
+            self._uses(self.meanings[s], symbols) for s in node.free_symbols if s in self.meanings
+        )
+
+    def lower(self, node: sp.Basic) -> sp.Basic:
+        if node.is_Symbol:
+            return self(self.meanings[node]) if node in self.meanings and node not in self.given else node
+        if isinstance(node, q.Quantity):
+            return self._quantity(node)
+        if isinstance(node, Aggregate):
+            return self._aggregate(node.word, node.args[0], self._sample_of(node))
+        if isinstance(node, sp.Integral | sp.Sum | sp.Product):
+            return self._calculus(node)
+        if isinstance(node, sp.Derivative):
+            result = self._varying(node.variables)(node.expr)
+            for variable in node.variables:
+                result = derivative(result, variable)
+            return result
+        if isinstance(node, sp.Subs):
+            result = self(node.expr)
+            for variable, point in zip(node.variables, node.point):
+                result = computed(At(result, variable, self(point)))
+            return result
+        parts = [self(part) for part in node.args]
+        if all(new is old or new == old for new, old in zip(parts, node.args)):
+            return node
+        return relation(parts[0], node.rel_op, parts[1]) if node.is_Relational else node.func(*parts)
+
+    def _sample_of(self, node: sp.Basic) -> Sample:
+        if not self.model.samples:
+            raise Inconclusive("the model has no sample")
+        return next((s for s in self.model.samples if self._uses(node, s.columns)), self.model.samples[0])
+
+    def _aggregate(self, word: str, body: sp.Basic, sample: Sample) -> sp.Expr:
+        body = self(body)
+        if (rows := dict(self.rows).get(sample)) is not None:
+            return _WRITTEN_OUT[word](*(_renamed(body, dict(row)) for row in rows))
+        names = {column: row_symbol(column) for column in sample.columns}
+        return computed(Rows(word, _renamed(body, names), tuple(names.values())))
+
+    def _varying(self, symbols: Sequence[sp.Symbol]) -> "Lowering":
+        """The lowering in which these symbols vary. A single observation among them takes its data along."""
+        result = replace(
+            self,
+            given=frozenset(s for s in self.given if not self._uses(self.meanings[s], symbols))
+            | (set(symbols) & set(self.meanings)),
+        )
+        singles = [s for s in self.model.samples if s.size is None and s.observation in symbols]
+        return replace(result, rows=tuple({**dict(self.rows), **dict.fromkeys(singles, ((),))}.items()))
+
+    def _calculus(self, node: sp.Integral | sp.Sum | sp.Product) -> sp.Expr:
+        result = self._varying(node.variables)(node.function)
+        for variable, *limits in node.limits:
+            if len(limits) != 2:
+                raise Inconclusive("the integral has no limits")
+            low, high = map(self, limits)
+            own = variable if variable not in free(low) + free(high) else sp.Dummy(**variable.assumptions0)
+            result = _renamed(result, {variable: own}) if own is not variable else result
+            if isinstance(node, sp.Integral):
+                forward, back = (_over(result, own, a, b, False) for a, b in ((low, high), (high, low)))
+                result = forward if low is -sp.oo or high is sp.oo else forward - back
+            elif isinstance(node, sp.Sum):
+                result = _over(result, own, low, high, True)
+            else:
+                result = sp.exp(_over(sp.log(result), own, low, high, True))
+        return result
+
+    @cached_property
+    def likelihood(self) -> tuple[tuple[sp.Expr, ...], tuple[sp.Basic, ...]]:
+        """The factors and the support of the density of all the data."""
+        factors, support = [], []
+        for sample in self.model.samples:
+            factors.append(self._aggregate("prod", sample.density, sample))
+            support += (
+                [relation(self._aggregate("min", gate(c), sample), "==", 1) for c in sample.support]
+                if sample not in dict(self.rows)
+                else [_renamed(self(c), dict(row)) for row in dict(self.rows)[sample] for c in sample.support]
+            )
+        return tuple(factors), tuple(support)
+
+    def _measure(self, factors: Sequence[sp.Expr], support: Sequence[sp.Basic], optional: bool) -> Measure:
+        model = self.model
+        if model.prior is None or not model.prior.components:
+            raise Inconclusive("the model has no prior")
+        parts = []
+        for component in model.prior.components:
+            atoms = tuple((variable, self(point)) for variable, point in component.atoms)
+            variables = [p for p in model.parameters if p not in dict(atoms)]
+            conditions = [*map(self, (*component.support, *model.space)), *support]
+            parts.append(Part.of([self(component.density), *factors], conditions, variables, atoms))
+        return Measure(tuple(parts), model.parameters, optional)
+
+    @cached_property
+    def prior(self) -> Measure:
+        return self.inside._measure((), (), optional=True)
+
+    @cached_property
+    def posterior(self) -> Measure:
+        return self.inside._measure(*self.inside.likelihood, optional=False)
+
+    def _quantity(self, node: q.Quantity) -> sp.Expr:
+        inner, parameters, args = self.inside, self.model.parameters, node.args
+        match node:
+            case q.Likelihood():
+                factors, support = inner.likelihood
+                return _at(product([*support, *factors]), parameters, list(map(self, args)))
+            case q.PriorDensity():
+                named = len(args) < len(parameters) and set(args) <= set(parameters)
+                targets = args if named and args else parameters
+                return self.prior.normalised(self._density(self.prior, targets, args or parameters))
+            case q.PosteriorDensity():
+                return self.posterior.normalised(self._density(self.posterior, *map(_items, args)))
+            case Kernel():
+                return self._density(self.posterior, *map(_items, args))
+            case q.Marginal():
+                return self.prior.normalised(self.posterior.integral())
+            case q.Expect():
+                return self.posterior.mean(inner(args[0]))
+            case q.Variance():
+                return self.posterior.mean((inner(args[0]) - self.posterior.mean(inner(args[0]))) ** 2)
+            case q.PriorExpect():
+                return self.prior.mean(inner(args[0]))
+            case q.Quantile():
+                return computed(QuantileSearch(self.posterior, inner(args[0]), self(args[1])))
+            case q.Mode():
+                return self._mode(tuple(map(inner, _items(args[0]))))
+            case q.HighestDensity():
+                return computed(HighestDensitySearch(self.posterior, inner(args[0]), self(args[1])))
+            case q.BestAction() | q.LeastLoss():
+                limits = conjuncts(*(inner(c) for part in args[2:] for c in _items(part)))
+                return computed(
+                    ActionSearch(self.posterior, inner(args[0]), args[1], limits, isinstance(node, q.LeastLoss))
+                )
+            case q.MaximumLikelihood():
+                factors, support = inner.likelihood
+                part = Part.of(factors, [*support, *map(inner, self.model.space)], parameters)
+                return computed(JointSearch(part.kernel(), parameters, tuple(map(inner, _items(args[0])))))
+            case q.ObservationExpect():
+                sample = self._sample_of(args[1])
+                return self._observed(sample, {sample.observation: args[1]}).times(self(args[0])).mass()
+            case q.SampleExpect():
+                return self._repeated(args[0])
+        raise Inconclusive(f"{type(node).__name__} has no numerical value")
+
+    def _density(self, measure: Measure, targets: Sequence[sp.Expr], variables: Sequence[sp.Expr]) -> sp.Expr:
+        places = [_place(k) for k in range(len(targets))]
+        return _at(measure.density(list(map(self.inside, targets)), places), places, list(map(self, variables)))
+
+    def _mode(self, targets: tuple[sp.Expr, ...]) -> sp.Expr:
+        if len(targets) == 1:
+            return computed(ModeSearch(self.posterior, targets[0]))
+        parts, parameters = self.posterior.parts, self.model.parameters
+        if set(targets) != set(parameters) or any(part.atoms for part in parts):
+            raise Inconclusive("this joint mode is out of reach")
+        return computed(JointSearch(sp.Add(*(part.kernel() for part in parts)), parameters, targets, self.posterior))
+
+    def _observed(self, sample: Sample, row: Mapping[sp.Symbol, sp.Expr]) -> Part:
+        """The law of one observation, whose columns are renamed by `row`."""
+        support = [_renamed(self(condition), row) for condition in sample.support]
+        return Part.of([_renamed(self(sample.density), row)], support, [row[sample.observation]])
+
+    def _repeated(self, g: sp.Expr) -> sp.Expr:
+        """The mean of g over new data for every sample that it looks at."""
+        everything = g.has(q.Quantity) and not isinstance(g, q.ObservationExpect)
+        rows: dict[Sample, tuple[Row, ...]] = {}
+        for sample, size in zip(self.model.samples, self.sizes):
+            if not (everything or self._uses(g, sample.columns)):
+                continue
+            if size is None or size > _MOST_ROWS or sample.proportional:
+                raise Inconclusive("the sample is too large to repeat")
+            names = [{column: row_symbol(column, k) for column in sample.columns} for k in range(size)]
+            rows[sample] = (
+                tuple(tuple(row.items()) for row in names) if sample.size else (((sample.observation,) * 2,),)
+            )
+        varying = self._varying([sample.observation for sample in rows])
+        laws = [self._observed(sample, dict(row)) for sample in rows for row in rows[sample]]
+        body = replace(varying, rows=tuple({**dict(self.rows), **rows}.items()))(g)
+        factors, support = ([item for law in laws for item in getattr(law, name)] for name in ("factors", "support"))
+        return Part.of([*factors, body], support, [law.variables[0] for law in laws]).mass()
+
+
+@remembered
+def _lowered(lowering: Lowering, node: sp.Basic) -> sp.Basic:
+    return lowering.lower(node)
+
+
+@remembered
+def _place(k: int) -> sp.Symbol:
+    return sp.Dummy(f"place{k}", real=True)
+
+
+def _items(node: sp.Basic) -> tuple[sp.Basic, ...]:
+    return tuple(map(value, node)) if isinstance(node, sp.Tuple) else (node,)
+
+
+def _over(body: sp.Expr, variable: sp.Symbol, low: sp.Expr, high: sp.Expr, whole: bool) -> sp.Expr:
+    if low is sp.oo or high is -sp.oo:
+        return sp.S.Zero
+    limits = [relation(variable, sign, end) for sign, end in ((">=", low), ("<=", high)) if abs(end) is not sp.oo]
+    return computed(Over(body, variable, tuple(limits), whole))
+
+
+def _at(body: sp.Expr, variables: Sequence[sp.Symbol], points: Sequence[sp.Expr]) -> sp.Expr:
+    for variable, point in zip(variables, points):
+        body = body if variable == point else computed(At(body, variable, point))
+    return body
+
+
+def _renamed(node: sp.Basic, names: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
+    """The lowered node with other symbols in place of these."""
+    used = [symbol for symbol in free(node) if names.get(symbol, symbol) != symbol]
+    if not used:
+        return node
+    if node.is_Symbol:
+        return names[node] if node in names else _at(node, used, [names[symbol] for symbol in used])
+    parts = [_renamed(part, names) for part in node.args]
+    if node.is_Relational:
+        return relation(parts[0], node.rel_op, parts[1])
+    return gate(parts[0]) if isinstance(node, indicator) else node.func(*parts)

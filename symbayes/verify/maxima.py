@@ -1,0 +1,190 @@
+"""The global maximum of a function of one variable: among peaks, kinks, ends and isolated points."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from symbayes.verify import wide
+from symbayes.verify.estimate import Inconclusive
+from symbayes.verify.line import Pieces
+from symbayes.verify.wide import EPS, Array, Wide
+
+Score = Callable[[Wide], tuple[Array, Array]]  # a flat array of points -> scores and their absolute errors
+
+_HALF_GRID = np.array([*np.arange(0.5, 4, 0.5), 4, 5, 6, 8, 11, 15, 20, 27, 36, 60])
+_GRID = np.concatenate([-_HALF_GRID[::-1], [0], _HALF_GRID]) + 0.0137
+_WINDOW = -np.cos(np.linspace(0, math.pi, 17))
+_DEGREE = 10
+_POWERS = np.vander(_WINDOW, _DEGREE + 1)
+_FIT = np.linalg.pinv(_POWERS)
+_MOST_PEAKS = 8
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A place with its error, and the score there with its `noise`. At an end the score is a limit."""
+
+    place: float
+    error: float
+    score: float
+    noise: float
+    at_end: bool = False
+
+
+def maximise(
+    f: Callable[[Array], Array], low: float, high: float, cuts: Iterable[float] = (), hints: Iterable[float] = ()
+) -> Peak:
+    """The least point of the closed interval at which `f` is highest. `f` takes an array.
+
+    `cuts` are its kinks and jumps, and `hints` are places near which a narrow peak may lie.
+    """
+
+    def score(points: Wide) -> tuple[Array, Array]:
+        y = np.asarray(f(points.x), dtype=float) + np.zeros_like(points.x)
+        return y, 8 * EPS * (1 + np.abs(y))
+
+    with wide.quiet():
+        return highest(peaks(score, Pieces.between(low, high, cuts), np.array([*hints], dtype=float)))
+
+
+def highest(found: list[Peak]) -> Peak:
+    """The least of the peaks that tie for the top."""
+    found = [peak for peak in found if peak.score > -math.inf]
+    if not found:
+        raise Inconclusive("there is no finite value to compare")
+    top = max(found, key=lambda peak: peak.score)
+    tied = [peak for peak in found if peak.score >= top.score - 2 * (peak.noise + top.noise)]
+    least = min(tied, key=lambda peak: peak.place)
+    if math.isinf(least.place) and len(tied) > 1:
+        raise Inconclusive("the function is flat as far as can be seen")
+    same = [peak for peak in tied if peak.place <= least.place + least.error]
+    return min(same, key=lambda peak: peak.error)
+
+
+def isolated(score: Score, places: Array) -> list[Peak]:
+    """The given points as candidates."""
+    if not len(places):
+        return []
+    values, noise = _scores(score, wide.plain(places))
+    return [Peak(x, 0.0, y, e, True) for x, y, e in zip(places.tolist(), values.tolist(), noise.tolist())]
+
+
+def peaks(score: Score, pieces: Pieces, hints: Array) -> list[Peak]:
+    """The local maxima that could be the highest, ends included."""
+    if not len(pieces):
+        return []
+    index, u = pieces.locate(np.unique(hints))
+    index = np.concatenate([np.repeat(np.arange(len(pieces)), len(_GRID)), index])
+    u = np.concatenate([np.tile(_GRID, len(pieces)), u])
+    order = np.lexsort((u, index))
+    order = order[np.append(True, (np.diff(u[order]) > 1e-12) | (np.diff(index[order]) != 0))]
+    index, u = index[order], u[order]
+    values, noise = _scores(score, pieces.place(index, u[:, None])[0].map(lambda a: _flat(a, (len(u), 1))))
+    found, brackets = [], []
+    for k in range(len(pieces)):
+        mine = (index == k) & ~np.isnan(values)
+        ends, inner = _candidates(pieces, k, u[mine], values[mine], noise[mine])
+        found += ends
+        brackets += inner
+    floor = max([peak.score for peak in found] + [np.nanmax(values - noise, initial=-np.inf)])
+    brackets = sorted((b for b in brackets if b[0] >= floor), reverse=True)[:_MOST_PEAKS]
+    return found + [_climb(score, pieces, *bracket[1:]) for bracket in brackets]
+
+
+def whole_peaks(score: Score, ranges: Pieces, hints: Array) -> list[Peak]:
+    """The same over ranges of integers, which include their ends."""
+    found: list[Peak] = []
+    for low, high in zip(ranges.low, ranges.high):
+        if high - low < 500:
+            found += isolated(score, np.arange(low, high + 1))
+            continue
+        span = Pieces.between(low, high)
+        start = [span.at(np.zeros(len(_GRID), dtype=int), _GRID), low + np.arange(40), high - np.arange(40), hints]
+        k = np.unique(np.round(np.concatenate(start)))
+        k = k[(k >= low) & (k <= high) & (np.abs(k) < 1e15)]
+        for _ in range(20):
+            values, noise = _scores(score, wide.plain(k))
+            j = int(np.argmax(np.nan_to_num(values + noise * (np.arange(len(k)) == 0), nan=-np.inf)))
+            if (j == 0 and low == -np.inf and k[0] < -1e10) or (j == len(k) - 1 and high == np.inf and k[-1] > 1e10):
+                raise Inconclusive("the function rises for ever")
+            left, right = k[max(j - 1, 0)], k[min(j + 1, len(k) - 1)]
+            k = np.unique(np.round(np.linspace(left, right, 33)))
+            if right - left <= 32:
+                break
+        found += isolated(score, k)
+    return found
+
+
+def _flat(array: Array, shape: tuple[int, ...]) -> Array:
+    return np.broadcast_to(array, shape).ravel()
+
+
+def _scores(score: Score, points: Wide) -> tuple[Array, Array]:
+    values, noise = (_flat(part, np.shape(points.x)) for part in score(points))
+    noise = np.where(np.isinf(values), 0.0, noise)
+    return np.where(noise < 1e-2 * (1 + np.abs(values)), values, np.nan), noise
+
+
+def _candidates(pieces: Pieces, k: int, u: Array, y: Array, noise: Array) -> tuple[list[Peak], list[tuple]]:
+    """The ends that are peaks, and (a bound on the score, piece, left, right) around each peak inside."""
+    if len(u) < 3:
+        return [], []
+    rise = np.nan_to_num(np.diff(y), nan=0.0, posinf=np.inf, neginf=-np.inf)
+    moves = np.flatnonzero(np.abs(rise) > 2 * (noise[1:] + noise[:-1]))
+    ends, inner = [], []
+    for end, j, inward, way in ((pieces.low[k], 0, 1, -1), (pieces.high[k], -1, -2, 1)):
+        if not len(moves) or way * rise[moves[j]] > 0:
+            unbounded = way * rise[j] > 1e-3 and way * rise[j] > way * rise[inward] / 2
+            far = 0.0 if abs(u[j]) > 14 else math.inf
+            ends.append(Peak(float(end), far, math.inf if unbounded else float(y[j]), float(noise[j]), True))
+    for up, down in zip(moves, moves[1:]):
+        if rise[up] > 0 > rise[down]:
+            inner.append((y[up + 1 : down + 1].max() + 4 * max(rise[up], -rise[down]), k, u[up], u[down + 1]))
+    return ends, inner
+
+
+def _climb(score: Score, pieces: Pieces, k: int, left: float, right: float) -> Peak:
+    """Closes in on a peak until a polynomial fits it, and then solves that polynomial's first-order condition."""
+    index = np.array([k])
+
+    def peak(u: float, error: float, y: float, noise: float) -> Peak:
+        place, beside = pieces.at(np.array([k, k]), np.array([u, u + error])).tolist()
+        return Peak(place, abs(beside - place) + 4 * EPS * abs(place), float(y), float(noise))
+
+    plateau = 0.0
+    for _ in range(60):
+        centre, half = (left + right) / 2, (right - left) / 2
+        u = centre + half * _WINDOW
+        y, noise = _scores(score, pieces.place(index, u[None, :])[0].map(lambda a: _flat(a, (1, len(_WINDOW)))))
+        y = np.where(np.isnan(y), -np.inf, y)
+        j = int(np.argmax(y))
+        blur = noise[j] + EPS * abs(y[j])
+        tied = np.flatnonzero(y >= y[j] - 2 * blur)
+        if len(tied) > 2 and not plateau:
+            plateau = u[tied[-1]] - u[tied[0]]
+        if len(tied) == len(u) or half < 4 * EPS * (1 + abs(centre)) or not np.isfinite(y[j]):
+            break
+        if plateau:
+            left, right = u[max(tied[0] - 1, 0)], u[max(tied[0], 1)]
+            continue
+        if np.isfinite(y).all() and (top := _vertex(y - y[j], _WINDOW[j], blur)):
+            return peak(centre + half * top[0], half * top[1], y[j] + top[2], blur)
+        left, right = u[max(j - 1, 0)], u[min(j + 1, len(u) - 1)]
+    return peak(u[j], max(2 * half, plateau), y[j], blur)
+
+
+def _vertex(y: Array, start: float, noise: float) -> tuple[float, float, float] | None:
+    """The top of the polynomial through the window, with its error and height, if it fits to within the noise."""
+    polynomial = _FIT @ y
+    misfit = np.abs(_POWERS @ polynomial - y).max()
+    if misfit > noise + 64 * EPS * np.abs(y).max():
+        return None
+    turns = np.roots(np.polyder(polynomial))
+    turns = turns.real[(np.abs(turns.imag) < 1e-9) & (np.abs(turns.real) <= 1)]
+    if not len(turns):
+        return start, 2.0, 0.0
+    top = turns[np.argmax(np.polyval(polynomial, turns))]
+    bend, doubt = abs(np.polyval(np.polyder(polynomial, 2), top)), 10 * (noise + misfit)
+    return top, min(doubt / bend, (doubt / np.abs(y).max()) ** 0.25), np.polyval(polynomial, top)

@@ -1,0 +1,209 @@
+"""Best actions, and maxima over several parameters."""
+
+import math
+from dataclasses import dataclass
+from itertools import product as combinations_of
+
+import numpy as np
+import sympy as sp
+
+from symbayes.algebra.symbols import conjuncts
+from symbayes.verify import wide
+from symbayes.verify.cuts import domain, landmarks, switches, switches_in, zeros
+from symbayes.verify.estimate import Divergent, Estimate, Inconclusive
+from symbayes.verify.maxima import highest, isolated, peaks, whole_peaks
+from symbayes.verify.measure import Measure, assumed
+from symbayes.verify.scope import Scope, derivative, free, free_in, remembered
+from symbayes.verify.searches import LEVELS, Search, along, located, summits
+from symbayes.verify.wide import Array, Wide
+
+_MOST_SWEEPS = 25
+_STARTS = (0.31, 1.7, -0.6, 23.0, -17.0)
+
+
+@dataclass(frozen=True)
+class ActionSearch(Search):
+    """The least action that minimises the mean loss; with `risk`, that mean loss."""
+
+    measure: Measure
+    loss: sp.Expr
+    action: sp.Symbol
+    constraints: tuple[sp.Basic, ...]
+    risk: bool = False
+
+    def parts(self) -> tuple[sp.Basic, ...]:
+        return self.measure.mean(self.loss), *self.constraints
+
+    def bound(self) -> tuple[sp.Symbol, ...]:
+        return (self.action,)
+
+    def solve(self, scope: Scope) -> list[Estimate]:
+        if not self.risk:
+            return [self._best(scope)]
+        (best,) = ActionSearch(self.measure, self.loss, self.action, self.constraints).answers(scope)
+        places = best.value + best.error * np.array([0, -1, 1])
+        found = along(self.measure.mean(self.loss), self.action, scope, places if best.error else places[:1])
+        least = found.map(lambda array: array[np.argmin(np.nan_to_num(found.x, nan=np.inf))]).estimate()
+        return [Estimate(least.value, least.error + (np.ptp(found.x) if best.error else 0.0))]
+
+    def _best(self, scope: Scope) -> Estimate:
+        action, whole = self.action, bool(self.action.is_integer)
+        allowed = conjuncts(*self.constraints, *assumed(action))
+        hints, risk = self._hints(scope), self._separated(scope)
+        cuts = zeros([action, *switches_in([risk, *allowed], action)], action, scope, 1)
+        pieces = domain(cuts, allowed, action, scope, whole)
+        finite = []
+
+        def score(points: Wide) -> tuple[Array, Array]:
+            found = scope.bind({action: points})(risk)
+            infinite = (found.log == np.inf) & (found.blur < 1)
+            finite.append(np.any(found.log < np.inf) or not np.any(infinite))
+            values = np.where(infinite, -np.inf, np.where(found.log < np.inf, -found.x, np.nan))
+            return values, np.abs(found.x) * (found.blur + 4 * wide.EPS)
+
+        if whole:
+            found = whole_peaks(score, pieces, hints)
+        else:
+            points = cuts[0] if self._continuous() else np.concatenate([cuts[0], hints])
+            points = points[np.broadcast_to(scope.bind({action: wide.plain(points)}).holds(allowed), points.shape)]
+            found = peaks(score, pieces, hints) + isolated(score, points)
+        if finite and not any(finite[:1]) and all(not peak.score > -math.inf for peak in found):
+            raise Divergent("every action has an infinite expected loss")
+        return located(highest(found))
+
+    def _continuous(self) -> bool:
+        return not any(part.atoms or any(v.is_integer for v in part.variables) for part in self.measure.parts)
+
+    def _hints(self, scope: Scope) -> Array:
+        """The actions that suit typical parameters."""
+        cloud = self.measure.cloud(scope, LEVELS if self._continuous() else np.arange(0.5, 60) / 60)
+        inner = scope.bind({variable: wide.plain(x) for variable, x in cloud.items()})
+        count = len(next(iter(cloud.values())))
+        marks = zeros(
+            [*switches(self.loss, self.action), *landmarks(self.loss, self.action)], self.action, inner, count
+        )
+        found = np.unique(marks if marks.size else np.concatenate(list(cloud.values())))
+        return found[np.isfinite(found)]
+
+    def _separated(self, scope: Scope) -> sp.Expr:
+        """The mean loss; as a sum of functions of the action times finite means, where that is possible."""
+        terms = _separate(self.loss, self.action, self.measure.variables)
+        means = [self.measure.mean(f) if f != 1 else f for _, f in terms]
+        if terms and all(scope(mean).log < np.inf and scope(mean).blur < 1e3 + 1 for mean in means):
+            return sp.Add(*(h * mean for (h, _), mean in zip(terms, means)))
+        return self.measure.mean(self.loss)
+
+
+@remembered
+def _separate(loss: sp.Expr, action: sp.Symbol, variables: tuple[sp.Symbol, ...]) -> list[tuple[sp.Expr, sp.Expr]]:
+    if any(power.exp.is_Integer and abs(power.exp) > 6 for power in loss.atoms(sp.Pow)):
+        return []
+    terms: dict[sp.Expr, sp.Expr] = {}
+    for term in sp.Add.make_args(sp.expand(loss)):
+        factors = sp.Mul.make_args(term)
+        h = sp.Mul(*(factor for factor in factors if action in free(factor)))
+        if set(free(h)) & set(variables):
+            return []
+        terms[h] = terms.get(h, 0) + sp.Mul(*(factor for factor in factors if action not in free(factor)))
+    return list(terms.items())
+
+
+@dataclass(frozen=True)
+class JointSearch(Search):
+    """The `targets` where `kernel` is highest. A `measure` says where to look."""
+
+    kernel: sp.Expr
+    variables: tuple[sp.Symbol, ...]
+    targets: tuple[sp.Expr, ...]
+    measure: Measure | None = None
+
+    def parts(self) -> tuple[sp.Basic, ...]:
+        return self.kernel, *self.targets
+
+    def bound(self) -> tuple[sp.Symbol, ...]:
+        return self.variables
+
+    def solve(self, scope: Scope) -> list[Estimate]:
+        data = np.concatenate([np.empty(0), *(column[:40] for column, _ in scope.context.columns.values())])
+        if len(self.variables) == 1:
+            (variable,) = self.variables
+            best = {variable: located(highest(summits(self.kernel, variable, scope, data, bool(variable.is_integer))))}
+        else:
+            best = self._several(scope, data)
+        top = scope.bind({v: wide.with_error(np.float64(e.value), np.float64(e.error)) for v, e in best.items()})
+        return [top(target).estimate() for target in self.targets]
+
+    def _several(self, scope: Scope, data: Array) -> dict[sp.Symbol, Estimate]:
+        """The top that climbs from two starts both reach."""
+        if self.measure is None:
+            choices = [*_STARTS, *data[:3], *([data.min() - 1, data.max() + 1] if len(data) else [])]
+            starts = np.array(list(combinations_of(choices, repeat=len(self.variables))))
+        else:
+            cloud = self.measure.cloud(scope, LEVELS)
+            starts = np.array([cloud[variable] for variable in self.variables]).T
+        heights = self._at(scope, starts.T)(self.kernel).log + np.zeros(len(starts))
+        order = [k for k in np.argsort(-heights) if np.isfinite(heights[k])]
+        if not order:
+            raise Inconclusive("no point has a positive density")
+        first, second = (self._climb(scope, starts[k], data) for k in (order[0], order[len(order) // 2]))
+        if any(abs(a.value - b.value) > 1e-7 * abs(a.value) + 10 * (a.error + b.error) for a, b in zip(first, second)):
+            raise Inconclusive("there are several peaks")
+        return dict(zip(self.variables, first))
+
+    def _at(self, scope: Scope, point: Array) -> Scope:
+        return scope.bind({variable: wide.plain(x) for variable, x in zip(self.variables, point)})
+
+    def _climb(self, scope: Scope, start: Array, data: Array) -> list[Estimate]:
+        """Maximises over each variable in turn, with a Newton step for those inside their range after each sweep."""
+        point = start.astype(float)
+        for _ in range(_MOST_SWEEPS):
+            found, inside, settled = [], [], True
+            for k, variable in enumerate(self.variables):
+                others = scope.bind({v: wide.plain(x) for v, x in zip(self.variables, point) if v != variable})
+                peak = highest(
+                    summits(self.kernel, variable, others, np.append(data, point[k]), bool(variable.is_integer))
+                )
+                found.append(located(peak))
+                settled &= abs(peak.place - point[k]) <= peak.error + 1e-12 * abs(peak.place)
+                point[k] = peak.place
+                inside += [] if peak.at_end else [k]
+            step = self._newton(scope, point, inside)
+            if settled and step is not None:
+                self._refuse_ridges(scope, point, inside)
+                return [Estimate(x, e.error + abs(s)) for x, e, s in zip((point + step).tolist(), found, step.tolist())]
+            for _ in range(8):
+                if (
+                    step is None
+                    or not self._at(scope, point + step)(self.kernel).log
+                    >= self._at(scope, point)(self.kernel).log - 1e-9
+                ):
+                    break
+                point += step
+                step = self._newton(scope, point, inside)
+        raise Inconclusive("the maximum was not reached")
+
+    def _newton(self, scope: Scope, point: Array, inside: list[int]) -> Array:
+        """The step to the top of the log kernel's quadratic in the variables `inside`, if it has a top."""
+        step = np.zeros(len(point))
+        if len(inside) < 2:
+            return step
+        here, names = self._at(scope, point), [self.variables[k] for k in inside]
+        slopes = [sp.Add(*(derivative(f, v) / f for f in sp.Mul.make_args(self.kernel))) for v in names]
+        gradient = np.array([here(slope).x for slope in slopes])
+        bend = np.array([[here(derivative(slope, v)).x for v in names] for slope in slopes])
+        scale = np.sqrt(-np.diag(bend))
+        if not np.isfinite(unit := -bend / np.outer(scale, scale)).all() or np.linalg.eigvalsh(unit)[0] < 1e-8:
+            return None
+        step[inside] = np.linalg.solve(unit, gradient / scale) / scale
+        return step
+
+    def _refuse_ridges(self, scope: Scope, point: Array, inside: list[int]) -> None:
+        """On an edge that runs across the axes, no single variable can improve although several together might."""
+        here = self._at(scope, point)
+        for k, variable in enumerate(self.variables):
+            for switch in switches(self.kernel, variable) if k not in inside else ():
+                if len(set(free_in([switch])) & set(self.variables)) > 1:
+                    if np.any(np.isclose(zeros([switch], variable, here, 1), point[k], rtol=1e-9)):
+                        raise Inconclusive("the maximum lies on a slanted edge")
+            if variable.is_integer:
+                raise Inconclusive("a joint maximum over integers is out of reach")

@@ -1,0 +1,211 @@
+"""The number that an expression takes at one data set, from the definitions of the quantities in it."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from symbayes.algebra.evaluate import NoValue, number
+from symbayes.algebra.functions import Aggregate
+from symbayes.derivation.display import value as meaning_of
+from symbayes.derivation.quantities import Quantity
+from symbayes.model.model import Model, Numbers
+from symbayes.model.statistics import valuation
+from symbayes.verify import wide
+from symbayes.verify.estimate import Estimate, Inconclusive
+from symbayes.verify.integrals import nesting
+from symbayes.verify.lowering import Lowering, row_symbol
+from symbayes.verify.scope import Computed, Context, Scope, free, remembered
+from symbayes.verify.searches import Search
+
+NOTHING: Mapping[Any, Any] = MappingProxyType({})
+_NUMERICAL = (Quantity, Aggregate, sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs)
+_TOLERANCES = {False: (1e-13, 1e-13, 1e-11, 1e-6, 1e-4), True: (1e-10, 1e-10, 1e-7, 1e-5, 1e-4)}  # by nesting
+_WORK = {False: 4e7, True: 6e6}
+_WORST_ERROR = 1e-6
+
+
+class NotReal(Inconclusive):
+    """The formula has a value, but not a real one."""
+
+
+class Oracle:
+    """Evaluates expressions at `numbers`. A `quick` oracle aims at fewer digits and gives up sooner."""
+
+    def __init__(
+        self, model: Model, numbers: Numbers, definitions: Mapping[sp.Symbol, sp.Expr] = NOTHING, quick: bool = False
+    ) -> None:
+        self.model, self.numbers, self.quick = model, numbers, quick
+        self.definitions = {**model.lets, **definitions}
+        self._context = Context(_columns(model, numbers))
+
+    def defining(self, definitions: Mapping[sp.Symbol, sp.Expr]) -> "Oracle":
+        """An oracle with other definitions, which shares the integrals already worked out."""
+        other = copy.copy(self)
+        other.definitions = {**self.model.lets, **definitions}
+        vars(other).pop("values", None)
+        return other
+
+    @cached_property
+    def values(self) -> dict[sp.Basic, Any]:
+        """The exact numbers of the symbols and statistics."""
+        values = valuation(self.model, self.numbers, self.definitions)
+        for sample in self.model.samples:
+            data = self.model.data_of(sample, self.numbers)
+            for column in sample.covariates if data is not None and data.size < 10 else ():
+                rows = [row[list(data.columns).index(column.name)] for row, k in data.counts.items() for _ in range(k)]
+                values |= {row_symbol(column, k): sp.S(entry) for k, entry in enumerate(rows)}
+        return values
+
+    def value(self, expression: sp.Basic, at: Mapping[sp.Symbol, Any] = NOTHING) -> Any:
+        """A float (an mpmath real beyond their range), a bool or a tuple. Raises `Divergent` or `Inconclusive`."""
+        return _settled(self.estimate(expression, at))
+
+    def estimate(self, expression: sp.Basic, at: Mapping[sp.Symbol, Any] = NOTHING) -> Any:
+        """The same with each number as an `Estimate`, however rough."""
+        expression = _meaning(sp.S(expression))
+        if isinstance(expression, sp.Tuple):
+            return tuple(self.estimate(part, at) for part in expression)
+        known = _Known(self, expression, at)
+        if expression in known and not dict.__contains__(known, expression):
+            return self._numerically(expression, known, at)
+        result = _exactly(expression, known)
+        nudged = [
+            _exactly(expression, _Known(self, expression, at, {**known, node: known[node] + error}))
+            for node, error in known.errors.items()
+        ]
+        if isinstance(result, bool):
+            lowered = [
+                _exactly(expression, _Known(self, expression, at, {**known, node: known[node] - error}))
+                for node, error in known.errors.items()
+            ]
+            if any(other != result for other in nudged + lowered):
+                raise Inconclusive("the condition is too close to call")
+            return result
+        if isinstance(result, tuple):
+            raise Inconclusive("several numbers stand where one is needed")
+        if _real(result) in (mpmath.inf, -mpmath.inf):
+            return Estimate(float(result))
+        error = sum((abs(_real(other) - _real(result)) for other in nudged), 1e-15 * abs(_real(result)))
+        return Estimate(_real(result), error)
+
+    def lowering(self, known: Mapping[sp.Basic, Any]) -> Lowering:
+        sizes = tuple(
+            1 if s.size is None else int(known[s.size]) if s.size in known else None for s in self.model.samples
+        )
+        return Lowering(
+            self.model, tuple(self.definitions.items()), sizes, frozenset(s for s in self.definitions if s in known)
+        )
+
+    @contextmanager
+    def scope(self, node: sp.Basic, known: Mapping[sp.Basic, Any]) -> Iterator[Scope]:
+        """A scope for the lowered node, with a fresh allowance of work."""
+        tolerances = _TOLERANCES[self.quick]
+        if nesting(node) >= len(tolerances):
+            raise Inconclusive("there are too many dimensions")
+        context = replace(self._context, tolerance=tolerances[nesting(node)], work=_WORK[self.quick])
+        with wide.quiet():
+            values = {s: known[s] if s in known else self.numbers.values.get(s.name) for s in free(node)}
+            yield Scope({s: _constant(value) for s, value in values.items() if value is not None}, context)
+
+    def _numerically(self, node: sp.Basic, known: "_Known", at: Mapping[sp.Symbol, Any]) -> Any:
+        given = {**self.values, **known.given}
+        lowered = self.lowering(given)(node)
+        with self.scope(lowered, given) as scope:
+            if isinstance(lowered, Computed) and isinstance(lowered.operation, Search):
+                found = lowered.operation.answers(scope)
+                return found[0] if len(found) == 1 else tuple(found)
+            return scope(lowered).estimate()
+
+
+class _Known(dict):
+    """Values for `number`, among which an integral is worked out only when a formula asks for it."""
+
+    def __init__(
+        self, oracle: Oracle, expression: sp.Basic, at: Mapping[sp.Symbol, Any], start: Mapping = NOTHING
+    ) -> None:
+        named = oracle.numbers.values
+        self.given = {s: named[s.name] for s in _symbols(expression) if s.name in named} | dict(at)
+        super().__init__(start or {**oracle.values, **self.given})
+        self.oracle, self.at = oracle, at
+        self.errors: dict[sp.Basic, Any] = {}
+
+    def __contains__(self, node: object) -> bool:
+        return super().__contains__(node) or node in self.oracle.definitions or _is_numerical(node, self.oracle)
+
+    def __missing__(self, node: sp.Basic) -> Any:
+        if node in self.oracle.definitions:
+            return self.oracle.definitions[node]
+        found = self.oracle._numerically(node, self, self.at)
+        if isinstance(found, tuple):
+            raise Inconclusive("several numbers stand where one is needed")
+        self[node] = found.value
+        if found.error:
+            self.errors[node] = max(found.error, abs(found.value) * 4e-16)
+        return found.value
+
+
+def _is_numerical(node: Any, oracle: Oracle) -> bool:
+    if isinstance(node, sp.Sum | sp.Product):
+        endless = any(end.is_infinite for _, *ends in node.limits for end in ends)
+        return endless or node.function.has(*_NUMERICAL, *(s for s in oracle.definitions if s not in oracle.values))
+    return isinstance(node, _NUMERICAL)
+
+
+_meaning = remembered(meaning_of)
+
+
+@remembered
+def _symbols(expression: sp.Basic) -> set[sp.Symbol]:
+    return expression.atoms(sp.Symbol)
+
+
+def _exactly(expression: sp.Basic, known: _Known) -> Any:
+    try:
+        return number(expression, known)
+    except NoValue as error:
+        raise (NotReal if "not real" in str(error) else Inconclusive)(str(error)) from None
+
+
+def _real(x: Any) -> Any:
+    """A float, or an mpmath real where a float would overflow or underflow."""
+    big = mpmath.mpf(x.numerator) / x.denominator if isinstance(x, Fraction) else mpmath.mpf(x)
+    return float(x) if big == 0 or 1e-290 < abs(big) < 1e290 else big
+
+
+def _constant(given: Any) -> wide.Wide:
+    if isinstance(given, sp.Basic):
+        given = Fraction(given.p, given.q) if given.is_Rational else number(given, {})
+    return wide.constant(given)
+
+
+def _settled(found: Any) -> Any:
+    if isinstance(found, tuple):
+        return tuple(map(_settled, found))
+    if isinstance(found, bool):
+        return found
+    if found.error <= _WORST_ERROR * abs(found.value):
+        return found.value
+    if abs(found.value) <= found.error < 1e-8:
+        return 0.0
+    if found.error < 1e-12:
+        return found.value
+    raise Inconclusive("the numerics give too few digits")
+
+
+def _columns(model: Model, numbers: Numbers) -> dict[sp.Symbol, tuple[wide.Array, wide.Array]]:
+    columns = {}
+    for sample in model.samples:
+        if (data := model.data_of(sample, numbers)) is not None and data.counts:
+            rows = np.array([[float(entry) for entry in row] for row in data.counts])
+            counts, names = np.array(list(data.counts.values()), dtype=float), list(data.columns)
+            columns |= {row_symbol(column): (rows[:, names.index(column.name)], counts) for column in sample.columns}
+    return columns

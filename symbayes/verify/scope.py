@@ -1,0 +1,319 @@
+"""Evaluating a SymPy expression on arrays.
+
+Whatever is not a formula (a sum over the rows of the data, an integral, a search) is an `Operation`, which stands in
+an expression as a `Computed` symbol.
+"""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import BooleanAtom, BooleanFunction
+
+from symbayes.algebra.functions import indicator
+from symbayes.verify import special, wide
+from symbayes.verify.estimate import Inconclusive
+from symbayes.verify.quadrature import TOLERANCE
+from symbayes.verify.wide import Array, Wide
+
+remembered = lru_cache(maxsize=20_000)
+_RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
+_RELATIONS["!="] = operator.ne
+_CANCELLING = 1e-11
+
+
+class Operation:
+    """Subclasses are frozen dataclasses."""
+
+    def parts(self) -> tuple[sp.Basic, ...]:
+        """The expressions that the result is made from."""
+        raise NotImplementedError
+
+    def bound(self) -> tuple[sp.Symbol, ...]:
+        """The symbols of the parts that the operation itself gives values to."""
+        return ()
+
+    def compute(self, scope: "Scope") -> Wide:
+        raise NotImplementedError
+
+    def derivative(self, variable: sp.Symbol) -> sp.Expr:
+        return computed(Slope(computed(self), variable))
+
+
+class Computed(sp.Dummy):
+    __slots__ = ("operation",)
+    operation: Operation
+
+
+@remembered
+def computed(operation: Operation) -> Computed:
+    symbol = Computed(type(operation).__name__, real=True)
+    symbol.operation = operation
+    return symbol
+
+
+@remembered
+def free(node: sp.Basic) -> tuple[sp.Symbol, ...]:
+    """The symbols that need a value."""
+    if isinstance(node, Computed):
+        bound = node.operation.bound()
+        return tuple(symbol for symbol in free_in(node.operation.parts()) if symbol not in bound)
+    return (node,) if node.is_Symbol else free_in(node.args)
+
+
+def free_in(nodes: Iterable[sp.Basic]) -> tuple[sp.Symbol, ...]:
+    return tuple(dict.fromkeys(symbol for node in nodes for symbol in free(node)))
+
+
+@remembered
+def operations(node: sp.Basic, variable: sp.Symbol) -> tuple[Computed, ...]:
+    """The outermost operations that depend on the variable."""
+    if variable not in free(node):
+        return ()
+    if isinstance(node, Computed):
+        return (node,)
+    return tuple(dict.fromkeys(found for part in node.args for found in operations(part, variable)))
+
+
+@remembered
+def derivative(node: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+    """The derivative away from kinks and jumps."""
+    chained = [node.diff(inner) * inner.operation.derivative(variable) for inner in operations(node, variable)]
+    result = sp.Add(node.diff(variable), *chained)
+    return result.replace(sp.DiracDelta, lambda *_: sp.S.Zero) if result.has(sp.DiracDelta) else result
+
+
+@remembered
+def difference(relation: sp.Basic) -> sp.Expr:
+    return relation.lhs - relation.rhs
+
+
+def product(factors: Iterable[sp.Basic]) -> sp.Expr:
+    """The factors, which may be conditions, multiplied without any rewriting."""
+    parts = [gate(factor) if is_condition(factor) else factor for factor in factors if factor is not sp.S.One]
+    return sp.Mul(*parts, evaluate=False)
+
+
+def is_condition(node: sp.Basic) -> bool:
+    return node.is_Relational or isinstance(node, BooleanFunction | BooleanAtom)
+
+
+def gate(condition: sp.Basic) -> sp.Expr:
+    return indicator(condition, evaluate=False)
+
+
+@dataclass
+class Context:
+    """What all evaluations at one data set share. `columns` maps a row symbol to its values and their counts.
+
+    `work` is the number of points that may still be evaluated, which bounds time without reading a clock.
+    """
+
+    columns: Mapping[sp.Symbol, tuple[Array, Array]] = field(default_factory=dict)
+    tolerance: float = TOLERANCE
+    work: float = np.inf
+    memo: dict[tuple, Any] = field(default_factory=dict)
+
+    def spend(self, points: float) -> None:
+        self.work -= points
+        if self.work < 0:
+            raise Inconclusive("the numerics would take too long")
+
+
+class Scope:
+    """Values for symbols, as arrays that broadcast together. Calling it evaluates an expression or a condition."""
+
+    def __init__(self, values: Mapping[sp.Symbol, Wide], context: Context) -> None:
+        self.values, self.context = values, context
+        self._known: dict[sp.Basic, Wide] = {}
+
+    def bind(self, values: Mapping[sp.Symbol, Wide]) -> "Scope":
+        return Scope({**self.values, **values}, self.context)
+
+    def map(self, change: Callable[[Array], Array]) -> "Scope":
+        return Scope({s: w.map(change) if w.x.ndim else w for s, w in self.values.items()}, self.context)
+
+    def take(self, owner: Array) -> "Scope":
+        """From a flat scope, one row for each owner."""
+        return self.map(lambda array: array[owner, None])
+
+    def shape(self, symbols: Iterable[sp.Symbol]) -> tuple[int, ...]:
+        shapes = [shape for symbol in symbols if (shape := self(symbol).x.shape)]
+        return np.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes[0] if shapes else ()
+
+    def flat(self, symbols: Iterable[sp.Symbol]) -> tuple["Scope", tuple[int, ...]]:
+        """The scope of these symbols alone with its arrays in one dimension, and the shape that they had."""
+        narrowed = Scope({symbol: self(symbol) for symbol in symbols}, self.context)
+        shape = narrowed.shape(narrowed.values)
+        return narrowed.map(lambda array: np.broadcast_to(array, shape).ravel()), shape
+
+    def with_rows(self, columns: Iterable[sp.Symbol], dimensions: int) -> "Scope":
+        """The scope with the data's columns along a new first axis."""
+        if any(column not in self.context.columns for column in columns):
+            raise Inconclusive("there are no data")
+        shape = (-1, *[1] * dimensions)
+        return self.bind({column: wide.plain(self.context.columns[column][0].reshape(shape)) for column in columns})
+
+    def holds(self, conditions: Iterable[sp.Basic]) -> Array:
+        return reduce(operator.and_, (self(condition).x == 1 for condition in conditions), np.True_)
+
+    def __call__(self, node: sp.Basic) -> Wide:
+        result = self._known.get(node) or self.values.get(node)
+        if result is None:
+            if node.is_Symbol and not isinstance(node, Computed):
+                raise Inconclusive(f"{node} has no value")
+            inputs = [self(symbol) for symbol in free(node)]
+            if any(value.x.ndim for value in inputs):
+                result = self._compute(node)
+            else:
+                key = (node, self.context.tolerance, *[(float(value.x), float(value.blur)) for value in inputs])
+                result = self.context.memo.get(key)
+                if result is None:
+                    result = self.context.memo[key] = self._compute(node)
+            self._known[node] = result
+        return result
+
+    def _compute(self, node: sp.Basic) -> Wide:
+        if node.is_Add:
+            return self._near_end(node, wide.add([self(term) for term in node.args]))
+        if node.is_Mul:
+            return self._product(node)
+        if node.is_Pow:
+            if node.exp.is_Integer and abs(node.exp.p) < 1000:
+                return wide.whole_power(self(node.base), node.exp.p)
+            return wide.power(self(node.base), self(node.exp))
+        if isinstance(node, Computed):
+            return node.operation.compute(self)
+        if is_condition(node):
+            return self._condition(node)
+        if node.is_Rational:
+            return wide.constant(Fraction(node.p, node.q))
+        if node.is_Atom:
+            return wide.plain(float(node)) if node.is_extended_real else wide.NAN
+        if isinstance(node, indicator):
+            return self(node.args[0])
+        if isinstance(node, sp.Piecewise):
+            result = wide.NAN
+            for value, condition in reversed(node.args):
+                if (chosen := self(condition).x == 1).any():
+                    result = wide.where(chosen, self(value), result)
+            return result
+        if isinstance(node, AppliedUndef) or not isinstance(node, sp.Function | sp.Max | sp.Min):
+            raise Inconclusive(f"{type(node).__name__} has no numerical value")
+        result = special.apply(type(node), [self(part) for part in node.args])
+        return self._near_end(node, result) if isinstance(node, sp.log) else result
+
+    def _product(self, node: sp.Mul) -> Wide:
+        """A factor that is zero by cases makes the product zero, even where the others have no value."""
+        zero = np.False_
+        for factor in node.args:
+            if isinstance(factor, indicator | sp.Piecewise):
+                zero = zero | (self(factor).sign == 0)
+        if zero.all():
+            return wide.ZERO
+        result = wide.multiply([self(factor) for factor in node.args])
+        return wide.where(zero, wide.ZERO, result) if zero.any() else result
+
+    def _condition(self, node: sp.Basic) -> Wide:
+        if isinstance(node, BooleanAtom):
+            return wide.ONE if node else wide.ZERO
+        if node.is_Relational:
+            side = wide.side(self(difference(node)))
+            return wide.plain(np.where(np.isnan(side), np.nan, _RELATIONS[node.rel_op](side, 0)))
+        parts = [self(part).x for part in node.args]
+        if isinstance(node, sp.Not):
+            return wide.plain(1 - parts[0])
+        if isinstance(node, sp.ITE):
+            return wide.plain(np.where(parts[0] == 1, parts[1], parts[2]))
+        if not isinstance(node, sp.And | sp.Or):
+            raise Inconclusive(f"{type(node).__name__} has no numerical value")
+        decisive = float(isinstance(node, sp.Or))
+        decided = reduce(operator.or_, (part == decisive for part in parts))
+        return wide.plain(np.where(decided, decisive, reduce(np.maximum, parts)))
+
+    def _near_end(self, node: sp.Expr, result: Wide) -> Wide:
+        """Where the node vanishes at the end of a variable's interval, its value from the distance to that end."""
+        for variable in free(node):
+            near = self.values[variable].near
+            if near is None or result.exact or not (result.blur > _CANCELLING).any() or operations(node, variable):
+                continue
+            end = self.bind({variable: wide.plain(near[0], 1e-14)})
+            at_end = end(node)
+            vanishes = (at_end.sign == 0) | (at_end.blur > 0.1)
+            if not vanishes.any():
+                continue
+            slope = derivative(node, variable)
+            here, curving = self(slope), 0.0
+            if variable in free(slope):
+                there = end(slope)
+                curving = ((here.x - there.x) / (here.x + there.x)) ** 2
+                here = wide.plain((here.x + there.x) / 2, here.blur)
+            better = wide.multiply([here, near[1]])
+            better.blur = better.blur + curving
+            result = wide.where(vanishes & (better.blur < np.minimum(result.blur, 0.1)), better, result)
+        return result
+
+
+@dataclass(frozen=True)
+class Slope(Operation):
+    """A derivative by central differences."""
+
+    body: sp.Expr
+    variable: sp.Symbol
+
+    def parts(self) -> tuple[sp.Basic, ...]:
+        return self.body, self.variable
+
+    def compute(self, scope: Scope) -> Wide:
+        x = scope(self.variable).x
+        step = 0.004 * np.where(x == 0, 1.0, np.clip(np.abs(x), 1e-3, 3.0))
+        values = {k: scope.bind({self.variable: wide.plain(x + k * step)})(self.body) for k in (-3, -2, -1, 1, 2, 3)}
+        one, two, three = ((values[k].x - values[-k].x) / (2 * k * step) for k in (1, 2, 3))
+        slope = (15 * one - 6 * two + three) / 10
+        noise = np.abs(values[1].x) * (values[1].blur + wide.EPS) / step
+        return wide.with_error(slope, np.abs(slope - (4 * one - two) / 3) + 2 * noise)
+
+
+@dataclass(frozen=True)
+class Rows(Operation):
+    """The "sum", "mean", "prod", "max" or "min" of `body` over the rows of the data."""
+
+    word: str
+    body: sp.Expr
+    columns: tuple[sp.Symbol, ...]
+
+    def parts(self) -> tuple[sp.Basic, ...]:
+        return (self.body,)
+
+    def bound(self) -> tuple[sp.Symbol, ...]:
+        return self.columns
+
+    def derivative(self, variable: sp.Symbol) -> sp.Expr:
+        slope = derivative(self.body, variable)
+        if self.word == "prod":
+            return computed(self) * computed(Rows("sum", slope / self.body, self.columns))
+        return (
+            super().derivative(variable)
+            if self.word in ("max", "min")
+            else computed(Rows(self.word, slope, self.columns))
+        )
+
+    def compute(self, scope: Scope) -> Wide:
+        shape = scope.shape(free(computed(self)))
+        inner = scope.with_rows(self.columns, len(shape))
+        counts = scope.context.columns[self.columns[0]][1].reshape(-1, *[1] * len(shape))
+        scope.context.spend(len(counts) * np.prod(shape) / 4)
+        w, every = inner(self.body), np.ones(counts.shape)
+        if self.word == "prod":
+            log, sign = (counts * w.log).sum(axis=0), np.where(counts % 2, w.sign, w.sign * w.sign).prod(axis=0)
+            return wide.from_log(sign, log, w.blur if w.exact else (counts * w.blur).sum(axis=0))
+        if self.word in ("max", "min"):
+            return wide.plain(getattr(w.x * every, self.word)(axis=0), (w.blur * every).max(axis=0))
+        terms = w.x * (counts if self.word == "sum" else counts / counts.sum())
+        return wide.with_error(terms.sum(axis=0), (np.abs(terms) * w.blur).sum(axis=0))

@@ -1,0 +1,181 @@
+"""Named functions of `Wide` arrays. SciPy is loaded only for the rare ones, and mpmath serves the rest."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+import sympy as sp
+
+from symbayes.algebra.evaluate import NoValue, number
+from symbayes.verify import wide
+from symbayes.verify.estimate import Inconclusive
+from symbayes.verify.wide import EPS, ONE, Array, Wide
+
+_MOST_SLOW_CALLS = 3000
+_STIRLING_FROM = 1e4
+_HALF = wide.plain(0.5)
+_lgamma, _erfc, _erf = (np.frompyfunc(f, 1, 1) for f in (math.lgamma, math.erfc, math.erf))
+
+
+def _each(function: np.ufunc, x: Array) -> Array:
+    return np.asarray(function(x), dtype=float)
+
+
+def gamma(w: Wide) -> Wide:
+    x = w.x
+    tiny = (w.log < -600) & (w.sign != 0)
+    pole = (x <= 0) & (x == np.floor(x)) & ~tiny
+    huge = ~(np.abs(x) < 1e300)
+    log = _each(_lgamma, np.where(pole | tiny | huge, 1.0, x))
+    log = np.where(tiny, -w.log, np.where(pole, np.inf, np.where(huge, np.abs(x), log)))
+    sign = np.where((x < 0) & ~pole & (np.floor(x) % 2 == 1), -1.0, 1.0)
+    return wide.from_log(sign, log, (np.abs(log) + 2) * (2 * EPS + w.blur))
+
+
+def _over(top: Wide, bottom: Wide) -> Wide:
+    return wide.multiply([top, wide.whole_power(bottom, -1)])
+
+
+def _factorial(w: Wide) -> Wide:
+    return gamma(wide.add([w, ONE]))
+
+
+def rising(z: Wide, k: Wide) -> Wide:
+    """Gamma(z + k) / Gamma(z), without the cancellation of two large log-gammas."""
+    direct = _over(gamma(wide.add([z, k])), gamma(z))
+    large = (z.x > _STIRLING_FROM) & (z.x + k.x > _STIRLING_FROM)
+    if not large.any():
+        return direct
+    ratio = k.x / z.x
+    growth = np.where(ratio == 0, k.x, (z.x + k.x - 0.5) * np.log1p(ratio))
+    log = k.x * z.log + growth - k.x + (1 / (z.x + k.x) - 1 / z.x) / 12
+    blur = np.abs(k.x) * z.blur + (np.abs(log) + np.abs(k.x)) * (2 * EPS + k.blur)
+    return wide.where(large, wide.from_log(np.float64(1), log, blur), direct)
+
+
+def _binomial(n: Wide, k: Wide) -> Wide:
+    rest = wide.add([n, wide.negative(k)])
+    swap = rest.x < k.x
+    small, large = wide.where(swap, rest, k), wide.where(swap, k, rest)
+    result = _over(rising(wide.add([large, ONE]), small), _factorial(small))
+    whole = (small.x == np.floor(small.x)) & (n.x == np.floor(n.x))
+    result = wide.where(whole & ((k.x < 0) | ((rest.x < 0) & (n.x >= 0))), wide.ZERO, result)
+    return wide.where(k.x == 0, ONE, result)
+
+
+def _beta(a: Wide, b: Wide) -> Wide:
+    swap = b.x < a.x
+    small, large = wide.where(swap, b, a), wide.where(swap, a, b)
+    return _over(gamma(small), rising(large, small))
+
+
+def erfc(w: Wide) -> Wide:
+    x = w.x
+    s = 1 / (2 * x * x)
+    far = -x * x - w.log - math.log(math.pi) / 2 + np.log1p(-s * (1 - 3 * s * (1 - 5 * s * (1 - 7 * s * (1 - 9 * s)))))
+    log = np.where(x > 25, far, np.log(_each(_erfc, x)))
+    return wide.from_log(np.float64(1), log, (1 + 2 * np.abs(log)) * (EPS + np.where(x < -6, 0.0, w.blur)))
+
+
+def _normal_cdf(w: Wide) -> Wide:
+    return wide.multiply([_HALF, erfc(wide.multiply([wide.plain(-math.sqrt(0.5)), w]))])
+
+
+def _hyperbolic(w: Wide, odd: bool) -> Wide:
+    size = np.abs(w.x)
+    log = size + np.log((-np.expm1(-2 * size) if odd else 1 + np.exp(-2 * size)) / 2)
+    return wide.from_log(w.sign if odd else np.float64(1), log, (1 + size) * (EPS + w.blur))
+
+
+def _extreme(direction: int) -> Callable[..., Wide]:
+    def better(a: Wide, b: Wide) -> Wide:
+        return wide.where((direction * wide.add([a, wide.negative(b)]).sign >= 0) | np.isnan(a.x), a, b)
+
+    return lambda *parts: reduce(better, parts)
+
+
+def _floats(function: Callable[..., Array], rounding: float = 2 * EPS) -> Callable[..., Wide]:
+    """A function of floats, whose error is found by nudging its arguments."""
+
+    def apply(*parts: Wide) -> Wide:
+        x = np.asarray(function(*(part.x for part in parts)), dtype=float)
+        error = rounding * np.abs(x)
+        if not all(part.exact for part in parts):
+            error = error + np.abs(function(*(part.x * (1 - part.blur) for part in parts)) - x)
+        return wide.with_error(x, error)
+
+    return apply
+
+
+def _steps(function: Callable[..., Array]) -> Callable[..., Wide]:
+    return lambda *parts: wide.plain(function(*(part.x for part in parts)))
+
+
+_COMMON: dict[str, Callable[..., Wide]] = {
+    "exp": wide.exp,
+    "log": wide.log,
+    "Abs": lambda w: Wide(np.abs(w.x), np.abs(w.sign), w.log, w.blur),
+    "re": lambda w: w,
+    "conjugate": lambda w: w,
+    "im": lambda w: wide.ZERO,
+    "sign": lambda w: wide.plain(wide.side(w)),
+    "Heaviside": lambda w, middle=_HALF: wide.where(wide.side(w) == 0, middle, wide.plain(w.sign > 0)),
+    "DiracDelta": lambda *parts: wide.NAN,
+    "Max": _extreme(1),
+    "Min": _extreme(-1),
+    "floor": _steps(lambda x: np.floor(x + 4 * EPS * np.abs(x))),
+    "ceiling": _steps(lambda x: np.ceil(x - 4 * EPS * np.abs(x))),
+    "Mod": _steps(np.mod),
+    "KroneckerDelta": _steps(np.equal),
+    "gamma": gamma,
+    "loggamma": lambda w: wide.log(gamma(w)),
+    "factorial": _factorial,
+    "binomial": _binomial,
+    "beta": _beta,
+    "RisingFactorial": rising,
+    "FallingFactorial": lambda z, k: rising(wide.add([z, wide.negative(k), ONE]), k),
+    "erf": _floats(lambda x: _each(_erf, x)),
+    "erfc": erfc,
+    "Phi": _normal_cdf,
+    "sinh": lambda w: _hyperbolic(w, odd=True),
+    "cosh": lambda w: _hyperbolic(w, odd=False),
+    **{name: _floats(getattr(np, name)) for name in ("sin", "cos", "tan", "tanh")},
+    **{f"a{name}": _floats(getattr(np, f"arc{name}")) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+}
+_IN_SCIPY: dict[str, Callable[..., Array]] = {
+    "polygamma": lambda s, order, z: s.polygamma(np.asarray(order, dtype=int), z),
+    "zeta": lambda s, order, start=1.0: s.zeta(order, start),
+    "erfinv": lambda s, p: s.erfinv(p),
+    "PhiInverse": lambda s, p: s.ndtri(p),
+    "lowergamma": lambda s, k, z: s.gammainc(k, z) * s.gamma(k),
+    "uppergamma": lambda s, k, z: np.where(k == 0, s.exp1(z), s.gammaincc(k, z) * s.gamma(k)),
+    "betainc_regularized": lambda s, a, b, low, high: s.betainc(a, b, high) - s.betainc(a, b, low),
+    "besselk": lambda s, order, z: s.kv(order, z),
+    "besseli": lambda s, order, z: s.iv(order, z),
+    "Ei": lambda s, z: s.expi(z),
+}
+
+
+def apply(function: type, parts: list[Wide]) -> Wide:
+    """SymPy's `function` of the arrays."""
+    name = function.__name__
+    if name in _COMMON:
+        return _COMMON[name](*parts)
+    if name in _IN_SCIPY and any(np.ndim(part.x) for part in parts):
+        from scipy import special
+
+        return _floats(lambda *x: _IN_SCIPY[name](special, *x), 1e-14)(*parts)
+    if np.broadcast(*(part.x for part in parts), 0).size > _MOST_SLOW_CALLS:
+        raise Inconclusive(f"{name} is too slow to integrate")
+    names = sp.symbols(f"z:{len(parts)}")
+    call = function(*names, evaluate=False)
+
+    def one(*x: float) -> float:
+        try:
+            return float(number(call, dict(zip(names, x)))) if all(abs(z) < 1e8 for z in x) else math.nan
+        except (NoValue, OverflowError):
+            return math.nan
+
+    values = np.frompyfunc(one, len(parts), 1)(*(part.x for part in parts))
+    return wide.plain(values, 4 * EPS + sum(part.blur for part in parts))

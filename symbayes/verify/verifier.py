@@ -1,0 +1,265 @@
+"""Tries every claim of a derivation at seeded points."""
+
+import math
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count, islice
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from symbayes.algebra.functions import Aggregate, indicator
+from symbayes.algebra.symbols import conjuncts, relation
+from symbayes.derivation import quantities as q
+from symbayes.derivation.steps import Step, Verified
+from symbayes.model.model import Model, Numbers, Sample
+from symbayes.verify.estimate import Divergent, Inconclusive
+from symbayes.verify.links import Counterexample, Link, links
+from symbayes.verify.oracle import NOTHING, Oracle
+from symbayes.verify.points import STYLES, Sampler, Style, fill
+from symbayes.verify.standins import specified, specified_model
+from symbayes.verify.trial import Trial
+
+Definitions = Mapping[sp.Symbol, sp.Expr]
+_MOST_DRAWS = 72
+_MOST_OWN_ROWS = 40
+_BRANCH_DRAWS = 10
+_SEARCHES = (q.Quantile, q.Mode, q.HighestDensity, q.BestAction, q.LeastLoss, q.MaximumLikelihood)
+
+
+class Mismatch(Exception):
+    """A step is false. The message gives a counterexample."""
+
+    def __init__(self, step: Step, message: str) -> None:
+        super().__init__(message)
+        self.step, self.message = step, message
+
+
+class Verifier:
+    """Keep one for all the asks of a model: it remembers points, integrals and verdicts."""
+
+    def __init__(self, model: Model) -> None:
+        self.unspecified = bool(model.functions)
+        self.model = specified_model(model)
+        self.sampler = Sampler(self.model)
+        self._oracles: dict[tuple, Oracle | None] = {}
+        self._streams: dict[tuple, tuple[list[Trial], Iterator[Trial]]] = {}
+        self._verdicts: dict[tuple, Verified] = {}
+
+    def check(
+        self, steps: Iterable[Step], conditions: Iterable[sp.Basic] = (), definitions: Definitions = NOTHING
+    ) -> tuple[Step, ...]:
+        """The steps, each labelled with how it was verified. Raises `Mismatch`.
+
+        A step whose topic is "numbers" speaks of the user's own numbers, and is tried at those alone.
+        """
+        conditions = conjuncts(*map(specified, conditions))
+        definitions = {name: specified(meaning) for name, meaning in definitions.items()}
+        return tuple(
+            step if step.verified else replace(step, verified=self._label(step, conditions, definitions))
+            for step in steps
+        )
+
+    def points(self, conditions: Iterable[sp.Basic] = (), definitions: Definitions = NOTHING) -> Iterator[Numbers]:
+        """Generic numbers that meet the conditions, with values for the symbols that the conditions bring."""
+        for trial in self._generic(conjuncts(*conditions), definitions, None):
+            numbers = trial.oracle.numbers
+            yield Numbers({**numbers.values, **{s.name: v for s, v in trial.extras().items()}}, numbers.data)
+
+    def density_defect(self, sample: Sample) -> float | None:
+        """The mass of one observation's density where that is clearly not 1: inf if divergent, nan if negative."""
+        if sample.proportional or sample.density.has(AppliedUndef):
+            return None
+        model = replace(self.model, samples=(replace(sample, size=None),), prior=None, lets={})
+        sampler, x = Sampler(model), sample.observation
+        symbols = [*sampler.constants, *sample.covariates, *model.parameters]
+        own = {s: self.model.numbers.values[s.name] for s in sampler.constants if s.name in self.model.numbers.values}
+        mass, negative = (q.ObservationExpect(g, x) for g in (sp.S.One, indicator(relation(sample.density, "<", 0))))
+        oracle = Oracle(model, Numbers(), quick=True)
+        for seed, start in enumerate([own, {}] if own else [{}, {}]):
+            with suppress(Inconclusive):
+                at = self._allowed_parameters(symbols, start, seed)
+                if at is None:
+                    continue
+                try:
+                    found = oracle.estimate(mass, at)
+                except Divergent:
+                    return math.inf
+                if (
+                    not sample.density.is_nonnegative
+                    and (below := oracle.estimate(negative, at)).value < -1e-9 - 100 * below.error
+                ):
+                    return math.nan
+                if abs(found.value - 1) > 1e-6 + 100 * found.error:
+                    return float(found.value)
+        return None
+
+    def _allowed_parameters(self, symbols: list[sp.Symbol], start: dict, seed: int) -> dict | None:
+        """Values in the parameter space, and in the prior's support: the density need be one only there."""
+        rng, model = random.Random(seed), self.model
+        others = [s for s in dict.fromkeys([*symbols, *self.sampler.constants]) if s not in model.parameters]
+        values = fill(others, model.known, start, rng, STYLES[seed])
+        return values if values is None else self.sampler.parameters(values, rng, STYLES[seed])
+
+    def _label(self, step: Step, conditions: tuple[sp.Basic, ...], definitions: Definitions) -> Verified:
+        labels = set()
+        for link in (link for chain in step.chains() for link in links(chain, self.model.parameters)):
+            key = (link, conditions, tuple(definitions.items()), step.topic == "numbers")
+            if key not in self._verdicts:
+                try:
+                    self._verdicts[key] = (
+                        "unverified" if link is None else self._verdict(link, conditions, definitions, key[-1])
+                    )
+                except Counterexample as found:
+                    raise Mismatch(step, str(found)) from None
+            labels.add(self._verdicts[key])
+        order: tuple[Verified, ...] = ("unverified", "numeric", "exact")
+        return next((label for label in order if label in labels), "definition")
+
+    def _verdict(self, link: Link, conditions: tuple[sp.Basic, ...], definitions: Definitions, own: bool) -> Verified:
+        if link.is_exact:
+            return "exact"
+        guessed = any(side.has(AppliedUndef) for side in link.sides) or (
+            self.unspecified and any(side.has(q.Quantity, *definitions) for side in link.sides)
+        )
+        link = replace(link, left=specified(link.left), right=specified(link.right))
+        trials = self._own(conditions, definitions) if own else self._trials(link, conditions, definitions)
+        try:
+            passed = [trial for trial in trials if self._holds(link, trial)]
+        except Counterexample:
+            if guessed:
+                return "unverified"
+            raise
+        return "numeric" if passed else "unverified"
+
+    def _holds(self, link: Link, trial: Trial) -> bool:
+        try:
+            return link.holds(trial.oracle, trial.places(link))
+        except Counterexample as found:
+            raise Counterexample(f"{found}{_described(self.model, trial.oracle.numbers)}") from None
+
+    def _trials(self, link: Link, conditions: tuple[sp.Basic, ...], definitions: Definitions) -> list[Trial]:
+        """Fewer points the more the link costs, and more where its formula has branches."""
+        sides = [side.xreplace(definitions) if definitions else side for side in link.sides]
+        if any(side.has(q.SampleExpect) for side in sides):
+            return [
+                t
+                for size in self._repeated_sizes(sides)
+                for t in islice(self._generic(conditions, definitions, size), 1)
+            ]
+        costly = any(side.has(q.Quantity) for side in sides) and len(self.model.parameters) > 1
+        wanted = 2 if costly else 3 if any(side.has(*_SEARCHES) for side in sides) else 4
+        stream = self._generic(conditions, definitions, None)
+        trials = list(islice(stream, wanted))
+        own = self._own(conditions, definitions)
+        if len(trials) < 2 and own:
+            trials += self._near_own(conditions, definitions)
+        if cases := _cases(sides):
+            seen = {_branch(trial, cases) for trial in trials}
+            for trial in islice(stream, _BRANCH_DRAWS):
+                if (branch := _branch(trial, cases)) not in seen and len(trials) < 2 * wanted:
+                    seen.add(branch)
+                    trials.append(trial)
+        return trials + (own if not costly or not trials else [])
+
+    def _repeated_sizes(self, sides: Sequence[sp.Basic]) -> tuple[int, ...]:
+        """The sample sizes at which a mean over repeated samples is affordable."""
+        if not self.sampler.sizes:
+            return (1, 2, 3)
+        dimensions = sum(
+            len(self.model.parameters) * side.has(kind) for side in sides[:1] for kind in (q.PriorExpect, q.Expect)
+        )
+        finite = all(s.observation.is_integer and len(s.support) > 1 for s in self.model.samples)
+        return (1, 2, 3) if finite and len(self.model.samples) == 1 and not dimensions else (1, 2)
+
+    def _oracle(
+        self, seed: int, style: Style, conditions: tuple[sp.Basic, ...] = (), kept: Numbers | None = None
+    ) -> Oracle | None:
+        key = (seed, style, conditions, kept)
+        if key not in self._oracles:
+            numbers = self.sampler.draw(seed, style, conditions, kept)
+            self._oracles[key] = numbers and Oracle(self.model, numbers, quick=True)
+        return self._oracles[key]
+
+    def _trial(
+        self, oracle: Oracle | None, conditions: tuple[sp.Basic, ...], definitions: Definitions, seed: int
+    ) -> list[Trial]:
+        if oracle is None:
+            return []
+        trial = Trial(self.sampler, oracle.defining(definitions), conjuncts(*self.model.known, *conditions), seed)
+        return [trial] if trial.is_allowed() else []
+
+    def _remembered(self, key: tuple, source: Iterator[Trial]) -> Iterator[Trial]:
+        made, rest = self._streams.setdefault(key, ([], source))
+        for k in count():
+            if k == len(made):
+                made += islice(rest, 1)
+            if k == len(made):
+                return
+            yield made[k]
+
+    def _generic(self, conditions: tuple[sp.Basic, ...], definitions: Definitions, size: int | None) -> Iterator[Trial]:
+        """The model's points that meet the conditions, each drawn afresh with them in mind if it does not."""
+
+        def source() -> Iterator[Trial]:
+            for seed in range(_MOST_DRAWS if size is None else len(STYLES)):
+                style = STYLES[seed % len(STYLES)] if size is None else replace(STYLES[seed], size=size, edge=0)
+                seed += 100 * (size or 0)
+                found = self._trial(self._oracle(seed, style), conditions, definitions, seed)
+                if not found and conditions:
+                    found = self._trial(self._oracle(seed, style, conditions), conditions, definitions, seed)
+                yield from found
+
+        return self._remembered((conditions, tuple(definitions.items()), size), source())
+
+    def _own(self, conditions: tuple[sp.Basic, ...], definitions: Definitions) -> list[Trial]:
+        """The user's numbers, completed where need be, if they are few and meet the conditions."""
+        own = self.model.numbers
+        if not (own.values or any(own.data)) or any(data and len(data.counts) > _MOST_OWN_ROWS for data in own.data):
+            return []
+
+        def source() -> Iterator[Trial]:
+            yield from self._trial(self._oracle(0, STYLES[0], (), own), conditions, definitions, 0)
+
+        return list(self._remembered((conditions, tuple(definitions.items()), "own"), source()))
+
+    def _near_own(self, conditions: tuple[sp.Basic, ...], definitions: Definitions) -> list[Trial]:
+        def source() -> Iterator[Trial]:
+            for numbers in self.sampler.variations(0, self.model.numbers, conditions):
+                yield from self._trial(Oracle(self.model, numbers, quick=True), conditions, definitions, 1)
+
+        return list(islice(self._remembered((conditions, tuple(definitions.items()), "near"), source()), 2))
+
+
+def _cases(sides: Sequence[sp.Basic]) -> list[sp.Basic]:
+    """The conditions on which the formulas' branches turn."""
+    found: list[sp.Basic] = []
+    for side in sides:
+        walk = sp.preorder_traversal(side)
+        for node in walk:
+            if isinstance(node, q.Quantity | Aggregate):
+                walk.skip()
+            elif isinstance(node, sp.Max | sp.Min):
+                found += [relation(part, "==", node) for part in node.args]
+            elif isinstance(node, sp.Abs | sp.sign):
+                found.append(relation(node.args[0], ">", 0))
+            elif node.is_Relational:
+                found.append(node)
+    return [condition for condition in dict.fromkeys(found) if not condition.has(q.Quantity)][:12]
+
+
+def _branch(trial: Trial, cases: list[sp.Basic]) -> tuple[bool | None, ...]:
+    def taken(condition: sp.Basic) -> bool | None:
+        with suppress(Inconclusive, Divergent):
+            return None if trial.needs(condition) else trial.oracle.estimate(condition)
+        return None
+
+    return tuple(map(taken, cases))
+
+
+def _described(model: Model, numbers: Numbers) -> str:
+    parts = [f"{name} = {value}" for name, value in numbers.values.items()]
+    parts += [f"{name} = {list(column)}" for data in numbers.data if data for name, column in data.columns.items()]
+    return ", with " + ", ".join(parts) if parts else ""
