@@ -67,7 +67,7 @@ def read_function(function: Any, bound: Mapping[str, sp.Expr] | None = None) -> 
         raise InputError(f"in the function {function.__name__}: {error}") from None
     shown = all(isinstance(meaning, sp.Symbol) for meaning in (*given.values(), *rewriter.outside.values()))
     shown &= not rewriter.outside.keys() & set(function.__code__.co_varnames) - {*map(str, given.values())}
-    return formula, typeset(function.__name__, [*map(str, given.values())], body, formula) if shown else None
+    return formula, typeset(function.__name__, [*map(str, given.values())], body) if shown else None
 
 
 def _bare(item: Any) -> Any:

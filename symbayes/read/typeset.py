@@ -1,6 +1,6 @@
 """A Python function's body as LaTeX, by latexify.
 
-Left alone, latexify prints `log(n)*k` as `\\log n k`, `exp(x)**2` much as `exp(x**2)`, and `a*(b + c)` as a call.
+Left alone, latexify prints `log(n)*k` as `\\log n k` and `2*(1/3)` as a mixed number, and drops keywords.
 So every call gets its brackets, and where a formula could still be misread there is no `Code`, and the product's own
 printer shows the function's value.
 """
@@ -8,9 +8,6 @@ printer shows the function's value.
 import ast
 import re
 
-import sympy as sp
-
-from symbayes.derivation.display import value
 from symbayes.derivation.steps import Code
 
 _BRACKETED = ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -23,7 +20,7 @@ class _Misleading(Exception):
     """The formula would not be read as it is computed."""
 
 
-def typeset(name: str, arguments: list[str], body: list[ast.stmt], formula: sp.Expr) -> Code | None:
+def typeset(name: str, arguments: list[str], body: list[ast.stmt]) -> Code | None:
     """The function as its author laid it out, or None where latexify is missing or would mislead."""
     try:
         from latexify.codegen import ExpressionCodegen, FunctionCodegen
@@ -47,6 +44,10 @@ def typeset(name: str, arguments: list[str], body: list[ast.stmt], formula: sp.E
         def _wrap_binop_operand(self, child: ast.expr, *rules: object) -> str:
             return _operand(self, child) or super()._wrap_binop_operand(child, *rules)
 
+        def _should_remove_multiply_op(self, left: str, right: str, *nodes: ast.expr) -> bool:
+            is_mixed_number = left[-1].isdigit() and right.startswith(r"\frac")
+            return not is_mixed_number and super()._should_remove_multiply_op(left, right, *nodes)
+
     functions = FunctionCodegen(use_math_symbols=True, use_signature=False)
     functions._expression_codegen = expressions = Expressions(use_math_symbols=True)
     try:
@@ -57,9 +58,22 @@ def typeset(name: str, arguments: list[str], body: list[ast.stmt], formula: sp.E
     if name != "<lambda>":
         head = functions._identifier_converter.convert(name)[0]
         lines[-1] = f"{head}({', '.join(expressions.visit(ast.Name(part)) for part in arguments)}) = {lines[-1]}"
-    latex = lines[0] if len(lines) == 1 else r"\begin{array}{l} " + r" \\ ".join(lines) + r" \end{array}"
-    plain = f"{name}({', '.join(arguments)}) = " * (name != "<lambda>") + str(value(formula))
-    return Code(latex, plain) if latex.isascii() else None
+    latex = lines[0] if len(lines) == 1 else _stacked(lines)
+    plain = [*map(_plain, body)]
+    plain[-1] = f"{name}({', '.join(arguments)}) = " * (name != "<lambda>") + plain[-1]
+    return Code(latex, ";  ".join(plain)) if latex.isascii() else None
+
+
+def _stacked(lines: list[str]) -> str:
+    return r"\begin{array}{l} " + r" \\[2ex] ".join(rf"\displaystyle {line}" for line in lines) + r" \end{array}"
+
+
+def _plain(statement: ast.stmt) -> str:
+    match statement:
+        case ast.If(test=test, body=[first], orelse=[other]):
+            inner = f"({_plain(first)})" if isinstance(first, ast.If) else _plain(first)
+            return f"{inner} if {ast.unparse(test)}, else {_plain(other)}"
+    return ast.unparse(statement).removeprefix("return ").replace(" ** ", "^")
 
 
 def _bracketed(latex: str) -> str:

@@ -75,7 +75,9 @@ def shown(function):
 
 
 def test_it_is_shown_as_typed():
-    assert r"z=\frac{x-\theta}{\sigma}\\\mathrm{normal}(x,\theta,\sigma)=" in shown(normal)
+    assert r"z=\frac{x-\theta}{\sigma}" in shown(normal) and r"\mathrm{normal}(x,\theta,\sigma)=" in shown(normal)
+    assert shown(lambda x: 2 * (1 / 3) * x) == r"2\cdot\frac{1}{3}x"
+    assert read_function(pinball)[1].plain.endswith("0.3 * (theta - a) if theta >= a, else (1 - 0.3) * (a - theta)")
     assert r"0.3\cdot(\theta-a),&\mathrm{if}\\theta\gea" in shown(pinball).replace("0.3(", r"0.3\cdot(")
     assert shown(lambda n, k: math.log(n) * k) == r"\log(n)\cdotk"
     assert shown(lambda x: math.exp(x) ** 2) == r"(\exp(x))^{2}"
@@ -114,10 +116,9 @@ def looped(x):
     return x
 
 
-def unfinished(x):
+def unfinished(x):  # noqa: RET503
     if x > 0:
         return x
-    x = 1
 
 
 def log(x):
