@@ -167,14 +167,16 @@ def solved(condition: sp.Basic, variable: sp.Symbol) -> bool:
 
 @remembered
 def landmarks(node: sp.Basic, variable: sp.Symbol) -> tuple[sp.Expr, ...]:
-    """The sums in the expression that are linear in the variable. Peaks tend to lie at their zeros."""
+    """The sums in the expression that are linear or quadratic in the variable. Peaks tend to lie at their zeros."""
     if variable not in free(node):
         return ()
     if isinstance(node, Computed):
         return landmarks(node.operation.body, variable) if isinstance(node.operation, Rows) else ()
-    if node.is_Add and len(coefficients(node, variable)) == 2:
+    polynomial = coefficients(node, variable) if node.is_Add else ()
+    if len(polynomial) == 2:
         return (node,)
-    return _distinct(mark for part in node.args for mark in landmarks(part, variable))
+    inner = [mark for part in node.args for mark in landmarks(part, variable)]
+    return _distinct([node] if polynomial and not inner else inner)
 
 
 def zeros(found: Iterable[sp.Expr], variable: sp.Symbol, scope: Scope, count: int) -> Array:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
-from symbayes.algebra.symbols import relation
+from symbayes.algebra.symbols import is_inequality, margin, relation
 from symbayes.verify import wide
-from symbayes.verify.cuts import domain, landmarks, simplified, solved, switches_in, zeros
+from symbayes.verify.cuts import coefficients, domain, landmarks, simplified, solved, switches_in, zeros
 from symbayes.verify.quadrature import Trace, integrals
 from symbayes.verify.scope import Computed, Operation, Scope, computed, derivative, free, product, remembered
 from symbayes.verify.series import sums
 from symbayes.verify.wide import Array, Wide
 
-_BATCH = 200
+_BATCH = 400
 _MOST_HINTS = 60
 _CALL = 400  # the fixed cost of one evaluation, in points
 
@@ -32,6 +32,12 @@ class Over(Operation):
 
     def bound(self) -> tuple[sp.Symbol, ...]:
         return (self.variable,)
+
+    def is_short(self) -> bool:
+        """Whether it is a sum between two bounds, which costs little and loses no digits."""
+        limits = [margin(condition)[0] for condition in self.support if is_inequality(condition)]
+        slopes = [line[1] for limit in limits if len(line := coefficients(limit, self.variable)) == 2]
+        return self.whole and any(s.is_positive for s in slopes) and any(s.is_negative for s in slopes)
 
     def compute(self, scope: Scope) -> Wide:
         flat, shape = scope.flat(free(computed(self)))
@@ -69,10 +75,8 @@ def nesting(node: sp.Basic, variable: sp.Symbol | None = None) -> int:
         return max((nesting(part, variable) for part in node.args), default=0)
     operation = node.operation
     if isinstance(operation, Over):
-        inner = max(
-            nesting(operation.body, operation.variable), 0 if variable is None else nesting(operation.body, variable)
-        )
-        return max(1 + inner, 0 if variable else nesting(operation.body))
+        own = 0 if operation.is_short() else 1
+        return max(own + nesting(operation.body, operation.variable), nesting(operation.body, variable))
     return max((nesting(part, variable) for part in operation.parts()), default=0)
 
 
@@ -98,8 +102,9 @@ class Level(Operation):
         slope = sp.Abs(derivative(self.equation, self.variable), evaluate=False)
         term = product([*self.support, self.body, sp.Pow(slope, -1, evaluate=False)])
         terms = [wide.plain(np.zeros(count))]
+        rough = flat.bind({s: Wide(w.x, w.sign, w.log, w.blur) for s, w in flat.values.items()})
         for roots in zeros(simplified(self.equation, self.variable), self.variable, flat, count).T:
-            residue = flat.bind({self.variable: wide.plain(roots, 1e-11)})(self.equation)
+            residue = rough.bind({self.variable: wide.plain(roots, 1e-11)})(self.equation)
             genuine = np.isfinite(roots) & ((residue.sign == 0) | (residue.blur > 0.1))
             if genuine.any():
                 value = flat.bind({self.variable: wide.plain(np.where(genuine, roots, np.nan), wide.EPS)})(term)

@@ -15,11 +15,11 @@ from symbayes.verify.wide import EPS, Array, Wide
 
 Integrand = Callable[[Array, Wide], Wide]  # (the problem that each row belongs to, rows of points) -> values
 
-_NEAR = [1, 2, 3.25, 5, 8, 12, 16, 20, 24, 28, 64, 128]
+_USUAL = [1, 2, 3.25, 5, 8, 12, 16, 20, 24, 28, 64, 128]
+_DENSE = [*np.arange(0.125, 6, 0.125), 6, 7, 8, 10, *_USUAL[5:]]
+_LEAN = [1.5, 3.5, 7, 11, 16, 22]
 _FAR = [2.0**k for k in range(8, 17)]
-_GRIDS = {
-    far: np.array([-u for u in half[::-1]] + [0] + half) + 0.0137 for far, half in enumerate((_NEAR, _NEAR + _FAR))
-}
+_LEAN_BELOW = 16  # the depth under which a survey is a rough one
 _SURE = 1e-3
 _MOST_ROUNDS = 30
 
@@ -125,14 +125,16 @@ def survey(
         height, noise = heights(values, log_slope)
         return height, noise, np.nan_to_num(values.sign * np.exp(values.log + log_slope - height))
 
-    grid = _GRIDS[far]
+    grid = _grid(pieces, depth, far)
     height, noise, share = look(np.arange(len(pieces)), np.broadcast_to(grid, (len(pieces), len(grid))))
     size = np.abs(grid)
     sure = np.isfinite(height) & (noise < np.maximum(_SURE, 1e-6 * np.abs(height)))
     usable = sure | ((size < 9) & (height < np.inf)) | ((size < 29) & (height == -np.inf))
-    divergent = ((height == np.inf) & (noise < _SURE) & (size < 17)).any(axis=1)
+    divergent = ((height == np.inf) & (noise < _SURE) & (size < 9)).any(axis=1)
     ends = [_end(grid[::way], *(a[:, ::way] for a in (height, noise, share, sure, usable))) for way in (1, -1)]
-    divergent = np.bincount(pieces.owner, divergent | ends[0][3] | ends[1][3], pieces.count) > 0
+    if grid[-1] > 100 or pieces.count == 1:  # otherwise the mass may lie beyond the grid
+        divergent |= ends[0][3] | ends[1][3]
+    divergent = np.bincount(pieces.owner, divergent, pieces.count) > 0
     piece, column = np.nonzero(usable & ~divergent[pieces.owner][:, None])
     points = [piece, grid[column], height[piece, column], noise[piece, column], np.zeros(len(piece), dtype=bool)]
 
@@ -173,6 +175,15 @@ def survey(
     return Survey(piece[gap], u[gap], u[gap + 1], change[gap], below[gap], points[4][gap], scale, *tails, divergent)
 
 
+def _grid(pieces: Pieces, depth: float, far: bool) -> Array:
+    """The first points to look at, which avoid round numbers."""
+    if depth < _LEAN_BELOW:
+        half = _LEAN + [128, 2**14, 2**15, 2**16] * far
+    else:
+        half = (_DENSE if far and pieces.count == 1 and len(pieces) < 20 else _USUAL) + _FAR * far
+    return np.array([*(-u for u in half[::-1]), 0, *half]) + 0.0137
+
+
 def _gaps(pieces: Pieces, piece: Array, u: Array, height: Array, noise: Array, depth: float) -> tuple[Array, ...]:
     """Each problem's scale, and for each gap its depth, its change and whether it may hide a peak."""
     inside, width = piece[1:] == piece[:-1], np.diff(u)
@@ -200,10 +211,12 @@ def _end(grid: Array, height: Array, noise: Array, share: Array, sure: Array, us
     reach, step = u[0] * np.sign(grid[0]), np.abs(u[0] - u[1])
     slope, before = (h[0] - h[1]) / step, (h[1] - h[2]) / np.abs(u[1] - u[2])
     bend = np.abs(slope - before)
-    level = (slope > -(blur[0] + blur[1]) / step - 1e-14) | ((bend < 1e-5) & (slope > -bend / 10))
+    noisy = (blur[0] + blur[1]) / step
+    flat = (blur[0] < _SURE) & ((slope > -noisy - 1e-14) | ((bend < 1e-5) & (slope > -bend / 10)))
+    level = (flat | (slope > 4 * noisy)) & (h[0] > -1e9)
     growing = level & (slope > 0.4 * before - 1e-4) & (reach > 15)
     harmonic = (reach > 1e4) & (h[0] - h[1] > -1.0001 * np.log(u[0] / u[1])) & (np.abs(slope / before - 0.55) < 0.15)
-    divergent = sure[rows, columns].all(axis=1) & (growing | harmonic | ((h[0] > 1e15) & (slope > 0)))
+    divergent = sure[rows, columns].all(axis=1) & (growing | harmonic | ((h[0] > 1e15) & level))
     falling = (slope < 0) & (reach > 4)
     log = np.where(falling, h[0] - np.log(-slope), h[0])
     doubt = np.where(falling, np.where(bend < -0.3 * slope, -3 * bend / slope, 10.0) + blur[0], 1e6)

@@ -106,7 +106,12 @@ def whole_peaks(score: Score, ranges: Pieces, hints: Array) -> list[Peak]:
         k = k[(k >= low) & (k <= high) & (np.abs(k) < 1e15)]
         for _ in range(20):
             values, noise = _scores(score, wide.plain(k))
-            j = int(np.argmax(np.nan_to_num(values + noise * (np.arange(len(k)) == 0), nan=-np.inf)))
+            values = np.where(np.isnan(values), -np.inf, values)
+            j = int(np.argmax(values))
+            j = int(np.argmax(values >= values[j] - 2 * noise[j]))
+            if not values[j] > -np.inf:
+                k = k[:0]
+                break
             if (j == 0 and low == -np.inf and k[0] < -1e10) or (j == len(k) - 1 and high == np.inf and k[-1] > 1e10):
                 raise Inconclusive("the function rises for ever")
             left, right = k[max(j - 1, 0)], k[min(j + 1, len(k) - 1)]
@@ -124,7 +129,8 @@ def _flat(array: Array, shape: tuple[int, ...]) -> Array:
 def _scores(score: Score, points: Wide) -> tuple[Array, Array]:
     values, noise = (_flat(part, np.shape(points.x)) for part in score(points))
     noise = np.where(np.isinf(values), 0.0, noise)
-    return np.where(noise < 1e-2 * (1 + np.abs(values)), values, np.nan), noise
+    sure = noise < 1e-2 * (1 + np.abs(values))
+    return np.where(sure, values, np.nan), np.where(sure, noise, 0.0)
 
 
 def _candidates(pieces: Pieces, k: int, u: Array, y: Array, noise: Array) -> tuple[list[Peak], list[tuple]]:

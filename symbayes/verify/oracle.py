@@ -28,8 +28,8 @@ from symbayes.verify.searches import Search
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 _NUMERICAL = (Quantity, Aggregate, sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs)
-_TOLERANCES = {False: (1e-13, 1e-13, 1e-11, 1e-6, 1e-4), True: (1e-10, 1e-10, 1e-7, 1e-5, 1e-4)}  # by nesting
-_WORK = {False: 4e7, True: 6e6}
+_TOLERANCES = {False: (1e-13, 1e-13, 1e-11, 1e-7), True: (1e-10, 1e-10, 1e-7, 3e-5)}  # by nesting
+_WORK = {False: 4e7, True: 3e6}
 _WORST_ERROR = 1e-6
 
 

@@ -87,7 +87,8 @@ def choose(
     spans = list(zip(pieces.low.tolist(), pieces.high.tolist()))
     if symbol.is_integer:
         return sp.Integer(_integer(_joined(spans), rng, style, edge))
-    return _fraction(*rng.choice(spans), rng, style)
+    low, high = rng.choice(spans)
+    return _fraction(low, high, rng, style, edge)
 
 
 def _joined(ranges: list[tuple[float, float]]) -> list[tuple[float, float]]:
@@ -114,10 +115,11 @@ def _integer(ranges: list[tuple[float, float]], rng: random.Random, style: Style
     )
 
 
-def _fraction(low: float, high: float, rng: random.Random, style: Style) -> sp.Rational:
+def _fraction(low: float, high: float, rng: random.Random, style: Style, edge: int) -> sp.Rational:
     distance = rng.uniform(style.near, style.far)
     if math.isfinite(high - low):
-        x, room = low + (high - low) * rng.uniform(0.12, 0.88), min(1.0, (high - low) / 8)
+        share = rng.uniform(*{-1: (0.04, 0.25), 0: (0.12, 0.88), 1: (0.75, 0.96)}[edge])
+        x, room = low + (high - low) * share, min(1.0, (high - low) * min(share, 1 - share))
     elif math.isfinite(low) or math.isfinite(high):
         x, room = low + distance if math.isfinite(low) else high - distance, distance
     else:

@@ -62,7 +62,9 @@ def along(expression: sp.Expr, variable: sp.Symbol, scope: Scope, x: Array) -> W
 def log_score(density: sp.Expr, variable: sp.Symbol, scope: Scope) -> Score:
     def score(points: Wide) -> tuple[Array, Array]:
         found = scope.bind({variable: points})(density)
-        return np.where(found.sign < 0, np.nan, found.log), found.blur + 4 * wide.EPS * (1 + np.abs(found.log))
+        return np.where((found.sign < 0) | (found.log == np.inf), np.nan, found.log), found.blur + 4 * wide.EPS * (
+            1 + np.abs(found.log)
+        )
 
     return score
 
@@ -155,7 +157,7 @@ class QuantileSearch(TargetSearch):
             high = bracket()[1]
             return [Estimate(float(f"{high:.13g}"), 1e-12 * abs(high))]
         beside = [(abs(t - best), abs((y - seen[best]) / (t - best))) for t, y in seen.items() if abs(y) > 1e3 * slack]
-        slope = min(slope, min(beside)[1]) if beside else slope
+        slope = min(beside)[1] if beside else slope
         return [Estimate(best, 4 * slack / slope + 1e-14 * abs(best))]
 
     def _may_jump(self) -> bool:

@@ -11,8 +11,7 @@ from symbayes.verify.quadrature import TOLERANCE, Trace, depth_for, integrals, o
 from symbayes.verify.wide import Array, Wide
 
 _SHORT = 64  # a range that is summed without a look at where its mass lies
-_WINDOW = 400  # the terms that are summed at each end of a range whose middle is integrated
-_ALL_TERMS = 50_000  # shared among the ranges
+_ALL_TERMS = 20_000  # shared among the ranges
 
 
 def summate(f: Callable[[Array], Array], low: float, high: float, logs: bool = False) -> Estimate:
@@ -39,6 +38,11 @@ def sums(
     return result
 
 
+def _window(tolerance: float) -> int:
+    """The number of terms that are summed at each end of a range whose middle is integrated."""
+    return 400 if tolerance < 1e-10 else 60 if tolerance < 1e-6 else 25
+
+
 def _long_sums(f: Integrand, ranges: Pieces, tolerance: float, far: bool, trace: Trace | None) -> list[Wide]:
     def at_integers(owner: Array, points: Wide) -> Wide:
         return f(owner, wide.where(np.abs(points.x) < 1e15, wide.plain(np.round(points.x)), points))
@@ -50,9 +54,13 @@ def _long_sums(f: Integrand, ranges: Pieces, tolerance: float, far: bool, trace:
     np.minimum.at(first, found.piece, np.floor(left))
     np.maximum.at(last, found.piece, np.ceil(right))
     held = Pieces(np.maximum(first, ranges.low), np.minimum(last, ranges.high), ranges.owner, ranges.count)
-    spread = held.high - held.low > max(3 * _WINDOW, _ALL_TERMS // len(ranges))
+    spread = held.high - held.low > max(3 * _window(tolerance), _ALL_TERMS // len(ranges))
     integrated = np.bincount(ranges.owner, spread, ranges.count) > 0
-    doubt = np.where(integrated, _roughness(found, left, right, ranges, spread), found.tail_error + found.tail_bulk)
+    doubt = np.where(
+        integrated,
+        _roughness(found, left, right, ranges, spread, _window(tolerance)),
+        found.tail_error + found.tail_bulk,
+    )
     parts = [
         _terms(f, held.only(~spread & (held.low <= held.high)), trace),
         scaled(np.zeros(ranges.count), doubt, doubt, found.scale, found.divergent),
@@ -62,15 +70,20 @@ def _long_sums(f: Integrand, ranges: Pieces, tolerance: float, far: bool, trace:
     return parts
 
 
-def _roughness(found: Survey, left: Array, right: Array, ranges: Pieces, spread: Array) -> Array:
+def _roughness(found: Survey, left: Array, right: Array, ranges: Pieces, spread: Array, window: int) -> Array:
     """The mass that changes too fast from one integer to the next for an integral to stand in for its sum."""
-    middle = (right > ranges.low[found.piece] + _WINDOW) & (left < ranges.high[found.piece] - _WINDOW)
+    middle = (right > ranges.low[found.piece] + window) & (left < ranges.high[found.piece] - window)
     rough = spread[found.piece] & middle & (found.change > 2 * np.maximum(right - left, 1.0))
     return np.bincount(ranges.owner[found.piece], rough * np.exp(-found.depth), ranges.count)
 
 
 def _integrated(f: Integrand, ranges: Pieces, tolerance: float, far: bool, trace: Trace | None) -> list[Wide]:
-    low, high, owner, count = ranges.low + _WINDOW, ranges.high - _WINDOW, ranges.owner, ranges.count
+    low, high, owner, count = (
+        ranges.low + _window(tolerance),
+        ranges.high - _window(tolerance),
+        ranges.owner,
+        ranges.count,
+    )
     parts = [integrals(f, Pieces(low - 0.5, high + 0.5, owner, count), tolerance, far, trace=trace)]
     for end, inner, way in ((ranges.low, low, 1), (ranges.high, high, -1)):
         if (finite := np.isfinite(end)).any():

@@ -121,6 +121,11 @@ class Verifier:
     def _verdict(self, link: Link, conditions: tuple[sp.Basic, ...], definitions: Definitions, own: bool) -> Verified:
         if link.is_exact:
             return "exact"
+        if all(isinstance(side, q.PriorExpect) for side in link.sides) and link.sign == "=":
+            with suppress(Counterexample):  # equal integrands suffice, and cost a dimension less
+                inner = Link(link.left.args[0], "=", link.right.args[0])
+                if self._verdict(inner, conditions, definitions, own) != "unverified":
+                    return "numeric"
         guessed = any(side.has(AppliedUndef) for side in link.sides) or (
             self.unspecified and any(side.has(q.Quantity, *definitions) for side in link.sides)
         )
@@ -132,6 +137,8 @@ class Verifier:
             if guessed:
                 return "unverified"
             raise
+        if self.sampler.sizes and any(side.has(q.SampleExpect) for side in link.sides):
+            passed = [trial for trial in passed if any(data and data.size > 1 for data in trial.oracle.numbers.data)]
         return "numeric" if passed else "unverified"
 
     def _holds(self, link: Link, trial: Trial) -> bool:
@@ -145,9 +152,7 @@ class Verifier:
         sides = [side.xreplace(definitions) if definitions else side for side in link.sides]
         if any(side.has(q.SampleExpect) for side in sides):
             return [
-                t
-                for size in self._repeated_sizes(sides)
-                for t in islice(self._generic(conditions, definitions, size), 1)
+                t for size in self._repeated_sizes() for t in islice(self._generic(conditions, definitions, size), 1)
             ]
         costly = any(side.has(q.Quantity) for side in sides) and len(self.model.parameters) > 1
         wanted = 2 if costly else 3 if any(side.has(*_SEARCHES) for side in sides) else 4
@@ -164,15 +169,12 @@ class Verifier:
                     trials.append(trial)
         return trials + (own if not costly or not trials else [])
 
-    def _repeated_sizes(self, sides: Sequence[sp.Basic]) -> tuple[int, ...]:
+    def _repeated_sizes(self) -> tuple[int, ...]:
         """The sample sizes at which a mean over repeated samples is affordable."""
         if not self.sampler.sizes:
             return (1, 2, 3)
-        dimensions = sum(
-            len(self.model.parameters) * side.has(kind) for side in sides[:1] for kind in (q.PriorExpect, q.Expect)
-        )
         finite = all(s.observation.is_integer and len(s.support) > 1 for s in self.model.samples)
-        return (1, 2, 3) if finite and len(self.model.samples) == 1 and not dimensions else (1, 2)
+        return (1, 2, 3) if finite and len(self.model.samples) == 1 else (1, 2)
 
     def _oracle(
         self, seed: int, style: Style, conditions: tuple[sp.Basic, ...] = (), kept: Numbers | None = None
