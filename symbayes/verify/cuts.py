@@ -186,6 +186,8 @@ def zeros(found: Iterable[sp.Expr], variable: sp.Symbol, scope: Scope, count: in
         columns = [symbol for symbol in free(switch) if symbol not in scope.values and symbol in scope.context.columns]
         if len({id(scope.context.columns[column][1]) for column in columns}) > 1:
             continue
+        if any(symbol != variable and symbol not in scope.values and symbol not in columns for symbol in free(switch)):
+            continue  # a sample without data, of which evaluation will complain
         rows = len(scope.context.columns[columns[0]][0]) if columns else 1
         inner = scope.with_rows(columns, 1) if columns else scope
         for root in _roots(switch, variable, inner):

@@ -52,7 +52,9 @@ class Over(Operation):
         variable, tolerance = self.variable, scope.context.tolerance
         settled = [condition for condition in self.support if solved(condition, variable)]
         body = product([*(condition for condition in self.support if condition not in settled), self.body])
-        cuts = zeros(switches_in(self.parts(), variable), variable, scope, count)
+        marks = landmarks(body, variable) if count == 1 else ()
+        breaks = [*switches_in(self.parts(), variable), *([variable, *marks] if self.whole else ())]
+        cuts = zeros(breaks, variable, scope, count)
         pieces = domain(cuts, settled, variable, scope, self.whole)
         far = not nesting(self.body, variable)
 
@@ -62,7 +64,7 @@ class Over(Operation):
 
         if self.whole:
             return sums(integrand, pieces, tolerance, far, trace)
-        hints = zeros(landmarks(body, variable), variable, scope, 1)[0] if count == 1 else np.empty(0)
+        hints = zeros(marks, variable, scope, count)[0]
         return integrals(integrand, pieces, tolerance, far, hints[:: 1 + len(hints) // _MOST_HINTS], trace)
 
 
@@ -102,9 +104,8 @@ class Level(Operation):
         slope = sp.Abs(derivative(self.equation, self.variable), evaluate=False)
         term = product([*self.support, self.body, sp.Pow(slope, -1, evaluate=False)])
         terms = [wide.plain(np.zeros(count))]
-        rough = flat.bind({s: Wide(w.x, w.sign, w.log, w.blur) for s, w in flat.values.items()})
         for roots in zeros(simplified(self.equation, self.variable), self.variable, flat, count).T:
-            residue = rough.bind({self.variable: wide.plain(roots, 1e-11)})(self.equation)
+            residue = flat.unanchored().bind({self.variable: wide.plain(roots, 1e-11)})(self.equation)
             genuine = np.isfinite(roots) & ((residue.sign == 0) | (residue.blur > 0.1))
             if genuine.any():
                 value = flat.bind({self.variable: wide.plain(np.where(genuine, roots, np.nan), wide.EPS)})(term)
@@ -141,7 +142,7 @@ class Normalised(Operation):
 
     body: sp.Expr
     mass: sp.Expr
-    optional: bool = False
+    optional: bool
 
     def parts(self) -> tuple[sp.Basic, ...]:
         return self.body, self.mass

@@ -136,7 +136,13 @@ def survey(
         divergent |= ends[0][3] | ends[1][3]
     divergent = np.bincount(pieces.owner, divergent, pieces.count) > 0
     piece, column = np.nonzero(usable & ~divergent[pieces.owner][:, None])
-    points = [piece, grid[column], height[piece, column], noise[piece, column], np.zeros(len(piece), dtype=bool)]
+    points: list[Array] = [
+        piece,
+        grid[column],
+        height[piece, column],
+        noise[piece, column],
+        np.zeros(len(piece), dtype=bool),
+    ]
 
     def insert(index: Array, u: Array, pinned: bool) -> list[Array]:
         found, blur, _ = look(index, u)
@@ -151,7 +157,7 @@ def survey(
     spent = np.empty(0, dtype=complex)
     for _ in range(_MOST_ROUNDS):
         piece, u = points[:2]
-        scale, below, change, rough = _gaps(pieces, *points[:4], depth)
+        scale, below, change, rough = _gaps(pieces, points, depth)
         rough = np.flatnonzero(rough)
         if finest and len(rough):
             rough = rough[pieces.at(piece[rough], u[rough + 1]) - pieces.at(piece[rough], u[rough]) > finest]
@@ -163,7 +169,7 @@ def survey(
         points = insert(piece[rough], u[rough, None] + (u[rough + 1] - u[rough])[:, None] * steps, pinned=False)
     else:
         piece, u = points[:2]
-        scale, below, change, _ = _gaps(pieces, *points[:4], depth)
+        scale, below, change, _ = _gaps(pieces, points, depth)
     scale = np.where(scale > -np.inf, scale, 0.0)
 
     def gathered(weigh: Callable[[Array, Array], Array]) -> Array:
@@ -184,8 +190,9 @@ def _grid(pieces: Pieces, depth: float, far: bool) -> Array:
     return np.array([*(-u for u in half[::-1]), 0, *half]) + 0.0137
 
 
-def _gaps(pieces: Pieces, piece: Array, u: Array, height: Array, noise: Array, depth: float) -> tuple[Array, ...]:
+def _gaps(pieces: Pieces, points: list[Array], depth: float) -> tuple[Array, ...]:
     """Each problem's scale, and for each gap its depth, its change and whether it may hide a peak."""
+    piece, u, height, noise, _ = points
     inside, width = piece[1:] == piece[:-1], np.diff(u)
     mass = np.where(inside, np.maximum(height[1:], height[:-1]) + np.log(width), -np.inf)
     scale, owner = np.full(pieces.count, -np.inf), pieces.owner[piece[:-1]]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,7 @@ from symbayes.verify.scope import gate
 _CLAIMS = ("=", "propto", "~", "<", "<=", ">", ">=")
 _BINDING = (sp.Integral, sp.Sum, sp.Product, sp.Subs)
 _AGREE, _DIFFER, _ROUGH = 1e-8, 1e-6, 2e-4
+_UNSEEN = 1e-300  # a formula that cancels to less may come out as zero
 _MOST_OPERATIONS = 80
 
 
@@ -59,15 +61,20 @@ class Link:
 
     def holds(self, oracle: Oracle, places: Sequence[Mapping[sp.Symbol, Any]]) -> bool:
         """True if it holds at these values of its free symbols, False if that cannot be told, or `Counterexample`."""
-        pairs = []
-        for at in places:
-            left, right = (_evaluated(side, oracle, at) for side in self.sides)
-            if left is None or right is None:
-                continue
-            pairs.append((left, right, at))
-        if self.sign == "propto":
+        pairs = self._pairs([oracle] * len(places), places)
+        if self.sign != "propto":
+            return any([self._compare(*pair) for pair in pairs])  # noqa: C419  (each may hold a counterexample)
+        observed = [s for s in self.variables if s in oracle.values and s not in oracle.definitions]
+        if any(s in oracle.values for s in self.variables if s not in observed) and self.left.has(q.Quantity):
+            return False  # a statistic cannot vary while the data stay
+        with suppress(Counterexample) if observed else nullcontext():
             return _proportional(pairs)
-        return any([self._compare(*pair) for pair in pairs])  # noqa: C419  (every place may hold a counterexample)
+        # The variable was not a new observation, so it is the data's own.
+        return _proportional(self._pairs([oracle.moved({s: at[s] for s in observed}) for at in places], places))
+
+    def _pairs(self, oracles: Sequence[Oracle], places: Sequence[Mapping[sp.Symbol, Any]]) -> list[tuple]:
+        found = [(*(_evaluated(side, oracle, at) for side in self.sides), at) for oracle, at in zip(oracles, places)]
+        return [pair for pair in found if pair[0] is not None and pair[1] is not None]
 
     def _compare(self, left: Any, right: Any, at: Mapping[sp.Symbol, Any]) -> bool:
         verdict = _equal(left, right, self._rounding) if self.sign == "=" else _ordered(left, self.sign, right)
@@ -125,7 +132,7 @@ def _distributed(density: sp.Basic, law: sp.Basic, parameters: tuple[sp.Symbol, 
 
 def densities(*sides: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
     """The variable of each posterior density, with its target."""
-    found = {}
+    found: dict[sp.Symbol, sp.Expr] = {}
     for node in (node for side in sides for node in sp.preorder_traversal(side)):
         if isinstance(node, q.PosteriorDensity | Kernel):
             targets, variables = (part if isinstance(part, sp.Tuple) else [part] for part in node.args)
@@ -169,6 +176,8 @@ def _equal(left: Any, right: Any, rounding: float = 0.0) -> bool | None:
         sound = left if finite[0] else right
         return False if sound.error <= _ROUGH * abs(sound.value) or sound.error < _AGREE else None
     gap, size = abs(left.value - right.value), max(abs(left.value), abs(right.value))
+    if size < _UNSEEN and 0 in (left.value, right.value):
+        return size == 0 or None
     error = left.error + right.error + rounding * size
     if gap > _DIFFER * size + 100 * (left.error + right.error) + 10 * rounding * size:
         return False

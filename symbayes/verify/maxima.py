@@ -144,6 +144,9 @@ def _candidates(pieces: Pieces, k: int, u: Array, y: Array, noise: Array) -> tup
         if not len(moves) or way * rise[moves[j]] > 0:
             unbounded = way * rise[j] > 1e-3 and way * rise[j] > way * rise[inward] / 2
             far = 0.0 if abs(u[j]) > 14 else math.inf
+            flat = y if not len(moves) else y[: moves[0] + 1] if way < 0 else y[moves[-1] + 1 :]
+            if flat.max() > y[j] + noise[j] / 50 + 16 * EPS * abs(y[j]):  # a peak may hide in the noise
+                far = abs(pieces.at(np.array([k]), u[[len(flat) - 1 if way < 0 else -len(flat)]])[0] - end)
             ends.append(Peak(float(end), far, math.inf if unbounded else float(y[j]), float(noise[j]), True))
     for up, down in zip(moves, moves[1:]):
         if rise[up] > 0 > rise[down]:
@@ -152,37 +155,48 @@ def _candidates(pieces: Pieces, k: int, u: Array, y: Array, noise: Array) -> tup
 
 
 def _climb(score: Score, pieces: Pieces, k: int, left: float, right: float) -> Peak:
-    """Closes in on a peak until a polynomial fits it, and then solves that polynomial's first-order condition."""
-    index = np.array([k])
+    """Closes in on a peak until a polynomial fits it, and then solves that polynomial's first-order condition.
+
+    A kink is followed until the scores tie. Of a flat top it gives the left edge, with the width as its error.
+    """
+
+    def look(left: float, right: float) -> tuple[Array, Array, Array]:
+        u = (left + right) / 2 + (right - left) / 2 * _WINDOW
+        y, noise = _scores(score, pieces.place(np.array([k]), u[None, :])[0].map(lambda a: _flat(a, (1, len(u)))))
+        return u, np.where(np.isnan(y), -np.inf, y), noise
 
     def peak(u: float, error: float, y: float, noise: float) -> Peak:
         place, beside = pieces.at(np.array([k, k]), np.array([u, u + error])).tolist()
         return Peak(place, abs(beside - place) + 4 * EPS * abs(place), float(y), float(noise))
 
-    plateau = 0.0
-    for _ in range(60):
-        centre, half = (left + right) / 2, (right - left) / 2
-        u = centre + half * _WINDOW
-        y, noise = _scores(score, pieces.place(index, u[None, :])[0].map(lambda a: _flat(a, (1, len(_WINDOW)))))
-        y = np.where(np.isnan(y), -np.inf, y)
-        j = int(np.argmax(y))
+    fitted: tuple[Peak, float] | None = None
+    while True:
+        u, y, noise = look(left, right)
+        j, half = int(np.argmax(y)), (right - left) / 2
         blur = noise[j] + EPS * abs(y[j])
-        tied = np.flatnonzero(y >= y[j] - 2 * blur)
-        if len(tied) > 2 and not plateau:
-            plateau = u[tied[-1]] - u[tied[0]]
-        if len(tied) == len(u) or half < 4 * EPS * (1 + abs(centre)) or not np.isfinite(y[j]):
+        top = _vertex(y - y[j], _WINDOW[j], blur) if np.isfinite(y).all() else None
+        if fitted and (top is None or top[3] > fitted[1] / 16):
+            return fitted[0]
+        if top is not None:
+            centre = left + half * (1 + top[0])
+            found = peak(centre, half * top[1], y[j] + top[2], blur)
+            if fitted or top[3] < 64 * EPS * np.abs(y).max():
+                return found
+            fitted, left, right = (found, top[3]), max(left, centre - half / 3), min(right, centre + half / 3)
+        elif half < 64 * EPS * (1 + abs(left)) or not np.isfinite(y[j]):
+            return peak(u[j], 2 * half, y[j], blur)
+        elif len(tied := np.flatnonzero(y >= y[j] - 2 * blur)) > 2:
             break
-        if plateau:
-            left, right = u[max(tied[0] - 1, 0)], u[max(tied[0], 1)]
-            continue
-        if np.isfinite(y).all() and (top := _vertex(y - y[j], _WINDOW[j], blur)):
-            return peak(centre + half * top[0], half * top[1], y[j] + top[2], blur)
-        left, right = u[max(j - 1, 0)], u[min(j + 1, len(u) - 1)]
-    return peak(u[j], max(2 * half, plateau), y[j], blur)
+        else:
+            left, right = u[max(j - 1, 0)], u[min(j + 1, len(u) - 1)]
+    best, level, far = y[j], y[j] - 2 * blur, u[min(tied[-1] + 1, len(u) - 1)]
+    while (first := int(np.argmax(y >= level))) and u[first] - u[first - 1] > 1e-12 * (1 + abs(left)):
+        u, y, _ = look(u[first - 1], u[first])
+    return peak(u[first], far - u[first], best, blur)
 
 
-def _vertex(y: Array, start: float, noise: float) -> tuple[float, float, float] | None:
-    """The top of the polynomial through the window, with its error and height, if it fits to within the noise."""
+def _vertex(y: Array, start: float, noise: float) -> tuple[Array, ...] | None:
+    """The top of the polynomial through the window, with its error, height and misfit, if it fits well."""
     polynomial = _FIT @ y
     misfit = np.abs(_POWERS @ polynomial - y).max()
     if misfit > noise + 64 * EPS * np.abs(y).max():
@@ -190,7 +204,7 @@ def _vertex(y: Array, start: float, noise: float) -> tuple[float, float, float] 
     turns = np.roots(np.polyder(polynomial))
     turns = turns.real[(np.abs(turns.imag) < 1e-9) & (np.abs(turns.real) <= 1)]
     if not len(turns):
-        return start, 2.0, 0.0
+        return start, 2.0, 0.0, misfit
     top = turns[np.argmax(np.polyval(polynomial, turns))]
     bend, doubt = abs(np.polyval(np.polyder(polynomial, 2), top)), 10 * (noise + misfit)
-    return top, min(doubt / bend, (doubt / np.abs(y).max()) ** 0.25), np.polyval(polynomial, top)
+    return top, min(doubt / bend, (doubt / np.abs(y).max()) ** 0.25), np.polyval(polynomial, top), misfit

@@ -13,9 +13,10 @@ from symbayes.verify.estimate import Inconclusive
 from symbayes.verify.integrals import At, Level, Normalised, Over
 from symbayes.verify.quadrature import Trace
 from symbayes.verify.scope import Scope, computed, free, free_in, gate, product, remembered
-from symbayes.verify.wide import Array
+from symbayes.verify.wide import Array, Wide
 
 _FLAT_SOMEWHERE = (indicator, sp.Piecewise, sp.Max, sp.Min, sp.sign, sp.floor, sp.ceiling, sp.Heaviside)
+_CENTRE = sp.Dummy("centre", real=True)
 _SIGNS = {"positive": ">", "nonnegative": ">=", "negative": "<", "nonpositive": "<=", "nonzero": "!="}
 
 
@@ -142,7 +143,7 @@ class Measure:
         return computed(Normalised(body, self.integral(), self.optional))
 
     def mean(self, g: sp.Expr) -> sp.Expr:
-        return self.normalised(self.integral(g))
+        return computed(Mean(self.integral(g), self.integral(), self.optional, self, g))
 
     def layers(self, targets: Sequence[sp.Expr], places: Sequence[sp.Symbol]) -> dict[int, sp.Expr]:
         """The unnormalised densities of the targets, by the number of dimensions in which they are continuous."""
@@ -167,6 +168,25 @@ class Measure:
         if not drawn:
             raise Inconclusive("there is no mass to draw from")
         return {variable: np.concatenate([points[variable] for points in drawn]) for variable in self.variables}
+
+
+@dataclass(frozen=True)
+class Mean(Normalised):
+    """Where large exponents blur the density, a second pass about the first result cancels most of the blur."""
+
+    measure: Measure
+    g: sp.Expr
+
+    def compute(self, scope: Scope) -> Wide:
+        first = super().compute(scope)
+        if first.x.ndim or not 1e-11 + 30 * scope.context.tolerance < first.blur < 1e-3:
+            return first
+        if self.optional and scope(self.mass).log == np.inf:
+            return first
+        centre = wide.plain(first.x)
+        rest = scope.bind({_CENTRE: centre})(self.measure.normalised(self.measure.integral(self.g - _CENTRE)))
+        second = wide.add([centre, rest])
+        return second if second.blur < first.blur else first
 
 
 @remembered

@@ -11,10 +11,11 @@ from symbayes.algebra.symbols import conjuncts
 from symbayes.verify import wide
 from symbayes.verify.cuts import domain, landmarks, switches, switches_in, zeros
 from symbayes.verify.estimate import Divergent, Estimate, Inconclusive
+from symbayes.verify.integrals import nesting
 from symbayes.verify.maxima import highest, isolated, peaks, whole_peaks
 from symbayes.verify.measure import Measure, assumed
-from symbayes.verify.scope import Scope, derivative, free, free_in, remembered
-from symbayes.verify.searches import LEVELS, Search, along, located, summits
+from symbayes.verify.scope import Scope, derivative, free, remembered
+from symbayes.verify.searches import LEVELS, Search, along, located, polished, summit, summits
 from symbayes.verify.wide import Array, Wide
 
 _MOST_SWEEPS = 25
@@ -64,12 +65,16 @@ class ActionSearch(Search):
         if whole:
             found = whole_peaks(score, pieces, hints)
         else:
-            points = cuts[0] if self._continuous() else np.concatenate([cuts[0], hints])
+            kinked = switches(self.loss, action) and not self._continuous()
+            points = np.concatenate([cuts[0], hints]) if kinked else cuts[0]
             points = points[np.broadcast_to(scope.bind({action: wide.plain(points)}).holds(allowed), points.shape)]
             found = peaks(score, pieces, hints) + isolated(score, points)
         if finite and not any(finite[:1]) and all(not peak.score > -math.inf for peak in found):
             raise Divergent("every action has an infinite expected loss")
-        return located(highest(found))
+        best = highest(found)
+        if not nesting(risk, action):
+            best = polished(best, lambda: -derivative(risk, action), action, scope)
+        return located(best)
 
     def _continuous(self) -> bool:
         return not any(part.atoms or any(v.is_integer for v in part.variables) for part in self.measure.parts)
@@ -86,11 +91,11 @@ class ActionSearch(Search):
         return found[np.isfinite(found)]
 
     def _separated(self, scope: Scope) -> sp.Expr:
-        """The mean loss; as a sum of functions of the action times finite means, where that is possible."""
+        """The mean loss up to a constant: if possible, as a sum of functions of the action times finite means."""
         terms = _separate(self.loss, self.action, self.measure.variables)
         means = [self.measure.mean(f) if f != 1 else f for _, f in terms]
         if terms and all(scope(mean).log < np.inf and scope(mean).blur < 1e3 + 1 for mean in means):
-            return sp.Add(*(h * mean for (h, _), mean in zip(terms, means)))
+            return sp.Add(*(h * mean for (h, _), mean in zip(terms, means) if h != 1))
         return self.measure.mean(self.loss)
 
 
@@ -127,7 +132,7 @@ class JointSearch(Search):
         data = np.concatenate([np.empty(0), *(column[:40] for column, _ in scope.context.columns.values())])
         if len(self.variables) == 1:
             (variable,) = self.variables
-            best = {variable: located(highest(summits(self.kernel, variable, scope, data, bool(variable.is_integer))))}
+            best = {variable: located(summit(self.kernel, variable, scope, data, bool(variable.is_integer)))}
         else:
             best = self._several(scope, data)
         top = scope.bind({v: wide.with_error(np.float64(e.value), np.float64(e.error)) for v, e in best.items()})
@@ -202,8 +207,8 @@ class JointSearch(Search):
         here = self._at(scope, point)
         for k, variable in enumerate(self.variables):
             for switch in switches(self.kernel, variable) if k not in inside else ():
-                if len(set(free_in([switch])) & set(self.variables)) > 1:
-                    if np.any(np.isclose(zeros([switch], variable, here, 1), point[k], rtol=1e-9)):
-                        raise Inconclusive("the maximum lies on a slanted edge")
+                slanted = len(set(free(switch)) & set(self.variables)) > 1
+                if slanted and np.any(np.isclose(zeros([switch], variable, here, 1), point[k], rtol=1e-9)):
+                    raise Inconclusive("the maximum lies on a slanted edge")
             if variable.is_integer:
                 raise Inconclusive("a joint maximum over integers is out of reach")

@@ -15,9 +15,10 @@ import sympy as sp
 
 from symbayes.algebra.evaluate import NoValue, number
 from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.symbols import exact
 from symbayes.derivation.display import value as meaning_of
 from symbayes.derivation.quantities import Quantity
-from symbayes.model.model import Model, Numbers
+from symbayes.model.model import Data, Model, Numbers
 from symbayes.model.statistics import valuation
 from symbayes.verify import wide
 from symbayes.verify.estimate import Estimate, Inconclusive
@@ -28,8 +29,9 @@ from symbayes.verify.searches import Search
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 _NUMERICAL = (Quantity, Aggregate, sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs)
-_TOLERANCES = {False: (1e-13, 1e-13, 1e-11, 1e-7), True: (1e-10, 1e-10, 1e-7, 3e-5)}  # by nesting
-_WORK = {False: 4e7, True: 3e6}
+# (tolerance, points that may be evaluated) for integrals nested 0 to 3 deep
+_THOROUGH = ((1e-13, 2e7), (1e-13, 2e7), (1e-11, 2e7), (1e-7, 5e7))
+_QUICK = ((1e-10, 3e6), (1e-10, 3e6), (1e-7, 3e6), (3e-5, 8e6))
 _WORST_ERROR = 1e-6
 
 
@@ -54,15 +56,34 @@ class Oracle:
         vars(other).pop("values", None)
         return other
 
+    def moved(self, changes: Mapping[sp.Symbol, sp.Expr]) -> "Oracle":
+        """The oracle at other values of some symbols, among which a single observation changes the data."""
+        named = {symbol.name: value for symbol, value in changes.items()}
+        data = tuple(
+            rows if rows is None or sample.size else Data({c: [named.get(c, x[0])] for c, x in rows.columns.items()})
+            for sample, rows in zip(self.model.samples, self.numbers.data)
+        )
+        return Oracle(self.model, Numbers({**self.numbers.values, **named}, data), self.definitions, self.quick)
+
+    def values_at(self, at: Mapping[sp.Symbol, Any]) -> dict[sp.Basic, Any]:
+        """`values` and `at`, without the statistics and abbreviations that `at` has put out of date."""
+        columns = [column for sample in self.model.samples for column in sample.columns]
+        changed = [s for s in at if s in self.values and s not in columns]
+        for key in changed:
+            changed += [s for s in self.values if s not in changed and self.definitions.get(s, s).has(key)]
+        return {**{s: value for s, value in self.values.items() if s not in changed}, **at}
+
     @cached_property
     def values(self) -> dict[sp.Basic, Any]:
         """The exact numbers of the symbols and statistics."""
         values = valuation(self.model, self.numbers, self.definitions)
         for sample in self.model.samples:
             data = self.model.data_of(sample, self.numbers)
-            for column in sample.covariates if data is not None and data.size < 10 else ():
-                rows = [row[list(data.columns).index(column.name)] for row, k in data.counts.items() for _ in range(k)]
-                values |= {row_symbol(column, k): sp.S(entry) for k, entry in enumerate(rows)}
+            if data is not None and data.size < 10:
+                rows = [dict(zip(data.columns, row)) for row, times in data.counts.items() for _ in range(times)]
+                values |= {
+                    row_symbol(c, k): exact(row[c.name]) for c in sample.covariates for k, row in enumerate(rows)
+                }
         return values
 
     def value(self, expression: sp.Basic, at: Mapping[sp.Symbol, Any] = NOTHING) -> Any:
@@ -74,20 +95,15 @@ class Oracle:
         expression = _meaning(sp.S(expression))
         if isinstance(expression, sp.Tuple):
             return tuple(self.estimate(part, at) for part in expression)
-        known = _Known(self, expression, at)
-        if expression in known and not dict.__contains__(known, expression):
-            return self._numerically(expression, known, at)
+        named = self.numbers.values
+        given = {s: named[s.name] for s in _symbols(expression) if s.name in named} | self.values_at(at)
+        if expression not in given and _is_numerical(expression, self):
+            return self.numerically(expression, given)
+        known = _Known(self, given)
         result = _exactly(expression, known)
-        nudged = [
-            _exactly(expression, _Known(self, expression, at, {**known, node: known[node] + error}))
-            for node, error in known.errors.items()
-        ]
+        nudged = [_exactly(expression, other) for other in known.nudged(1)]
         if isinstance(result, bool):
-            lowered = [
-                _exactly(expression, _Known(self, expression, at, {**known, node: known[node] - error}))
-                for node, error in known.errors.items()
-            ]
-            if any(other != result for other in nudged + lowered):
+            if any(other != result for other in (*nudged, *(_exactly(expression, k) for k in known.nudged(-1)))):
                 raise Inconclusive("the condition is too close to call")
             return result
         if isinstance(result, tuple):
@@ -108,18 +124,19 @@ class Oracle:
     @contextmanager
     def scope(self, node: sp.Basic, known: Mapping[sp.Basic, Any]) -> Iterator[Scope]:
         """A scope for the lowered node, with a fresh allowance of work."""
-        tolerances = _TOLERANCES[self.quick]
-        if nesting(node) >= len(tolerances):
+        efforts = _QUICK if self.quick else _THOROUGH
+        if nesting(node) >= len(efforts):
             raise Inconclusive("there are too many dimensions")
-        context = replace(self._context, tolerance=tolerances[nesting(node)], work=_WORK[self.quick])
+        tolerance, work = efforts[nesting(node)]
+        context = replace(self._context, tolerance=tolerance, work=work)
         with wide.quiet():
             values = {s: known[s] if s in known else self.numbers.values.get(s.name) for s in free(node)}
             yield Scope({s: _constant(value) for s, value in values.items() if value is not None}, context)
 
-    def _numerically(self, node: sp.Basic, known: "_Known", at: Mapping[sp.Symbol, Any]) -> Any:
-        given = {**self.values, **known.given}
-        lowered = self.lowering(given)(node)
-        with self.scope(lowered, given) as scope:
+    def numerically(self, node: sp.Basic, known: Mapping[sp.Basic, Any]) -> Any:
+        """An `Estimate`, or a tuple of them, in floating point throughout."""
+        lowered = self.lowering(known)(node)
+        with self.scope(lowered, known) as scope:
             if isinstance(lowered, Computed) and isinstance(lowered.operation, Search):
                 found = lowered.operation.answers(scope)
                 return found[0] if len(found) == 1 else tuple(found)
@@ -129,13 +146,9 @@ class Oracle:
 class _Known(dict):
     """Values for `number`, among which an integral is worked out only when a formula asks for it."""
 
-    def __init__(
-        self, oracle: Oracle, expression: sp.Basic, at: Mapping[sp.Symbol, Any], start: Mapping = NOTHING
-    ) -> None:
-        named = oracle.numbers.values
-        self.given = {s: named[s.name] for s in _symbols(expression) if s.name in named} | dict(at)
-        super().__init__(start or {**oracle.values, **self.given})
-        self.oracle, self.at = oracle, at
+    def __init__(self, oracle: Oracle, given: Mapping[sp.Basic, Any]) -> None:
+        super().__init__(given)
+        self.oracle, self.given = oracle, given
         self.errors: dict[sp.Basic, Any] = {}
 
     def __contains__(self, node: object) -> bool:
@@ -144,13 +157,20 @@ class _Known(dict):
     def __missing__(self, node: sp.Basic) -> Any:
         if node in self.oracle.definitions:
             return self.oracle.definitions[node]
-        found = self.oracle._numerically(node, self, self.at)
+        found = self.oracle.numerically(node, self.given)
         if isinstance(found, tuple):
             raise Inconclusive("several numbers stand where one is needed")
         self[node] = found.value
         if found.error:
             self.errors[node] = max(found.error, abs(found.value) * 4e-16)
         return found.value
+
+    def nudged(self, way: int) -> Iterator["_Known"]:
+        """The values with each numerical one in turn moved by its error."""
+        for node, error in self.errors.items():
+            other = _Known(self.oracle, self.given)
+            other.update({**self, node: self[node] + way * error})
+            yield other
 
 
 def _is_numerical(node: Any, oracle: Oracle) -> bool:
@@ -202,7 +222,7 @@ def _settled(found: Any) -> Any:
 
 
 def _columns(model: Model, numbers: Numbers) -> dict[sp.Symbol, tuple[wide.Array, wide.Array]]:
-    columns = {}
+    columns: dict[sp.Symbol, tuple[wide.Array, wide.Array]] = {}
     for sample in model.samples:
         if (data := model.data_of(sample, numbers)) is not None and data.counts:
             rows = np.array([[float(entry) for entry in row] for row in data.counts])

@@ -149,10 +149,11 @@ def fill(
 ) -> Values | None:
     """The values, extended to the symbols so as to meet the conditions."""
     pinned = [c.lhs for c in conditions if isinstance(c, sp.Equality) and free(c.rhs)]
-    wanted = sorted((s for s in symbols if s not in values), key=pinned.__contains__)
-    for attempt in range(_TRIES):
+    wanted = [symbol for symbol in symbols if symbol not in values][::-1]
+    for _ in range(_TRIES):
         trial = dict(values)
-        for symbol in wanted if attempt % 2 == 0 else sorted(wanted[::-1], key=pinned.__contains__):
+        wanted.reverse()
+        for symbol in sorted(wanted, key=pinned.__contains__):
             if (found := choose(symbol, conditions, trial, rng, style)) is None:
                 break
             trial[symbol] = found
@@ -197,7 +198,7 @@ class Sampler:
                 values[size] = next((n for n in options if holds(mine, {**values, size: n})), sp.Integer(start))
         if (found := fill(self.constants, plain, values, rng, style)) is None or not holds(plain, found):
             return None
-        if None in data and not any(name.name in kept.values for name in model.lets):
+        if None in data and not kept.values:
             if (truth := self.parameters(found, rng, style)) is None:
                 return None
             data = [rows or self._rows(sample, plain, truth, rng, style) for sample, rows in zip(model.samples, data)]

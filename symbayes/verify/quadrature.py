@@ -51,7 +51,7 @@ def of_floats(f: Callable[[Array], Array], logs: bool) -> Integrand:
         y = np.asarray(f(points.x), dtype=float) + np.zeros_like(points.x)
         values = wide.exp(wide.plain(y)) if logs else wide.plain(y, np.where(np.isinf(y), np.inf, EPS))
         if points.near is not None:
-            values.blur = values.blur + EPS * np.abs(points.near[0] / points.near[1].x)
+            values.blur = values.blur + TOLERANCE + EPS * np.abs(points.near[0] / points.near[1].x)
         return wide.where((np.abs(points.log) < 300) | (points.sign == 0), values, wide.NAN)
 
     return integrand

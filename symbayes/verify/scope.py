@@ -143,6 +143,10 @@ class Scope:
         """From a flat scope, one row for each owner."""
         return self.map(lambda array: array[owner, None])
 
+    def unanchored(self) -> "Scope":
+        """The scope with no variable's distance from an end."""
+        return Scope({s: Wide(w.x, w.sign, w.log, w.blur) for s, w in self.values.items()}, self.context)
+
     def shape(self, symbols: Iterable[sp.Symbol]) -> tuple[int, ...]:
         shapes = [shape for symbol in symbols if (shape := self(symbol).x.shape)]
         return np.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes[0] if shapes else ()
@@ -243,13 +247,13 @@ class Scope:
             near = self.values[variable].near
             if near is None or result.exact or not (result.blur > _CANCELLING).any() or operations(node, variable):
                 continue
-            end = self.bind({variable: wide.plain(near[0], 1e-14)})
+            end = self.unanchored().bind({variable: wide.plain(near[0], 1e-14)})
             at_end = end(node)
-            vanishes = (at_end.sign == 0) | (at_end.blur > 0.1)
+            vanishes = (at_end.sign == 0) | ((at_end.blur > 0.1) & (at_end.log < np.inf))
             if not vanishes.any():
                 continue
             slope = derivative(node, variable)
-            here, curving = self(slope), 0.0
+            here, curving = self.unanchored()(slope), 0.0
             if variable in free(slope):
                 there = end(slope)
                 curving = ((here.x - there.x) / (here.x + there.x)) ** 2

@@ -1,7 +1,8 @@
 """Quantities that are found by a search along one target: quantiles, modes and highest-density sets."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,10 +12,11 @@ from symbayes.algebra.symbols import relation
 from symbayes.verify import wide
 from symbayes.verify.cuts import between, domain, landmarks, switches_in, zeros
 from symbayes.verify.estimate import Estimate, Inconclusive
+from symbayes.verify.integrals import nesting
 from symbayes.verify.maxima import Peak, Score, highest, isolated, peaks, whole_peaks
 from symbayes.verify.measure import Measure
 from symbayes.verify.roots import narrow
-from symbayes.verify.scope import Operation, Scope, computed, free, gate
+from symbayes.verify.scope import Operation, Scope, computed, derivative, free, gate
 from symbayes.verify.wide import Array, Wide
 
 PLACE = sp.Dummy("place", real=True)
@@ -78,6 +80,31 @@ def summits(density: sp.Expr, variable: sp.Symbol, scope: Scope, hints: Array, w
     if whole:
         return whole_peaks(score, domain(cuts, (), variable, scope, whole), hints)
     return peaks(score, between(cuts), hints)
+
+
+def polished(peak: Peak, slope: Callable[[], sp.Expr], variable: sp.Symbol, scope: Scope) -> Peak:
+    """The peak, moved to the nearby zero of its function's slope if that makes it sharper."""
+    if not 1e-11 * abs(peak.place) < peak.error < math.inf:
+        return peak
+    ends = peak.place + 4 * peak.error * np.array([-1.0, 1.0])
+    rise = along(slope(), variable, scope, ends)
+    if not (rise.x[0] > 0 > rise.x[1] and np.all(rise.blur < 0.1)):
+        return peak
+    error = float(np.max(np.abs(rise.x) * rise.blur) * np.ptp(ends) / np.ptp(rise.x))
+
+    def rising(_: Array, x: Array) -> Array:
+        return along(slope(), variable, scope, x).x
+
+    place = float(narrow(rising, ends[:1], ends[1:], rise.x[:1], rise.x[1:], floor=1e-6 * error + 1e-300)[0])
+    return replace(peak, place=place, error=2 * error + 4 * wide.EPS * abs(place))
+
+
+def summit(density: sp.Expr, variable: sp.Symbol, scope: Scope, hints: Array, whole: bool = False) -> Peak:
+    """The maximum of a function that is nowhere negative."""
+    peak = highest(summits(density, variable, scope, hints, whole))
+    if peak.at_end or nesting(density, variable):
+        return peak
+    return polished(peak, lambda: derivative(density, variable) / density, variable, scope)
 
 
 def located(peak: Peak) -> Estimate:
@@ -158,7 +185,7 @@ class QuantileSearch(TargetSearch):
             return [Estimate(float(f"{high:.13g}"), 1e-12 * abs(high))]
         beside = [(abs(t - best), abs((y - seen[best]) / (t - best))) for t, y in seen.items() if abs(y) > 1e3 * slack]
         slope = min(beside)[1] if beside else slope
-        return [Estimate(best, 4 * slack / slope + 1e-14 * abs(best))]
+        return [Estimate(best + (slack - seen[best]) / slope, 4 * slack / slope + 1e-14 * abs(best))]
 
     def _may_jump(self) -> bool:
         return 0 in self.measure.layers([self.target], [PLACE])
@@ -169,7 +196,7 @@ class ModeSearch(TargetSearch):
     def solve(self, scope: Scope) -> list[Estimate]:
         layers = self.measure.layers([self.target], [PLACE])
         if self.whole:
-            return [located(highest(summits(layers[0], PLACE, scope, typical(self.measure, self.target, scope), True)))]
+            return [located(summit(layers[0], PLACE, scope, typical(self.measure, self.target, scope), whole=True))]
         if 0 in layers:
             places = typical(self.measure, self.target, scope, np.arange(0.5, 200) / 200)
             atoms = isolated(log_score(self.measure.normalised(layers[0]), PLACE, scope), places)
@@ -180,7 +207,7 @@ class ModeSearch(TargetSearch):
                 return [Estimate(best.place, 1e-14 * abs(best.place))]
         if 1 not in layers:
             raise Inconclusive("the target has no mass")
-        return [located(highest(summits(layers[1], PLACE, scope, typical(self.measure, self.target, scope))))]
+        return [located(summit(layers[1], PLACE, scope, typical(self.measure, self.target, scope)))]
 
 
 @dataclass(frozen=True)

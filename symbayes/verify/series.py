@@ -21,7 +21,7 @@ def summate(f: Callable[[Array], Array], low: float, high: float, logs: bool = F
     `Inconclusive`.
     """
     with wide.quiet():
-        ranges = Pieces.between(low, high)
+        ranges = Pieces(np.array([low, max(low, 0.0)]), np.array([min(high, -1.0), high]), np.zeros(2, dtype=int), 1)
         return sums(of_floats(f, logs), ranges.only(ranges.low <= ranges.high)).estimate()
 
 
@@ -73,7 +73,7 @@ def _long_sums(f: Integrand, ranges: Pieces, tolerance: float, far: bool, trace:
 def _roughness(found: Survey, left: Array, right: Array, ranges: Pieces, spread: Array, window: int) -> Array:
     """The mass that changes too fast from one integer to the next for an integral to stand in for its sum."""
     middle = (right > ranges.low[found.piece] + window) & (left < ranges.high[found.piece] - window)
-    rough = spread[found.piece] & middle & (found.change > 2 * np.maximum(right - left, 1.0))
+    rough = spread[found.piece] & middle & (found.change > 0.3 * np.maximum(right - left, 1.0))
     return np.bincount(ranges.owner[found.piece], rough * np.exp(-found.depth), ranges.count)
 
 

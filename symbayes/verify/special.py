@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -95,7 +96,7 @@ def _extreme(direction: int) -> Callable[..., Wide]:
     return lambda *parts: reduce(better, parts)
 
 
-def _floats(function: Callable[..., Array], rounding: float = 2 * EPS) -> Callable[..., Wide]:
+def _floats(function: Any, rounding: float = 2 * EPS) -> Callable[..., Wide]:
     """A function of floats, whose error is found by nudging its arguments."""
 
     def apply(*parts: Wide) -> Wide:
@@ -108,11 +109,11 @@ def _floats(function: Callable[..., Array], rounding: float = 2 * EPS) -> Callab
     return apply
 
 
-def _steps(function: Callable[..., Array]) -> Callable[..., Wide]:
+def _steps(function: Any) -> Callable[..., Wide]:
     return lambda *parts: wide.plain(function(*(part.x for part in parts)))
 
 
-_COMMON: dict[str, Callable[..., Wide]] = {
+_COMMON: dict[str, Any] = {
     "exp": wide.exp,
     "log": wide.log,
     "Abs": lambda w: Wide(np.abs(w.x), np.abs(w.sign), w.log, w.blur),
@@ -140,9 +141,9 @@ _COMMON: dict[str, Callable[..., Wide]] = {
     "Phi": _normal_cdf,
     "sinh": lambda w: _hyperbolic(w, odd=True),
     "cosh": lambda w: _hyperbolic(w, odd=False),
-    **{name: _floats(getattr(np, name)) for name in ("sin", "cos", "tan", "tanh")},
-    **{f"a{name}": _floats(getattr(np, f"arc{name}")) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
 }
+for _name in ("sin", "cos", "tan", "tanh", "asin", "acos", "atan", "asinh", "acosh", "atanh"):
+    _COMMON[_name] = _floats(getattr(np, _name.replace("a", "arc", 1) if _name[0] == "a" else _name))
 _IN_SCIPY: dict[str, Callable[..., Array]] = {
     "polygamma": lambda s, order, z: s.polygamma(np.asarray(order, dtype=int), z),
     "zeta": lambda s, order, start=1.0: s.zeta(order, start),

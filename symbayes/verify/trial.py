@@ -39,7 +39,9 @@ class Trial:
             lowered = self.oracle.lowering(self.values)(node)
         except Inconclusive:
             return []
-        return [s for s in symbols_in(*free(lowered)) if s not in self.values]
+        symbols, named = symbols_in(*free(lowered)), self.oracle.numbers.values
+        self.values |= {s: named[s.name] for s in symbols if s.name in named and s not in self.values}
+        return [s for s in symbols if s not in self.values]
 
     def extra_symbols(self) -> list[sp.Symbol]:
         """The symbols that only the conditions bring."""

@@ -155,11 +155,17 @@ class Verifier:
                 t for size in self._repeated_sizes() for t in islice(self._generic(conditions, definitions, size), 1)
             ]
         costly = any(side.has(q.Quantity) for side in sides) and len(self.model.parameters) > 1
-        wanted = 2 if costly else 3 if any(side.has(*_SEARCHES) for side in sides) else 4
+        wanted = (
+            max(1, 4 - len(self.model.parameters))
+            if costly
+            else 3
+            if any(side.has(*_SEARCHES) for side in sides)
+            else 4
+        )
         stream = self._generic(conditions, definitions, None)
         trials = list(islice(stream, wanted))
         own = self._own(conditions, definitions)
-        if len(trials) < 2 and own:
+        if len(trials) < min(wanted, 2) and own:
             trials += self._near_own(conditions, definitions)
         if cases := _cases(sides):
             seen = {_branch(trial, cases) for trial in trials}
@@ -182,7 +188,7 @@ class Verifier:
         key = (seed, style, conditions, kept)
         if key not in self._oracles:
             numbers = self.sampler.draw(seed, style, conditions, kept)
-            self._oracles[key] = numbers and Oracle(self.model, numbers, quick=True)
+            self._oracles[key] = None if numbers is None else Oracle(self.model, numbers, quick=True)
         return self._oracles[key]
 
     def _trial(

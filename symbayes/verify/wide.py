@@ -158,7 +158,8 @@ def whole_power(base: Wide, k: int) -> Wide:
 
 def power(base: Wide, exponent: Wide) -> Wide:
     e = exponent.x
-    log, sign = e * base.log, np.float64(1)
+    log: Array = e * base.log
+    sign: Array = np.float64(1)
     if not (base.sign > 0).all():
         odd = np.mod(e, 2)
         sign = np.where(base.sign < 0, np.where(odd == 0, 1.0, np.where(odd == 1, -1.0, np.nan)), 1.0)

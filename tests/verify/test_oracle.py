@@ -1,5 +1,7 @@
 """The oracle against tables and SciPy."""
 
+# ruff: noqa: E501
+
 import math
 
 import mpmath
@@ -117,6 +119,14 @@ TABLE = [
     (given("Beta(A, B)", values={"A": 300000, "B": 700000}), "Expect(theta)", 0.3),
     (given("Beta(A, B)", values={"A": 300000, "B": 700000}), "Quantile(theta, Rational(1, 40))", stats.beta(3e5, 7e5).ppf(0.025)),
     (given("Gamma(A, 7)", values={"A": 10**6}), "Mode(theta)", 999999 / 7),
+    (given("Gamma(A, 1/3)", values={"A": 927500}), "Expect(theta)", 2782500),
+    (given("Gamma(A, 1/3)", values={"A": 927500}), "BestAction((a - theta)**2, a, ())", 2782500),
+    (given("Binomial(A, 0.99988)", values={"A": 535900}), "BestAction((a - theta)**2, a, ())", 535835.692),
+    (given("LogNormal(5, 27)"), "BestAction((a - theta)**2, a, ())", math.exp(18.5)),
+    (given("Normal(-1/5, 10**8)"), "Mode(theta)", -0.2),
+    (given("1/(1 + theta**2)", integers=["theta"], assume=["theta < 10**9"]), "Expect(indicator(theta > 0))",
+     (math.pi / math.tanh(math.pi) / 2 - 0.5 - 1e-9) / (math.pi / math.tanh(math.pi) - 1e-9)),
+    (GAMMA, "BestAction((theta - a)**2/a, a, (a > 0,))", math.sqrt(5.5 * 6.5) / 5.25),
     (given("Normal(123456, 1/10000)"), "Expect(theta)", 123456),
     (given("exp(-(theta**2 - 4)**2*10**5)*(3 + theta)", assume=["theta > -3"]), "Expect(indicator(theta > 0))", 5 / 6 - 1 / 3 * 3 / (128 * 2e5)),
     (given("StudentT(21/10, 1, 1)"), "Variance(theta)", 21),

@@ -1,5 +1,7 @@
 """The verifier passes textbook formulas and catches their near misses."""
 
+# ruff: noqa: E501
+
 import math
 from itertools import islice
 
@@ -139,6 +141,18 @@ def test_a_stand_in_confirms_but_never_refutes(case):
 def test_tweedies_formula_through_the_marginal(case):
     problem = case(likelihood="Normal(theta, v)", prior="Laplace(0, 1)")
     assert verdict(problem, "Expect(theta)", "=", "x + v*Derivative(Marginal(), x)/Marginal()") == "numeric"
+
+
+def test_proportional_in_the_single_observation(case):
+    problem = case(likelihood="Normal(theta, 1)", prior="Normal(0, w)")
+
+    def check(kernel):
+        step = Step((), (chain(problem("Marginal()"), "propto", problem(kernel), variables=(problem("x"),)),))
+        return Verifier(problem.model).check([step])[0].verified
+
+    assert check("exp(-x**2/(2*(1 + w)))") == "numeric"
+    with pytest.raises(Mismatch):
+        check("exp(-x**2/(2*w))")
 
 
 def test_points_meet_their_conditions_and_repeat(case):
