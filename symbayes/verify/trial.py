@@ -10,11 +10,13 @@ import sympy as sp
 
 from symbayes.algebra.symbols import exact, restate, symbols_in
 from symbayes.derivation import quantities as q
+from symbayes.verify import wide
 from symbayes.verify.estimate import Divergent, Inconclusive
 from symbayes.verify.links import Link, densities
+from symbayes.verify.measure import Measure
 from symbayes.verify.oracle import Oracle
 from symbayes.verify.points import STYLES, Sampler, Values, fill, is_plain
-from symbayes.verify.scope import free
+from symbayes.verify.scope import Scope, free
 
 _LEVELS = np.array([0.31, 0.83, 0.07, 0.58, 0.96, 0.44, 0.19, 0.71])
 
@@ -156,39 +158,29 @@ class Trial:
 
     def _from_posterior(self) -> list[Values]:
         posterior = self.oracle.lowering(self.values).posterior
-        with self.oracle.scope(posterior.integral(), self.values) as scope:
-            key = (posterior.integral(), "cloud", *(float(scope(s).x) for s in free(posterior.integral())))
+        mass = posterior.integral()
+        with self.oracle.scope(mass, self.values) as scope:
+            key = (mass, "typical", *(float(scope(symbol).x) for symbol in free(mass)))
             if key not in scope.context.memo:
-                scope.context.memo[key] = posterior.cloud(scope, _LEVELS)
-            cloud = scope.context.memo[key]
-        atoms = {
-            p: [point.xreplace(self.values) for part in posterior.parts for v, point in part.atoms if v == p]
-            for p in cloud
-        }
-        columns = {p: _rounded(x, atoms[p]) for p, x in cloud.items()}
-        count = len(next(iter(cloud.values())))
+                scope.context.memo[key] = self._inside(posterior, scope)
+            return scope.context.memo[key]
+
+    def _inside(self, posterior: Measure, scope: Scope) -> list[Values]:
+        """Exact points of each part in turn, less any that rounding has moved off the support."""
+        atoms = [point.xreplace(self.values) for part in posterior.parts for _, point in part.atoms]
+        columns = {p: _rounded(x, atoms) for p, x in posterior.cloud(scope, _LEVELS).items()}
+        rounded = scope.bind({p: wide.plain([float(x) for x in column]) for p, column in columns.items()})
+        count = len(next(iter(columns.values())))
+        inside = sum((rounded.holds(part.support) for part in posterior.parts if not part.atoms), np.zeros(count))
+        points = [{p: column[k] for p, column in columns.items()} for k in range(count)]
         order = sorted(range(count), key=lambda k: k % len(_LEVELS))
-        found = [{p: column[k] for p, column in columns.items()} for k in order]
-        limits = [
-            *self.model.space,
-            *(
-                c
-                for part in posterior.parts[:1]
-                if len(posterior.parts) == 1
-                for c in part.support
-                if not c.atoms(sp.Dummy)
-            ),
-        ]
-        return [
-            theta
-            for k, theta in enumerate(found)
-            if None not in theta.values() and theta not in found[:k] and self._meets(limits, theta)
-        ]
+        found = [points[k] for k in order if inside[k] or any(x in atoms for x in points[k].values())]
+        return [theta for k, theta in enumerate(found) if sp.nan not in theta.values() and theta not in found[:k]]
 
 
-def _rounded(x: np.ndarray, atoms: list[sp.Expr]) -> list[sp.Expr | None]:
+def _rounded(x: np.ndarray, atoms: list[sp.Expr]) -> list[sp.Expr]:
     """Each float as the atom that it is, or else as a decimal of a few digits more than tell it from the others."""
     exactly = {float(atom): atom for atom in atoms if atom.is_number}
     spread = np.ptp(x[np.isfinite(x)]) if np.isfinite(x).any() else 0.0
     digits = 8 if not spread else 8 + max(0, int(np.log10(np.nanmax(np.abs(x)) / spread)))
-    return [exactly.get(v, exact(Fraction(f"{v:.{digits}g}"))) if np.isfinite(v) else None for v in x.tolist()]
+    return [exactly.get(v, exact(Fraction(f"{v:.{digits}g}"))) if np.isfinite(v) else sp.nan for v in x.tolist()]

@@ -13,6 +13,7 @@ from sympy.core.function import AppliedUndef
 from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.symbols import conjuncts, relation
 from symbayes.derivation import quantities as q
+from symbayes.derivation.display import value
 from symbayes.derivation.steps import Step, Verified
 from symbayes.model.model import Model, Numbers, Sample
 from symbayes.verify.estimate import Divergent, Inconclusive
@@ -56,7 +57,7 @@ class Verifier:
         A step whose topic is "numbers" speaks of the user's own numbers, and is tried at those alone.
         """
         conditions = conjuncts(*map(specified, conditions))
-        definitions = {name: specified(meaning) for name, meaning in definitions.items()}
+        definitions = {name: specified(value(meaning)) for name, meaning in definitions.items()}
         return tuple(
             step if step.verified else replace(step, verified=self._label(step, conditions, definitions))
             for step in steps
@@ -167,7 +168,7 @@ class Verifier:
         own = self._own(conditions, definitions)
         if len(trials) < min(wanted, 2) and own:
             trials += self._near_own(conditions, definitions)
-        if cases := _cases(sides):
+        if cases := [case for case in _cases(sides) if trials and not trials[0].needs(case)]:
             seen = {_branch(trial, cases) for trial in trials}
             for trial in islice(stream, _BRANCH_DRAWS):
                 if (branch := _branch(trial, cases)) not in seen and len(trials) < 2 * wanted:
@@ -268,6 +269,6 @@ def _branch(trial: Trial, cases: list[sp.Basic]) -> tuple[bool | None, ...]:
 
 
 def _described(model: Model, numbers: Numbers) -> str:
-    parts = [f"{name} = {value}" for name, value in numbers.values.items()]
+    parts = [f"{name} = {number}" for name, number in numbers.values.items()]
     parts += [f"{name} = {list(column)}" for data in numbers.data if data for name, column in data.columns.items()]
     return ", with " + ", ".join(parts) if parts else ""
