@@ -89,7 +89,9 @@ def _source(function: FunctionType) -> ast.FunctionDef | ast.Lambda | None:
     found: list[ast.FunctionDef | ast.Lambda] = []
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            found += [node] * (code.co_firstlineno == (node.decorator_list or [node])[0].lineno)
+            found += [node] * (
+                code.co_firstlineno == min([node.lineno, *(mark.lineno for mark in node.decorator_list)])
+            )
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and node.lineno == code.co_firstlineno:
             start, end = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
             found += [node] * all(start <= spot < end for spot in spots)
