@@ -264,6 +264,8 @@ class Facts:
             yield row(atom - 1 - atom.exp, 0 not in self.signs(atom.exp))
         elif isinstance(atom, sp.log):
             yield row(atom.args[0] - 1 - atom, False)
+        elif atom.is_Mul and sp.denom(atom).is_Add:
+            yield from _rows(atom - 1, self.signs(factored(atom - 1)))
         elif atom.is_Pow and self.positive(atom.base):
             yield from _rows(atom - 1, frozenset(a * b for a in self.signs(atom.base - 1) for b in self.signs(atom.exp)))
 

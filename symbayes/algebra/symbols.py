@@ -42,6 +42,8 @@ def restate(condition: sp.Basic, replacements: Mapping[sp.Basic, sp.Basic]) -> s
     """`xreplace` that leaves a relation undecided."""
     if isinstance(condition, Relational):
         return relation(condition.lhs.xreplace(replacements), condition.rel_op, condition.rhs.xreplace(replacements))
+    if isinstance(condition, sp.And):
+        return both(restate(part, replacements) for part in condition.args)
     return condition.xreplace(replacements)
 
 
@@ -49,6 +51,12 @@ def conjuncts(*conditions: sp.Basic) -> tuple[sp.Basic, ...]:
     """The conditions with every `And` opened, and without repeats or `True`."""
     parts = (part for whole in conditions for part in (ordered(whole.args) if isinstance(whole, sp.And) else [whole]))
     return tuple(dict.fromkeys(part for part in parts if part is not sp.true))
+
+
+def both(conditions: Iterable[sp.Basic]) -> sp.Basic:
+    """The conjunction, kept whole even where the signs of the symbols decide a part of it."""
+    parts = list(conditions)
+    return sp.And(*parts, evaluate=False) if len(parts) > 1 else parts[0] if parts else sp.true
 
 
 def margin(inequality: Relational) -> tuple[sp.Expr, bool]:

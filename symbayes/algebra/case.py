@@ -1,0 +1,78 @@
+"""The case that a derivation is in: what is known, and what it has had to suppose."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import sympy as sp
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.symbols import conjuncts, ordered, relation
+
+
+class Stuck(Exception):
+    """This line of attack finds no closed form. It says nothing about whether there is one."""
+
+
+class Case:
+    """Facts, plus suppositions that become the conditions of the answer.
+
+    A case made by `inside` shares its suppositions with its parent. Nothing can be supposed about `variables`, which
+    range over a set in some enclosing integral.
+    """
+
+    def __init__(self, facts: Facts, variables: tuple[sp.Symbol, ...] = ()) -> None:
+        self.variables = variables
+        self.supposed: list[sp.Basic] = []
+        self.known = facts
+        self._cached: tuple[list[sp.Basic], Facts] = ([], facts)
+
+    @property
+    def facts(self) -> Facts:
+        if self._cached[0] != self.supposed:
+            self._cached = (list(self.supposed), self.known.given(*self.supposed))
+        return self._cached[1]
+
+    def inside(self, conditions: Sequence[sp.Basic], *variables: sp.Symbol) -> "Case":
+        """The case in which `variables` range over a set on which the conditions hold."""
+        child = Case(self.known.given(*conditions), (*self.variables, *variables))
+        child.supposed = self.supposed
+        return child
+
+    def learn(self, *conditions: sp.Basic, definitions: dict[sp.Symbol, sp.Expr] | None = None) -> None:
+        """Add what is true by construction, and so is no condition."""
+        self.known = self.known.given(*conditions).defining(definitions or {})
+        self._cached = ([], self.known)
+
+    def suppose(self, condition: sp.Basic) -> bool:
+        """Whether the condition holds. If nothing decides it, it holds from now on."""
+        for part in conjuncts(condition):
+            verdict = self.facts.holds(part)
+            if verdict is False:
+                return False
+            if verdict is None:
+                if self.variables and part.has(*self.variables) or not part.free_symbols:
+                    raise Stuck(f"cannot decide {part}")
+                self.supposed.append(part)
+        return True
+
+    def sign(self, expression: sp.Expr) -> int:
+        """The sign of the expression, supposing the likeliest one if it is open."""
+        if (known := self.facts.sign(expression)) is not None:
+            return known
+        terms = ordered(term for term in sp.Add.make_args(expression) if not term.is_number)
+        first = -1 if terms and all(term.could_extract_minus_sign() for term in terms) else 1
+        return next((side for side in (first, -first) if self.suppose(relation(side * expression, ">", 0))), 0)
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Take back what was supposed inside, if the work gets stuck."""
+        before = len(self.supposed)
+        try:
+            yield
+        except Stuck:
+            del self.supposed[before:]
+            raise
+
+    def aside(self) -> "Case":
+        """A copy whose suppositions stay its own."""
+        return Case(self.facts, self.variables)

@@ -1,0 +1,85 @@
+"""Cancelling gamma functions in a product, and writing what is left as factorials, binomials and beta functions."""
+
+from collections.abc import Callable
+from itertools import combinations_with_replacement
+
+import sympy as sp
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.polynomials import expanded
+
+Powers = dict[sp.Expr, sp.Expr]
+_LONGEST_RUN = 12
+
+
+def gamma_arguments(function: sp.Expr) -> list[tuple[sp.Expr, int]]:
+    """A gamma function, factorial, binomial coefficient or beta function as (argument, power) of gamma functions."""
+    a, b = (function.args[0], function.args[-1]) if function.args else (None, None)
+    if isinstance(function, sp.gamma):
+        return [(a, 1)]
+    if isinstance(function, sp.factorial):
+        return [(a + 1, 1)]
+    if isinstance(function, sp.beta):
+        return [(a, 1), (b, 1), (a + b, -1)]
+    if isinstance(function, sp.binomial):
+        return [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)]
+    return []
+
+
+def as_gammas(powers: Powers) -> Powers:
+    """Take the gamma-like factors out of `powers`, as {argument: power}."""
+    gammas: Powers = {}
+    for base in [base for base, k in powers.items() if sp.S(k).is_Integer and gamma_arguments(base)]:
+        k = powers.pop(base)
+        for argument, power in gamma_arguments(base):
+            gammas[expanded(argument)] = gammas.get(expanded(argument), 0) + power * k
+    return gammas
+
+
+def cancel_gammas(gammas: Powers, powers: Powers, multiply: Callable[[sp.Expr, sp.Expr], None]) -> None:
+    """Put the gammas back into `powers`, with each ratio whose arguments differ by a small integer written out."""
+    pairs = [(abs(a - b), a, b) for a in gammas for b in gammas if (a - b).is_Integer and gammas[a] > 0 > gammas[b]]
+    for gap, top, bottom in sorted(pairs, key=lambda pair: pair[0]):
+        if gap <= _LONGEST_RUN and (times := min(gammas[top], -gammas[bottom])) > 0:
+            gammas[top] -= times
+            gammas[bottom] += times
+            low, side = (bottom, 1) if top - bottom > 0 else (top, -1)
+            for step in range(gap):
+                multiply(low + step, sp.S(side * times))
+    for argument, k in gammas.items():
+        if k and argument.is_number and argument < 200:
+            multiply(sp.gamma(argument), k) if not isinstance(sp.gamma(argument), sp.gamma) else _put(powers, argument, k)
+        elif k:
+            _put(powers, argument, k)
+
+
+def _put(powers: Powers, argument: sp.Expr, k: sp.Expr) -> None:
+    function = sp.gamma(argument, evaluate=False)
+    powers[function] = powers.get(function, 0) + k
+
+
+def restore_gammas(powers: Powers, facts: Facts) -> Powers:
+    gammas = {base.args[0]: powers.pop(base) for base in list(powers) if isinstance(base, sp.gamma) and powers[base].is_Integer}
+
+    def whole(argument: sp.Expr) -> bool:
+        return bool(argument.is_integer) and argument.as_coeff_Add()[0] >= 1 and not argument.is_number
+
+    def take(function: sp.Expr, side: int) -> None:
+        wanted = as_gammas({function: sp.S(side)})
+        if all(gammas.get(argument, 0) * k >= k * k for argument, k in wanted.items()):
+            for argument, k in wanted.items():
+                gammas[argument] -= k
+            powers[function] = powers.get(function, sp.S.Zero) + side
+
+    pairs = list(combinations_with_replacement(sorted(gammas, key=lambda a: (len(a.args), sp.default_sort_key(a))), 2))
+    for a, b in pairs:
+        if whole(a) and whole(b) and a + b - 1 in gammas:
+            take(sp.binomial(a + b - 2, a - 1), -1 if gammas[a] > 0 else 1)
+    for a, b in pairs:
+        if a + b in gammas and not (a.is_number or b.is_number):
+            take(sp.beta(a, b, evaluate=False), 1 if gammas[a] > 0 else -1)
+    for argument, k in gammas.items():
+        if k:
+            function = sp.factorial(argument - 1) if whole(argument) else sp.gamma(argument, evaluate=False)
+            powers[function] = powers.get(function, 0) + k
+    return powers

@@ -1,0 +1,270 @@
+"""Simplification that is quick, uses the facts, and prefers the form that a person would write."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import combinations
+
+import sympy as sp
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Aggregate, Phi, indicator
+from symbayes.algebra.gammas import Powers, as_gammas, cancel_gammas, restore_gammas
+from symbayes.algebra.polynomials import expanded, factored
+from symbayes.algebra.symbols import is_inequality, ordered, relation
+
+_LARGEST = 400
+
+
+@lru_cache(maxsize=16384)
+def size(e: sp.Basic) -> int:
+    """Roughly, how much ink the expression takes."""
+    if e.is_Pow and e.exp == -1:
+        return size(e.base)
+    if e.is_Mul:
+        return sum(size(factor) for factor in e.args if factor != -1)
+    return sum(map(size, e.args)) + (len(e.args) - 1 if e.is_Add else 1)
+
+
+def shortest(*candidates: sp.Expr) -> sp.Expr:
+    return min(candidates, key=size)
+
+
+def tidy(e: sp.Basic, facts: Facts) -> sp.Basic:
+    """An equal expression, as short as the rules here can make it."""
+    return _Tidy(facts)(sp.S(e))
+
+
+def ratio(top: sp.Expr, bottom: sp.Expr, facts: Facts) -> sp.Expr:
+    """top / bottom, with the factors that all their terms share cancelled."""
+    work = _Tidy(facts)
+    (above, upper), (below, lower) = work.content(top), work.content(bottom)
+    whole = work(above / below * upper / lower)
+    if not upper.is_Add:
+        return whole
+    return shortest(whole, work(sp.Add(*(above / below * term / lower for term in upper.args))))
+
+
+def merged(e: sp.Expr, facts: Facts) -> sp.Expr:
+    """A product with like factors collected, and nothing factored."""
+    work = _Tidy(facts)
+    return _product(work.powers(e, factor=False), facts)
+
+
+class _Tidy:
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.done: dict[sp.Basic, sp.Basic] = {}
+
+    def __call__(self, e: sp.Basic) -> sp.Basic:
+        if e.is_Atom or isinstance(e, Aggregate | sp.Sum | sp.Integral | sp.Derivative | sp.hyper):
+            return e
+        if e not in self.done:
+            if e.is_Add:
+                self.done[e] = self._sum(e)
+            elif e.is_Mul or e.is_Pow or isinstance(e, sp.exp):
+                self.done[e] = self._product(e)
+            else:
+                self.done[e] = self._call(e)
+        return self.done[e]
+
+    def _call(self, e: sp.Basic) -> sp.Basic:
+        facts = self.facts
+        if isinstance(e, sp.Piecewise):
+            return sp.Piecewise(*((self(piece.expr), self(piece.cond)) for piece in e.args))
+        if isinstance(e, sp.logic.boolalg.Boolean) and (verdict := facts.holds(e)) is not None:
+            return sp.S(verdict)
+        parts = [self(part) for part in e.args]
+        if e.is_Relational:
+            return relation(parts[0], e.rel_op, parts[1])
+        if isinstance(e, sp.Max | sp.Min):
+            return (facts.largest if isinstance(e, sp.Max) else facts.smallest)(*parts)
+        if isinstance(e, sp.Abs) and (side := facts.direction(parts[0])):
+            return side * parts[0]
+        if isinstance(e, sp.sign) and (side := facts.sign(parts[0])) is not None:
+            return sp.S(side)
+        if isinstance(e, sp.log):
+            return self._log(parts[0])
+        if isinstance(e, sp.gamma | sp.factorial | sp.beta | sp.binomial | sp.polygamma):
+            parts = [shortest(expanded(part), part) for part in parts]
+        return e.func(*parts)
+
+    def _log(self, argument: sp.Expr) -> sp.Expr:
+        powers = self.powers(argument, factor=False)
+        outside = powers.pop(sp.E, sp.S.Zero)
+        if not all(map(self.facts.positive, powers)):
+            return sp.log(argument)
+        symbolic = {base: k for base, k in powers.items() if not k.is_Integer}
+        inside = sp.log(_product({base: k for base, k in powers.items() if k.is_Integer}, self.facts))
+        pulled = [k * sp.log(base) for base, k in _regrouped(symbolic, self.facts).items()]
+        return sp.Add(outside, inside, *pulled)
+
+    def powers(self, e: sp.Expr, factor: bool) -> Powers:
+        """The product as {base: exponent}, where e is the base of the exponential."""
+        powers: Powers = {}
+
+        def add(base: sp.Expr, exponent: sp.Expr, fresh: bool = True) -> None:
+            inner, k = base.as_base_exp()
+            if base.is_Mul or (base.is_Rational and not exponent.is_Rational and base.q > 1):
+                parts = list(base.args) if base.is_Mul else [sp.S(base.p), sp.Pow(base.q, -1, evaluate=False)]
+                sides = [1 if exponent.is_integer else self.facts.direction(part) for part in parts]
+                rest = sp.Mul(*(side or part for part, side in zip(parts, sides)))
+                if any(sides) and rest != -1:
+                    for part, side in zip(parts, sides):
+                        if side == 1 or (side and part != -1 and not part.is_Pow):
+                            add(side * part if side < 0 else part, exponent, fresh)
+                        elif side and part != -1:
+                            powers[-part] = powers.get(-part, 0) + exponent
+                    base = rest
+            elif k != 1 and not (base.is_Rational) and (exponent.is_integer or self.facts.nonnegative(inner)):
+                return add(inner, k * exponent, fresh)
+            elif fresh and not base.is_Atom:
+                better = self(base)
+                better = factored(better) if factor and better.is_Add and size(better) < _LARGEST else better
+                if better != base and not (better.is_Mul and base.is_Add and not factor and size(better) >= size(base)):
+                    return add(better, exponent, False)
+            if base.is_Add and (side := self._orientation(base, exponent, powers)) < 0:
+                base, powers[sp.S(side)] = -base, powers.get(sp.S(side), 0) + exponent
+            if base != 1:
+                powers[base] = powers.get(base, 0) + exponent
+
+        add(e, sp.S.One, not e.is_Add)
+        cancel_gammas(as_gammas(powers), powers, lambda base, k: add(base, k, False))
+        return {base: exponent for base, k in powers.items() if (exponent := self._exponent(sp.S(k))) != 0}
+
+    def _orientation(self, base: sp.Expr, exponent: sp.Expr, powers: Powers) -> int:
+        """-1 where a sum is better negated: it then is positive, or matches another factor."""
+        if not exponent.is_Integer or base in powers:
+            return 1
+        return -1 if -base in powers else self.facts.direction(base) or 1
+
+    def _exponent(self, k: sp.Expr) -> sp.Expr:
+        return k if k.is_Atom else shortest(self(k), expanded(k))
+
+    def _product(self, e: sp.Expr) -> sp.Expr:
+        light = _product(self.powers(e, factor=False), self.facts)
+        sums = sum(factor.as_base_exp()[0].is_Add for factor in sp.Mul.make_args(light))
+        return shortest(light, _product(self.powers(light, factor=True), self.facts)) if sums and not light.is_Add else light
+
+    def content(self, e: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """(c, s) with c * s = e, where c is a product and the terms of s share no factor."""
+        if e.is_Mul:
+            parts = [self.content(factor) for factor in e.args]
+            return sp.Mul(*(c for c, _ in parts)), sp.Mul(*(s for _, s in parts))
+        if not e.is_Add:
+            return e, sp.S.One
+        terms = [self.powers(term, factor=False) for term in e.args]
+        shared: Powers = {}
+        for base, k in terms[0].items():
+            gaps = [term[base] - k if base in term else None for term in terms]
+            if not base.is_Rational or not k.is_Rational:
+                gaps = [None if gap is None else expanded(gap) for gap in gaps]
+                if all(gap is not None and gap.is_Rational for gap in gaps):
+                    least = k + min(gaps)
+                    shared[base] = k + max(gaps) if least.is_negative and k.is_Rational else least
+        if not shared:
+            return sp.S.One, e
+        rests = [{base: expanded(k - shared.get(base, 0)) for base, k in term.items()} for term in terms]
+        return _product(shared, self.facts), sp.Add(*(_product(rest, self.facts) for rest in rests))
+
+    def _sum(self, e: sp.Expr) -> sp.Expr:
+        plain = _complements(sp.Add(*map(self, e.args)))
+        if not plain.is_Add or size(plain) > _LARGEST or all(term.as_coeff_Mul()[1].is_Atom for term in plain.args):
+            return plain
+        candidates = [plain, _joined_logs(plain, self.facts)]
+        flat = expanded(plain)
+        candidates.append(sp.Add(*(merged(term, self.facts) for term in sp.Add.make_args(flat))))
+        common, rest = self.content(plain)
+        for product in dict.fromkeys([common * factored(rest), factored(plain)]):
+            candidates.append(product if product.is_Add else _product(self.powers(product, factor=False), self.facts))
+        if flat.is_Add and len(flat.args) > 2:
+            candidates += _collected(flat)
+        return shortest(*map(_complements, candidates))
+
+
+def _complements(e: sp.Expr) -> sp.Expr:
+    """1 - Phi(z) as Phi(-z)."""
+    if not e.is_Add:
+        return e
+    terms = dict(e.as_coefficients_dict())
+    for term, k in list(terms.items()):
+        if isinstance(term, Phi) and terms.get(sp.S.One) == -k:
+            return e + k - k * term - k * Phi(-term.args[0])
+    return e
+
+
+def _joined_logs(e: sp.Expr, facts: Facts) -> sp.Expr:
+    for one, other in combinations(ordered(e.atoms(sp.log)), 2):
+        k = e.coeff(one)
+        if k != 0 and k == -e.coeff(other) and facts.positive(one.args[0]) and facts.positive(other.args[0]):
+            one, other, k = (other, one, -k) if k.could_extract_minus_sign() else (one, other, k)
+            return shortest(e, e - k * one + k * other + k * sp.log(one.args[0] / other.args[0]))
+    return e
+
+
+def _collected(flat: sp.Expr) -> Iterable[sp.Expr]:
+    """The sum with its terms grouped by the functions that they hold, or by the symbols that enter linearly."""
+    functions = [f for f in ordered(flat.atoms(sp.Function)) if any(f in sp.Mul.make_args(t) for t in flat.args)]
+    top, bottom = sp.fraction(factored(flat))
+    linear = []
+    if not functions and len(flat.args) < 40:
+        whole = expanded(top)
+        linear = [s for s in ordered(flat.free_symbols) if not bottom.has(s) and factored(whole.coeff(s) / bottom).is_Rational]
+        linear = [s for s in linear if whole.coeff(s) != 0]
+    if keys := functions or linear:
+        groups: dict[sp.Expr, sp.Expr] = {}
+        for term in flat.args:
+            rest, key = term.as_independent(*keys, as_Add=False)
+            groups[key] = groups.get(key, 0) + rest
+        yield sp.Add(*(key * shortest(rest, factored(rest)) for key, rest in groups.items()))
+
+
+def _regrouped(powers: Powers, facts: Facts) -> Powers:
+    """a^k b^-k as (a/b)^k, for a symbolic k."""
+    groups: dict[sp.Expr, list[sp.Expr]] = {}
+    result: Powers = {}
+    for base, k in powers.items():
+        if k.is_Rational or base is sp.E or not facts.nonnegative(base):
+            result[base] = k
+        elif k.could_extract_minus_sign():
+            groups.setdefault(-k, []).append(1 / base)
+        else:
+            groups.setdefault(k, []).append(base)
+    for k, bases in groups.items():
+        if len(bases) > 1:
+            result[sp.Mul(*bases)] = k
+        else:
+            result |= {bases[0]: k} if bases[0] in powers else {1 / bases[0]: -k}
+    return result
+
+
+def _product(powers: Powers, facts: Facts) -> sp.Expr:
+    powers = restore_gammas(dict(powers), facts)
+    factors = []
+    for term in sp.Add.make_args(powers.pop(sp.E, sp.S.Zero)):
+        logs = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.log)]
+        if len(logs) == 1 and not (term / logs[0]).has(sp.log):
+            powers[logs[0].args[0]] = powers.get(logs[0].args[0], 0) + term / logs[0]
+        else:
+            factors.append(term)
+    parts = [base**k for base, k in _regrouped({b: k for b, k in powers.items() if k != 0}, facts).items()]
+    return sp.Mul(*parts, sp.exp(sp.Add(*factors)))
+
+
+def readable(condition: sp.Basic, facts: Facts) -> sp.Basic:
+    """A condition as it is stated after a result: k > 2, and not 0 < (k - 2)/r."""
+    if not condition.is_Relational:
+        return condition.func(*(readable(c, facts) for c in condition.args)) if isinstance(condition, sp.And | sp.Or) else condition
+    ordering = is_inequality(condition)
+    sign = (">" if condition.rel_op in "<>" else ">=") if ordering else condition.rel_op
+    gap = tidy(condition.gts - condition.lts if ordering else condition.lhs - condition.rhs, facts)
+    if isinstance(gap, sp.log):
+        gap = gap.args[0] - 1
+    factors = sp.Mul.make_args(factored(gap))
+    open_ = sp.Mul(*((facts.sign(f) or f) for f in factors))
+    if open_.is_number or open_.has(indicator):
+        open_ = gap
+    constant, rest = shortest(expanded(open_), open_).as_coeff_Add()
+    gains = sp.Add(*(term for term in sp.Add.make_args(rest) if not term.could_extract_minus_sign()))
+    if gains == 0:
+        return relation(-rest, sign.replace(">", "<"), constant)
+    return relation(rest, sign, -constant) if constant else relation(gains, sign, gains - rest)

@@ -1,0 +1,276 @@
+"""The one integration routine. An integral is closed, `Divergent` or `Stuck`; convergence is always absolute."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import sympy as sp
+
+from symbayes.algebra.budget import attempt
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.polynomials import coefficients
+from symbayes.algebra.regions import Interval, pieces, region, span
+from symbayes.algebra.symbols import conjuncts, ordered, relation, restate
+from symbayes.algebra.tidy import size, tidy
+from symbayes.calculus.endpoints import Divergent, require_integrable
+from symbayes.calculus.integrals import RECORDS, Nudge
+from symbayes.calculus.kernel import Kernel, kernel, linear_parts, summands
+from symbayes.calculus.substitutions import substituted, substitutions
+from symbayes.calculus.sums import finite_sum, lattice_sum
+
+MOST_POINTS = 30
+_DEEPEST = 3
+_TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, sp.tanh, sp.atan)
+
+
+def integrate(e: sp.Expr, variables: Sequence[sp.Symbol], support: Sequence[sp.Basic], case: Case) -> sp.Expr:
+    """The integral over the set where `support` holds; an integer variable is summed over."""
+    if e == 0:
+        return e
+    if not variables:
+        return e * sp.Mul(*(tidy(indicator(c), case.facts) for c in conjuncts(*support)))
+    if len(variables) == 1:
+        return _inner(e, variables[0], (), support, case)
+    facts = case.inside(support).facts
+    terms = [e]
+    if facts.direction(e.as_independent(*variables, as_Add=False)[1]) is None:
+        terms = [k.expression for k in summands(kernel(e, variables, facts), variables, facts)]
+    try:
+        return sp.Add(*(_iterated(term, variables, support, case) for term in terms))
+    except Divergent:
+        if len(terms) > 1:
+            raise Stuck("a summand diverges") from None
+        raise
+
+
+def _iterated(e: sp.Expr, variables: Sequence[sp.Symbol], support: Sequence[sp.Basic], case: Case) -> sp.Expr:
+    """Fubini's theorem needs the inner integrand to keep one sign, or the variables to separate."""
+    facts = case.inside(support).facts
+    k = kernel(e, variables, facts)
+    signed = [base for base, power in k.powers.items() if not power.is_even and facts.direction(base) is None]
+    parts = [*k.powers, *k.exponent, *support]
+    coupled = any(sum(part.has(v) for v in variables) > 1 for part in parts)
+    safe = [t for t in variables if not coupled or not any(base.has(t) for base in signed)]
+    if not safe:
+        try:
+            integrate(e * sp.Mul(*(base ** k.powers[base] for base in signed)), variables, support, case)
+        except Divergent:
+            raise Stuck("absolute convergence is open") from None
+    for t in sorted(safe or variables, key=lambda v: (bool(v.is_positive), not v.is_integer)):
+        with suppress(Stuck), case.trial():
+            return _inner(e, t, [v for v in variables if v != t], support, case)
+    raise Stuck(f"cannot integrate {e}")
+
+
+def _inner(e: sp.Expr, t: sp.Symbol, outer: Sequence[sp.Symbol], support: Sequence[sp.Basic], case: Case) -> sp.Expr:
+    rest = [c for c in support if not c.has(t)]
+    inner = case.inside(rest, *outer)
+    total = sp.S.Zero
+    for interval in span([c for c in support if c.has(t)], t, inner):
+        value = definite(e, t, interval, inner.inside(interval.guards))
+        total += integrate(tidy(value, inner.facts) if outer else value, outer, [*rest, *interval.guards], case)
+    return total
+
+
+def points(t: sp.Symbol, on: Interval) -> list[sp.Expr] | None:
+    """The integers of a short range."""
+    length = on.high - on.low
+    return [on.low + j for j in range(length + 1)] if t.is_integer and length.is_Integer and length < MOST_POINTS else None
+
+
+def definite(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
+    """The integral, or the sum, over one interval. Its guards are the caller's business."""
+    if (values := points(t, on)) is not None:
+        return sp.Add(*(at_point(e, {t: value}) for value in values))
+    total = sp.S.Zero
+    for formula, part in _regular_pieces(e, t, on, case):
+        guards = [indicator(guard) for guard in part.guards if guard not in on.guards]
+        total += _smooth(formula, t, part, case.inside(part.interior(t), t)) * sp.Mul(*guards)
+    return total
+
+
+def at_point(e: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """e at a point, where a vanishing indicator wins over a factor that is undefined there."""
+    switches = [f for f in sp.Mul.make_args(e) if isinstance(f, indicator)]
+    return sp.S.Zero if any(f.xreplace(point) == 0 for f in switches) else sp.S(e.xreplace(point))
+
+
+def _regular_pieces(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> Iterator[tuple[sp.Expr, Interval]]:
+    """The smooth pieces, cut again wherever a denominator may vanish or a negative base is raised to a power."""
+    for formula, part in pieces(e, t, on, case):
+        if formula == 0:
+            continue
+        facts = case.inside(part.interior(t)).facts
+        bases = [p.base for p in ordered(formula.atoms(sp.Pow)) if p.base.has(t) and p.exp.is_Integer and p.exp < 0]
+        doubtful = [base for base in bases if facts.direction(base) is None and len(coefficients(base, t) or []) == 2]
+        if doubtful and not t.is_integer:
+            yield from ((formula, half) for sign in "<>" for half in region(relation(doubtful[0], sign, 0), t, part, case))
+        else:
+            yield formula, part
+
+
+def require_convergence(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> None:
+    """Suppose what it takes for the integral to converge, or raise `Divergent`, without evaluating it."""
+    for formula, part in _regular_pieces(e, t, on, case) if points(t, on) is None else ():
+        inner = case.inside(part.interior(t), t)
+        _require_ends(kernel(formula, [t], inner.facts), t, part, inner)
+
+
+def _require_ends(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> None:
+    for base, power in k.powers.items():
+        if not case.facts.nonnegative(power) and case.facts.direction(base) is None:
+            polynomial = coefficients(base, t) or []
+            if len(polynomial) != 3 or not case.suppose(relation(tidy(4 * polynomial[0] * polynomial[2] - polynomial[1] ** 2, case.facts), ">", 0)):
+                raise Stuck(f"{base} may vanish")
+        elif t.is_integer and not case.facts.nonnegative(power) and 0 in case.facts.signs(base) and base.xreplace({t: on.low}) == 0:
+            raise Divergent(t, on.low, base**power)
+    for end, side in ((on.low, 1), (on.high, -1)):
+        if not t.is_integer or end in (sp.oo, -sp.oo):
+            try:
+                require_integrable(k, t, end, side, case)
+            except Divergent:
+                if case.suppose(relation(k.constant, "!=", 0)) and case.suppose(relation(on.low, "<", on.high)):
+                    raise
+
+
+def _smooth(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
+    if (values := points(t, on)) is not None:
+        return sp.Add(*(at_point(e, {t: value}) for value in values))
+    if e.has(*_TRIGONOMETRIC) and any(f.has(t) for f in e.atoms(*_TRIGONOMETRIC)):
+        return _by_sympy(e, t, on)
+    whole = kernel(e, [t], case.facts)
+    terms = summands(whole, [t], case.facts)
+    before = list(case.supposed)
+    try:
+        for term in terms:
+            _require_ends(term if len(terms) == 1 else Kernel(sp.S.One, term.powers, term.exponent), t, on, case)
+    except Divergent:
+        if len(terms) == 1:
+            raise
+        case.supposed[:] = before
+        _require_ends(whole, t, on, case)
+        terms = [whole]
+    return sp.Add(*(term.constant * _convergent(term, t, on, case, 0) for term in terms))
+
+
+def _convergent(k: Kernel, t: sp.Symbol, on: Interval, case: Case, depth: int) -> sp.Expr:
+    """The integral of the kernel's shape."""
+    if t.is_integer:
+        return lattice_sum(k, t, on, case)
+    for record in RECORDS:
+        with suppress(Stuck), case.trial():
+            if (found := record(k, t, on, case)) is not None:
+                return found
+    for method in (_by_logarithms, _by_partial_fractions, _by_substitution, _by_expansion, _by_binomial_theorem):
+        with suppress(Stuck), case.trial():
+            if depth < _DEEPEST and (found := method(k, t, on, case, depth + 1)) is not None:
+                return found
+    raise Stuck(f"cannot integrate {k.shape}")
+
+
+def _each(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case, depth: int, highest: int = 8) -> sp.Expr:
+    """The integral of a convergent integrand, summand by summand where each of them converges."""
+    whole = kernel(e, [t], case.facts)
+    terms = summands(whole, [t], case.facts, highest)
+    try:
+        for term in terms if len(terms) > 1 else ():
+            _require_ends(Kernel(sp.S.One, term.powers, term.exponent), t, on, case)
+    except Divergent:
+        terms = [whole]
+    return sp.Add(*(term.constant * _convergent(term, t, on, case, depth) for term in terms))
+
+
+def _by_substitution(k: Kernel, t: sp.Symbol, on: Interval, case: Case, depth: int) -> sp.Expr | None:
+    for change in substitutions(k, t, on, case):
+        with suppress(Stuck), case.trial():
+            if (new := substituted(change, k.shape, t, on, case)) is not None:
+                e, u, interval = new
+                return _each(e, u, interval, case.inside(interval.interior(u), u), depth)
+    return None
+
+
+def _by_logarithms(k: Kernel, t: sp.Symbol, on: Interval, case: Case, depth: int) -> sp.Expr | None:
+    """A factor log(b) is the derivative of b^e at e = 0."""
+    logs = {base: Nudge(real=True) for base, p in k.powers.items() if isinstance(base, sp.log) and p.is_Integer and p > 0}
+    if not logs:
+        return None
+    nudged = k.without(*logs) * Kernel(powers={base.args[0]: nudge for base, nudge in logs.items()})
+    at_zero = dict.fromkeys(logs.values(), sp.S.Zero)
+    inner = case.inside(())
+    inner.learn(definitions=at_zero)
+    before = len(case.supposed)
+    value = _convergent(nudged, t, on, inner, depth - 1)
+    case.supposed[before:] = [restate(c, at_zero) for c in case.supposed[before:]]
+    for base, nudge in logs.items():
+        value = value.diff(nudge, k.powers[base])
+    if value.has(sp.Derivative, sp.Subs, sp.meijerg) or (value := value.xreplace(at_zero)).has(sp.nan, sp.zoo):
+        return None
+    return value
+
+
+def _by_partial_fractions(k: Kernel, t: sp.Symbol, on: Interval, case: Case, depth: int) -> sp.Expr | None:
+    lines = [base for base in k.powers if len(coefficients(base, t) or []) == 2 and k.powers[base].is_Integer]
+    if k.exponent or len(lines) != len(k.powers) or len(lines) < 2 or sum(abs(p) for p in k.powers.values()) > 12:
+        return None
+    if any(end in (sp.oo, -sp.oo) for end in (on.low, on.high)):
+        return None
+    parts = attempt(2, lambda: sp.apart(k.shape, t))
+    if parts is None or not parts.is_Add:
+        return None
+    for i, one in enumerate(lines):
+        if not all(case.suppose(relation(sp.resultant(one, other, t), "!=", 0)) for other in lines[:i]):
+            return None
+    return sp.Add(*(c * _each(basis, t, on, case, depth - 1) for basis, c in linear_parts(parts, [t], case.facts).items()))
+
+
+def _by_expansion(k: Kernel, t: sp.Symbol, on: Interval, case: Case, depth: int) -> sp.Expr | None:
+    """Multiply out high powers, and write an incomplete beta or gamma function with a whole first argument as a sum."""
+    if any(base.is_Add and p.is_Integer and 8 < p <= 60 for base, p in k.powers.items()):
+        return _each(k.shape, t, on, case, _DEEPEST - 1, 60)
+    for base, p in k.powers.items():
+        j = sp.Dummy("j", integer=True, nonnegative=True)
+        if p != 1 or not base.args or not base.args[0].is_integer:
+            continue
+        if isinstance(base, sp.uppergamma) and not base.args[0].has(t):
+            count, z = base.args
+            term = sp.gamma(count) * z**j * sp.exp(-z) / sp.factorial(j)
+        elif isinstance(base, sp.betainc_regularized) and base.args[3] == 1:
+            count, b, z, _ = base.args
+            term = sp.gamma(b + j) / (sp.gamma(b) * sp.factorial(j)) * z**j * (1 - z) ** b
+        else:
+            continue
+        return _termwise(term * k.without(base).shape, j, count - 1, t, on, case, depth)
+    return None
+
+
+def _by_binomial_theorem(k: Kernel, t: sp.Symbol, on: Interval, case: Case, depth: int) -> sp.Expr | None:
+    for base, p in k.powers.items():
+        if depth == 1 and base.is_Add and len(base.args) == 2 and p.is_integer and case.facts.nonnegative(p):
+            j = sp.Dummy("j", integer=True, nonnegative=True)
+            first, second = sorted(base.args, key=lambda term: (term.has(t), term.could_extract_minus_sign()))
+            side = -1 if second.could_extract_minus_sign() else 1
+            term = sp.binomial(p, j) * side**j * first ** (p - j) * (side * second) ** j
+            return _termwise(term * k.without(base).shape, j, p, t, on, case, depth)
+    return None
+
+
+def _termwise(term: sp.Expr, j: sp.Symbol, last: sp.Expr, t: sp.Symbol, on: Interval, case: Case, depth: int) -> sp.Expr:
+    inner = case.inside([relation(j, "<=", last)], j)
+    k = kernel(term, [t], inner.facts)
+    try:
+        _require_ends(Kernel(sp.S.One, k.powers, k.exponent), t, on, inner)
+    except Divergent:
+        raise Stuck("a summand diverges") from None
+    constant, varying = tidy(k.constant * _convergent(k, t, on, inner, depth), inner.facts).as_independent(j, as_Add=False)
+    return constant * finite_sum(varying, j, sp.S.Zero, last)
+
+
+def _by_sympy(e: sp.Expr, t: sp.Symbol, on: Interval) -> sp.Expr:
+    """The last resort, for a small integrand on a bounded interval. Like all else, its answer gets verified."""
+    constant, varying = e.as_independent(t, as_Add=False)
+    if t.is_integer or size(varying) > 40 or sp.Tuple(on.low, on.high).has(sp.oo, -sp.oo):
+        raise Stuck(f"cannot integrate {e}")
+    found = attempt(4, lambda: sp.integrate(varying, (t, on.low, on.high), meijerg=False))
+    if found is None or found.has(sp.Integral, sp.nan, sp.zoo, sp.oo, sp.I, sp.Piecewise):
+        raise Stuck(f"cannot integrate {e}")
+    return constant * found

@@ -1,0 +1,151 @@
+"""Proved minima. Where several points tie, the answer is the least of them."""
+
+from contextlib import suppress
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.polynomials import factored
+from symbayes.algebra.regions import Interval, crossing, pieces, region, span
+from symbayes.algebra.symbols import relation
+from symbayes.algebra.tidy import tidy
+from symbayes.calculus.endpoints import limit
+from symbayes.calculus.integrate import at_point, points
+from symbayes.calculus.kernel import kernel
+
+
+class NoOptimum(Stuck):
+    """The function only approaches its best value, as the variable goes to `point`."""
+
+    def __init__(self, point: sp.Expr) -> None:
+        super().__init__(f"the best value is approached at {point}")
+        self.point = point
+
+
+def best_of(candidates: list[tuple[sp.Expr, sp.Expr]], case: Case) -> sp.Expr:
+    """The first of the (point, cost) pairs whose cost is least, by cases."""
+    cases = []
+    for k, (point, cost) in enumerate(candidates):
+        wins = [_cheaper(cost, other, case) for _, other in candidates[k + 1 :]]
+        cases.append((point, sp.And(*wins)))
+    return sp.Piecewise(*cases)
+
+
+def _cheaper(cost: sp.Expr, other: sp.Expr, case: Case) -> sp.Basic:
+    if sp.Tuple(cost, other).has(sp.oo, -sp.oo):
+        return sp.S(cost == -sp.oo or other == sp.oo)
+    scale = sp.denom(cost) if sp.denom(cost) == sp.denom(other) and case.facts.positive(sp.denom(cost)) else 1
+    return tidy(relation(cost * scale, "<=", other * scale), case.facts)
+
+
+def minimiser(objective: sp.Expr, t: sp.Symbol, intervals: list[Interval], case: Case) -> sp.Expr:
+    """Where the objective is least on the closure of the intervals."""
+    if intervals and all(points(t, interval) is not None for interval in intervals):
+        values = [value for interval in intervals for value in points(t, interval) or ()]
+        return best_of([(value, at_point(objective, {t: value})) for value in values], case)
+    if t.is_integer:
+        return _on_lattice(objective.xreplace({t: t + 1}) - objective, t, intervals, case)
+    return _lowest([piece for interval in intervals for piece in pieces(objective, t, interval, case)], t, case)
+
+
+def maximiser(density: sp.Expr, variables: list[sp.Symbol], support: tuple[sp.Basic, ...], case: Case) -> list[sp.Expr]:
+    """Where a positive function is highest on the closure of its support, by profiling out one variable at a time."""
+    if not variables:
+        return []
+    for t in variables:
+        with suppress(Stuck if t != variables[-1] else ()), case.trial():  # type: ignore[arg-type]
+            others, rest = [v for v in variables if v != t], [c for c in support if not c.has(t)]
+            inner = case.inside(rest, *others)
+            intervals = span([c for c in support if c.has(t)], t, inner)
+            if len(intervals) > 1 and any(interval.guards for interval in intervals):
+                raise Stuck("the support has cases")
+            best = _highest(density, t, intervals, inner.inside(intervals[0].guards if intervals else ()))
+            later = maximiser(density.xreplace({t: best}), others, (*rest, *intervals[0].guards), case)
+            found = {**dict(zip(others, later)), t: best.xreplace(dict(zip(others, later)))}
+            return [tidy(found[v], case.facts) for v in variables]
+    raise Stuck("no variable can be profiled out")
+
+
+def _highest(density: sp.Expr, t: sp.Symbol, intervals: list[Interval], case: Case) -> sp.Expr:
+    if intervals and all(points(t, interval) is not None for interval in intervals):
+        return minimiser(-density, t, intervals, case)
+    if t.is_integer:
+        facts = case.inside([c for interval in intervals[:1] for c in interval.interior(t)]).facts
+        return _on_lattice(1 - tidy(density.xreplace({t: t + 1}) / density, facts), t, intervals, case)
+    found = []
+    for formula, part in (piece for interval in intervals for piece in pieces(density, t, interval, case)):
+        if formula != 0:
+            k = kernel(formula, [t], case.inside(part.interior(t)).facts)
+            logs = [p * sp.log(b) for b, p in k.powers.items()] + [c * basis for basis, c in k.exponent.items()]
+            found.append((-sp.Add(sp.log(k.constant), *logs), part))
+    return _lowest(found, t, case, continuous=not density.has(sp.Piecewise) and len(intervals) == 1)
+
+
+def _on_lattice(step: sp.Expr, t: sp.Symbol, intervals: list[Interval], case: Case) -> sp.Expr:
+    """The first integer from which the next step, and every later one, does not go down."""
+    if len(intervals) != 1:
+        raise Stuck("the lattice has gaps")
+    (on,) = intervals
+    steps = Interval(on.low, on.high - 1, on.low_open, on.high_open)
+    rising = region(relation(step, ">=", 0), t, steps, case)
+    if rising and (len(rising) > 1 or rising[0].high != steps.high or rising[0].guards):
+        raise Stuck("there may be several local optima")
+    return _finite(rising[0].low if rising else on.high)
+
+
+def _finite(point: sp.Expr) -> sp.Expr:
+    if point in (sp.oo, -sp.oo):
+        raise NoOptimum(point)
+    return point
+
+
+def _lowest(parts: list[tuple[sp.Expr, Interval]], t: sp.Symbol, case: Case, continuous: bool = True) -> sp.Expr:
+    if not parts or any(guard not in case.facts.conditions for _, on in parts for guard in on.guards):
+        raise Stuck("the pieces depend on a further condition")
+    parts = sorted(parts, key=lambda part: sum(case.facts.at_most(other.high, part[1].low) for _, other in parts))
+    candidates = [_candidates(f.diff(t), t, on, case) for f, on in parts]
+    knots = [on.high for _, on in parts[:-1]]
+    if all(len(found) == 1 for found in candidates) and (len(parts) == 1 or continuous and _convex_kinks(parts, t, case)):
+        return _finite(tidy(sp.Add(*(found[0] for found in candidates)) - sp.Add(*knots), case.facts))
+    costs = [
+        (point, tidy(limit(f, t, point, 1 if point == on.low else -1, case.inside(on.interior(t), t)), case.facts))
+        for (f, on), found in zip(parts, candidates)
+        for point in found
+    ]
+    best = best_of(costs, case)
+    if best.has(sp.oo, -sp.oo) and not best.is_Atom:
+        raise Stuck("the optimum may not be attained")
+    return _finite(best)
+
+
+def _convex_kinks(parts: list[tuple[sp.Expr, Interval]], t: sp.Symbol, case: Case) -> bool:
+    for (left, before), (right, after) in zip(parts, parts[1:]):
+        jump, bend = ((right - left).diff(t, k).xreplace({t: before.high}) for k in (0, 1))
+        if before.high != after.low or tidy(jump, case.facts) != 0 or not case.facts.nonnegative(factored(bend)):
+            return False
+    return True
+
+
+def _candidates(slope: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> list[sp.Expr]:
+    """The local minima on the closure of an interval of a function with this slope."""
+    inside = case.inside(on.interior(t), t)
+    if (on.low, on.high) == (-sp.oo, sp.oo) and inside.facts.positive(slope.diff(t)):
+        # A strictly convex function is least wherever its slope vanishes, whatever the signs met on the way there.
+        with suppress(Stuck):
+            root = crossing(slope, t, on, case.aside())
+            real = all(case.facts.positive(logarithm.args[0]) for logarithm in root.atoms(sp.log))
+            if real and all(0 not in case.facts.signs(p.base) for p in root.atoms(sp.Pow) if p.exp.is_negative):
+                return [root]
+    rising = region(relation(slope, ">=", 0), t, on, case)
+    if any(part.guards != on.guards for part in rising):
+        raise Stuck("the slope's sign has cases")
+    starts = [part.low for part in rising if not any(other.high == part.low for other in rising if other is not part)]
+    return starts + [on.high] * all(part.high != on.high for part in rising)
+
+
+def lowest_by_slope(slope: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
+    """Where a function with this slope is least, if it has just one local minimum."""
+    candidates = _candidates(slope, t, on, case)
+    if len(candidates) != 1:
+        raise Stuck("there may be several local minima")
+    return _finite(candidates[0])

@@ -1,0 +1,72 @@
+"""The law of a function of the variables."""
+
+from contextlib import suppress
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.polynomials import factored
+from symbayes.algebra.regions import Interval, crossing, pieces, region, span
+from symbayes.algebra.symbols import relation, restate
+from symbayes.algebra.tidy import tidy
+from symbayes.calculus.endpoints import limit
+from symbayes.calculus.integrate import at_point, integrate, points
+from symbayes.model.build import split_support
+from symbayes.model.model import Component
+
+
+def pushforward(component: Component, variables: list[sp.Symbol], g: sp.Expr, y: sp.Symbol, case: Case) -> list[Component]:
+    """The image under y = g of one summand of a measure, whose free variables are `variables`."""
+    g = at_point(g, dict(component.atoms))
+    if not g.has(*variables):
+        return [Component(integrate(component.density, variables, component.support, case), (), ((y, g),))]
+    for t in (v for v in variables if g.has(v)):
+        with suppress(Stuck), case.trial():
+            others = [v for v in variables if v != t]
+            return [
+                Component(*split_support(tidy(integrate(density, others, support, case.inside((), y)), case.facts)), atoms)
+                if others
+                else Component(density, support, atoms)
+                for density, support, atoms in _changed(component, t, others, g, y, case)
+            ]
+    raise Stuck(f"cannot find the law of {g}")
+
+
+def monotone_pieces(g: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> list[tuple[sp.Expr, Interval, int]]:
+    """The smooth pieces of g on which it rises (1) or falls (-1)."""
+    smooth = sp.Dummy(real=True) if t.is_integer else t
+    found = []
+    for formula, part in pieces(g, t, on, case):
+        slope = factored(formula.xreplace({t: smooth}).diff(smooth)).xreplace({smooth: t})
+        if slope == 0:
+            raise Stuck(f"{g} is flat in places")
+        for side in (1, -1):
+            found += [(formula, half, side) for half in region(relation(side * slope, ">", 0), t, part, case)]
+    return found
+
+
+def _changed(
+    component: Component, t: sp.Symbol, others: list[sp.Symbol], g: sp.Expr, y: sp.Symbol, case: Case
+) -> list[tuple[sp.Expr, tuple[sp.Basic, ...], tuple[tuple[sp.Symbol, sp.Expr], ...]]]:
+    """The density, support and atoms in y and the other variables."""
+    if g == t:
+        return [(component.density.xreplace({t: y}), tuple(restate(c, {t: y}) for c in component.support), ())]
+    rest = [c for c in component.support if not c.has(t)]
+    inner = case.inside(rest, *others)
+    found: list[tuple[sp.Expr, tuple[sp.Basic, ...], tuple[tuple[sp.Symbol, sp.Expr], ...]]] = []
+    for interval in span([c for c in component.support if c.has(t)], t, inner):
+        if (values := points(t, interval)) is not None and not others:
+            found += [(at_point(component.density, {t: v}), (), ((y, at_point(g, {t: v})),)) for v in values]
+            continue
+        if t.is_integer and not (y.is_integer and g.diff(t) in (1, -1)):
+            raise Stuck("the image of a lattice is no lattice")
+        for formula, part, side in monotone_pieces(g, t, interval, inner):
+            along = inner.inside(part.interior(t), t)
+            ends = [tidy(limit(formula, t, end, way, along), inner.facts) for end, way in ((part.low, 1), (part.high, -1))]
+            low, high = ends[::side]
+            image = Interval(low, high, not t.is_integer, not t.is_integer, part.guards)
+            there = inner.inside(image.interior(y), y)
+            back = crossing(formula - y, t, part, there)
+            density = component.density.xreplace({t: back}) * side * tidy(back.diff(y), there.facts)
+            found.append((density, (*rest, *image.interior(y)), ()))
+    return found

@@ -1,0 +1,70 @@
+"""Quantiles and modes of a measure in one variable."""
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.polynomials import vanishes
+from symbayes.algebra.regions import Interval, crossing
+from symbayes.algebra.symbols import relation
+from symbayes.algebra.tidy import ratio, tidy
+from symbayes.calculus.integrate import definite
+from symbayes.calculus.kernel import kernel
+from symbayes.calculus.measure import Measure
+from symbayes.calculus.optimise import best_of, maximiser
+
+
+def quantile(measure: Measure, q: sp.Expr, case: Case) -> sp.Expr:
+    """The least point at which the distribution function reaches q."""
+    (t,), one = measure.variables, len(measure.parts) == 1
+    if q == sp.S.Half and (middle := centre(measure, case)) is not None:
+        return middle
+    total = measure.parts[0].total if one else sp.S.One
+    segments = measure.segments(case, normalised=not one)
+    below, cases = sp.S.Zero, []
+    for segment in segments:
+        on, wanted = segment.on, q * total - below
+        if segment.is_atom:
+            point, mass = on.low, segment.density
+        elif t.is_integer:
+            raise Stuck("a sum cannot be inverted")
+        else:
+            y = sp.Dummy("y", real=True)
+            inner = case.inside(on.interior(y), y)
+            mass = tidy(definite(segment.density, t, on, case), case.facts) if len(segments) > 1 else total
+            if on.high == sp.oo and on.low != -sp.oo:
+                gap = mass - wanted - definite(segment.density, t, Interval(y, on.high), inner)
+            else:
+                gap = definite(segment.density, t, Interval(on.low, y), inner) - wanted
+            point = tidy(crossing(tidy(gap, inner.facts), y, on, case), case.facts)
+        below += mass
+        last = segment is segments[-1]
+        cases.append((point, sp.true if last else tidy(relation(ratio(below, total, case.facts), ">=", q), case.facts)))
+    return sp.Piecewise(*cases)
+
+
+def centre(measure: Measure, case: Case) -> sp.Expr | None:
+    """The point about which a continuous density is symmetric, where that is plain to see."""
+    (t,), law = measure.variables, measure.law
+    if law is None or t.is_integer:
+        return None
+    segments = measure.segments(case, normalised=False)
+    low, high = segments[0].on.low, segments[-1].on.high
+    guesses = [(low + high) / 2] if low.is_finite and high.is_finite else law.parameters
+    facts = case.inside(law.support(t)).facts
+    for guess in guesses if (low == -sp.oo) == (high == sp.oo) else ():
+        k = kernel(law.density(t).xreplace({t: 2 * guess - t}) / law.density(t), [t], facts)
+        if vanishes(tidy(k.expression, facts) - 1):
+            return guess
+    return None
+
+
+def mode(measure: Measure, case: Case) -> list[sp.Expr]:
+    """The highest point of the density; where there are atoms, the heaviest of them."""
+    variables = list(measure.variables)
+    if any(part.atoms for part in measure.parts):
+        if len(variables) > 1:
+            raise Stuck("atoms in several dimensions")
+        return [best_of([(s.on.low, -s.density) for s in measure.segments(case) if s.is_atom], case)]
+    if len(measure.parts) > 1:
+        raise Stuck("a mixture may have several modes")
+    return maximiser(measure.parts[0].shape, variables, measure.parts[0].support, case)

@@ -1,0 +1,81 @@
+"""The Bayes rule and its posterior risk, under any loss.
+
+The loss is read by its shape and never by its name, so a named loss and its formula give the same rule.
+"""
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.symbols import both
+from symbayes.derivation.display import Name, call
+from symbayes.derivation.quantities import BestAction, LeastLoss
+from symbayes.derivation.steps import chain
+from symbayes.methods import notation
+from symbayes.methods.laws import integral_of
+from symbayes.methods.loss import Decision, decision_problem
+from symbayes.methods.posterior import posterior_measure
+from symbayes.methods.prior import is_proper
+from symbayes.methods.rules import Rule, Setting
+from symbayes.methods.rules.general import by_comparison, by_minimising
+from symbayes.methods.rules.piecewise import by_interval, by_mode, by_quantile
+from symbayes.methods.rules.quadratic import by_mean
+from symbayes.methods.work import Answer, Work
+
+_SHAPES = (by_comparison, by_mean, by_mode, by_quantile, by_interval, by_minimising)
+
+
+def bayes_rule(work: Work) -> Answer:
+    answer = find_rule(work)[1].answer
+    work.provided()
+    return answer
+
+
+def find_rule(work: Work) -> tuple[Setting, Rule]:
+    """Derive the posterior and the Bayes rule, and write both down."""
+    measure = posterior_measure(work)
+    problem = decision_problem(work, measure.support)
+    generalized = bool(work.model.samples) and is_proper(work) is False
+    setting = Setting(work, measure, problem, notation.rule(work.model, generalized), "generalized Bayes rule" if generalized else "Bayes rule")
+    if problem.title != "squared-error loss":
+        _state_loss(work, problem)
+    for shape in _SHAPES:
+        with work.attempt():
+            if (rule := shape(setting)) is not None:
+                return setting, rule
+    return setting, _by_definition(setting)
+
+
+def _state_loss(work: Work, problem: Decision) -> None:
+    limits = [both(problem.constraints)] * bool(problem.constraints)
+    work.say(f"Take {problem.title}," if problem.title else "Take the loss", show=[problem.definition(work), *limits])
+    if work.ask.loss.code is not None:
+        work.say("As a Python function, it reads", show=work.ask.loss.code, minor=True)
+
+
+def _by_definition(setting: Setting) -> Rule:
+    work, problem = setting.work, setting.problem
+    cost = integral_of(work, setting.measure, problem.loss)
+    look = call("C", problem.action, *notation.observed(work.model))
+    work.say("The posterior expected loss is", show=chain(look, ":=", cost))
+    work.say("and no closed form was found for its minimiser,", show=chain(setting.look, ":=", Name(r"\arg\min_{#1}#2", problem.action, look), boxed=True))
+    equation = sp.Eq(sp.Derivative(cost, problem.action), 0, evaluate=False)
+    return Rule(Answer(equation, setting.look, BestAction(problem.loss, problem.action, problem.constraints)))
+
+
+def posterior_risk(work: Work) -> Answer:
+    setting, rule = find_rule(work)
+    problem = setting.problem
+    work.provided()
+    look = Name(r"\inf_{#1}#2", problem.action, call("C", problem.action, *notation.observed(work.model)))
+    least = LeastLoss(problem.loss, problem.action, problem.constraints)
+    if rule.infinite:
+        work.refuse("infinite_risk", "the posterior expected loss is infinite for every action")
+    with work.attempt():
+        work.closed_forms()
+        if rule.answer.definition is not None:
+            raise Stuck("the rule has no closed form")
+        answer = setting.risk_at(rule.answer.expression, look) if rule.risk is None else rule.risk(look)
+        work.provided()
+        return answer
+    work.say("No closed form was found for the posterior risk of this rule, {}.", look, verified="definition")
+    return Answer(integral_of(work, setting.measure, problem.loss), look, rule.risk_definition or least)

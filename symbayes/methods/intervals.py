@@ -1,0 +1,99 @@
+"""Posterior quantiles and credible sets."""
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.evaluate import truth
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.regions import span
+from symbayes.algebra.symbols import relation
+from symbayes.calculus.measure import Measure
+from symbayes.calculus.pushforward import monotone_pieces
+from symbayes.calculus.quantiles import centre, quantile
+from symbayes.derivation.display import Name, Shown, value
+from symbayes.derivation.quantities import HighestDensity, Quantile
+from symbayes.derivation.steps import chain
+from symbayes.errors import InputError
+from symbayes.methods import notation
+from symbayes.methods.laws import integral_of
+from symbayes.methods.posterior import posterior_measure, target_measure
+from symbayes.methods.work import Answer, Work
+
+
+def quantiles(work: Work, target: sp.Expr, levels: list[sp.Expr], measure: Measure | None = None) -> list[sp.Expr]:
+    """Quantiles of the target under the posterior, or under a measure on the same parameters. May get `Stuck`."""
+    work.closed_forms()
+    own, measure = measure is None, measure or posterior_measure(work)
+    if len(measure.variables) == 1 and (side := _direction(work, measure, target)):
+        (t,) = measure.variables
+        return [work.neat(target.xreplace({t: quantile(measure, q if side > 0 else 1 - q, work.case)})) for q in levels]
+    if not own:
+        raise Stuck("the target is not monotone")
+    image = target_measure(work, target)
+    return [work.neat(quantile(image, q, work.case)) for q in levels]
+
+
+def _direction(work: Work, measure: Measure, target: sp.Expr) -> int | None:
+    """1 or -1 if the target keeps or reverses the order of the quantiles."""
+    (t,) = measure.variables
+    if target == t:
+        return 1
+    intervals = span(measure.support, t, work.case)
+    parts = monotone_pieces(target, t, intervals[0], work.case.aside()) if len(intervals) == 1 else []
+    if len(parts) != 1 or parts[0][:2] != (target, intervals[0]):
+        return None
+    return parts[0][2] if parts[0][2] > 0 or not (t.is_integer or any(part.atoms for part in measure.parts)) else None
+
+
+def quantile_equation(work: Work, target: sp.Expr, point: sp.Expr, level: sp.Expr) -> sp.Basic:
+    measure = posterior_measure(work)
+    below = integral_of(work, measure, indicator(relation(target, "<=", point)))
+    jumps = any(v.is_integer for v in measure.variables) or any(part.atoms for part in measure.parts)
+    return relation(below, ">=" if jumps else "==", level)
+
+
+def credible_interval(work: Work) -> Answer:
+    posterior_measure(work)
+    model, target = work.model, work.scalar_target()
+    level = value(work.adopt(work.ask.options.get("level", sp.Rational(19, 20))))
+    if truth((level > 0) & (level < 1), {}) is False:
+        raise InputError(f"credible_interval: level is a probability strictly between 0 and 1, such as 0.95, not {level}")
+    work.case.suppose((level > 0) & (level < 1))
+    low, high = work.symbol("lL"), work.symbol("uU")
+    look, tails = Name("[#1,#2]", low, high), [(1 - level) / 2, (1 + level) / 2]
+    hpd = work.ask.options.get("kind") == "hpd"
+    definition = HighestDensity(target, level) if hpd else sp.Tuple(*(Quantile(target, q) for q in tails))
+    with work.attempt():
+        if hpd:
+            lead, ends = _highest_density(work, target, level, tails)
+        else:
+            lead, ends = "The equal-tailed interval leaves probability {} on each side, so it runs between two quantiles:", quantiles(work, target, tails)
+        found = sp.Tuple(*ends)
+        work.say(lead, *[tails[0]] * (not hpd), show=chain(Shown(look, definition), "=", Shown(Name(r"\left[#1,\,#2\right]", *ends), found), boxed=True))
+        work.provided()
+        return Answer(found, look)
+    if hpd:
+        inside = notation.probability(model, sp.And(relation(low, "<=", target), relation(target, "<=", high), evaluate=False)).args[0]
+        work.say("The highest-density set holds the values of {} whose posterior density is above a level, chosen so that", target, show=chain(inside, ":=", level, boxed=True))
+        equation = relation(integral_of(work, posterior_measure(work), indicator((low <= target) & (target <= high))), "==", level)
+        return Answer(equation, look, definition)
+    lines = [chain(notation.probability(model, relation(target, "<=", end)).args[0], ":=", q, boxed=True) for end, q in zip((low, high), tails)]
+    work.say("The equal-tailed interval {} runs between two posterior quantiles, which have no closed form:", look, show=lines)
+    return Answer(sp.Tuple(*(quantile_equation(work, target, end, q) for end, q in zip((low, high), tails))), look, definition)
+
+
+def _highest_density(work: Work, target: sp.Expr, level: sp.Expr, tails: list[sp.Expr]) -> tuple[str, list[sp.Expr]]:
+    work.closed_forms()
+    image = target_measure(work, target)
+    (y,), segments = image.variables, image.segments(work.case, normalised=False)
+    if y.is_integer or len(image.parts) > 1 or image.parts[0].atoms:
+        raise Stuck("the set may have gaps")
+    slopes = [part for s in segments for part in monotone_pieces(s.density, y, s.on, work.case.aside())]
+    sides, whole = [side for _, _, side in slopes], [on for _, on, _ in slopes] == [segments[0].on]
+    if whole and sides == [-1]:
+        return "The density falls throughout, so the highest-density interval starts at the lower end of the support:", [work.neat(segments[0].on.low), work.neat(quantile(image, level, work.case))]
+    if whole and sides == [1]:
+        return "The density rises throughout, so the highest-density interval ends at the upper end of the support:", [work.neat(quantile(image, 1 - level, work.case)), work.neat(segments[0].on.high)]
+    if sides == [1, -1] and slopes[0][1].low == segments[0].on.low and centre(image, work.case) is not None:
+        return "The density is symmetric with one peak, so the highest-density interval has equal tails:", [work.neat(quantile(image, q, work.case)) for q in tails]
+    raise Stuck("the ends have no closed form")

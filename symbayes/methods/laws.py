@@ -1,0 +1,268 @@
+"""Turning a kernel into a probability measure: naming its family, its long parameters and its mixture weights."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.functions import Aggregate, indicator
+from symbayes.algebra.regions import span
+from symbayes.algebra.symbols import both, conjuncts, relation, restate
+from symbayes.algebra.tidy import merged, ratio, shortest, size, tidy
+from symbayes.calculus.families import bell, identify
+from symbayes.calculus.integrate import at_point, integrate, require_convergence
+from symbayes.calculus.kernel import Kernel, kernel
+from symbayes.calculus.measure import Measure, Part
+from symbayes.derivation.display import Frac, Plus, Times
+from symbayes.derivation.steps import Chain, chain
+from symbayes.methods.work import Work
+from symbayes.model.distributions import Law, PointMass
+from symbayes.model.model import Component
+
+_LONG = 15
+_LONG_BELL = 6
+
+
+class Empty(Exception):
+    """The measure has no mass."""
+
+
+def normalise(work: Work, variables: list[sp.Symbol], components: list[Component], tag: str = "n") -> tuple[Measure, sp.Expr | None]:
+    """The probability measure and the total mass, which is None where it has no closed form.
+
+    New abbreviations carry the subscript `tag`; with no tag none is made. Raises `Divergent` or `Empty`.
+    """
+    found = [made for c in components if (made := _part(work, variables, c, tag, len(components) > 1)) is not None]
+    if not found:
+        raise Empty
+    if len(found) == 1:
+        return Measure(tuple(variables), (found[0][0],)), found[0][1]
+    if any(mass is None for _, mass in found):
+        return Measure(tuple(variables), tuple(replace(part, normaliser=None) for part, _ in found)), None
+    masses = [work.neat(mass) for _, mass in found]
+    whole = sp.Add(*masses)
+    if size(whole) <= _LONG or not tag:
+        weights = [work.hide(ratio(mass, whole, work.facts), nonnegative=True) for mass in masses]
+    else:
+        names = [work.abbreviate(mass, [f"{c}_{k + 1}" for c in "cdh"], nonnegative=True) for k, mass in enumerate(masses)]
+        weights = [work.abbreviate(c / sp.Add(*names), [f"{w}_{k + 1}" for w in "wqr"], nonnegative=True) for k, c in enumerate(names)]
+    if len(weights) == 2:
+        weights[1] = 1 - weights[0]
+        work.case.learn(relation(weights[0], "<=", 1))
+        work.abbreviations = {name: e for name, e in work.abbreviations.items() if name.name[1:] != "_2" or name.name[0] not in "wqr"}
+    return Measure(tuple(variables), tuple(replace(part, weight=w) for (part, _), w in zip(found, weights))), whole
+
+
+def _part(work: Work, variables: list[sp.Symbol], component: Component, tag: str, mixed: bool) -> tuple[Part, sp.Expr | None] | None:
+    case, atoms = work.case, dict(component.atoms)
+    free = [v for v in variables if v not in atoms]
+    support = [restate(c, atoms) for c in component.support]
+    density = at_point(component.density, atoms)
+    fixed = [c for c in support if not c.has(*free)]
+    if mixed:
+        density *= sp.Mul(*(tidy(indicator(c), work.facts) for c in fixed))
+    if density == 0 or not (mixed or all(map(case.suppose, fixed))):
+        return None
+    support = [c for c in support if c not in fixed]
+    if not free:
+        return Part(sp.S.One, atoms=component.atoms), density
+    tangled = any(a.has(*free) for a in sp.Tuple(density, *support).atoms(Aggregate))
+    if len(free) == 1 and not any(c.has(Aggregate) for c in support):
+        with suppress(Stuck), case.trial():
+            intervals = span(support, free[0], case)
+            if not intervals:
+                return None
+            if len(intervals) == 1:
+                support = list(conjuncts(*intervals[0].bounds(free[0]), *intervals[0].guards))
+    k = kernel(density, free, case.inside(support).facts)
+    unnamed = Part(k.shape, tuple(support), None, atoms=component.atoms)
+    if work.cautious or (tangled and not all(v.is_integer for v in free)) or any(c.has(Aggregate) for c in support):
+        return unnamed, None
+    with suppress(Stuck), case.trial():
+        laws, mass = _factorise(work, k, free, support, tag)
+        shape = sp.Mul(*(law.density(v) for v, law in laws))
+        inside = tuple(c for v, law in laws for c in law.support(v))
+        return Part(shape, inside, atoms=component.atoms, laws=tuple(laws)), mass
+    if len(free) == 1:
+        k = _completed(work, k, free[0], tag)
+        unnamed = replace(unnamed, shape=k.shape)
+    with suppress(Stuck), case.trial():
+        normaliser = tidy(integrate(k.shape, free, support, case), work.facts)
+        return None if normaliser == 0 else (replace(unnamed, normaliser=normaliser), k.constant * normaliser)
+    with suppress(Stuck), case.trial():
+        Measure(tuple(free), (unnamed,)).require_mean(sp.Mul(*(indicator(relation(v, "<", sp.oo)) for v in free)), case)
+    return unnamed, None
+
+
+def _factorise(work: Work, k: Kernel, variables: list[sp.Symbol], support: list[sp.Basic], tag: str) -> tuple[list[tuple[sp.Symbol, Law]], sp.Expr]:
+    """Named laws whose product is the kernel, each conditional on the later ones, and the kernel's total mass."""
+    if not variables:
+        return [], k.expression
+    for t in sorted(variables, key=lambda v: bool(v.is_positive)):
+        others, rest = [v for v in variables if v != t], [c for c in support if not c.has(t)]
+        inner = work.case.inside(rest, *others)
+        intervals = span([c for c in support if c.has(t)], t, inner)
+        if len(intervals) != 1 or any(guard.has(*others) for guard in intervals[0].guards):
+            continue
+        facts = inner.inside(intervals[0].interior(t)).facts
+        own = kernel(k.shape, [t], facts)
+        require_convergence(own.shape, t, intervals[0], inner)
+        if (law := identify(own, t, intervals[0], inner.inside(intervals[0].interior(t)).facts)) is None:
+            continue
+        if others and law.family.name == "Normal":
+            mass = _peak(own, t, inner) * sp.sqrt(2 * sp.pi * tidy(law.parameters[1], inner.facts))
+        law = _with_short_parameters(work, law, others, tag, inner)
+        facts = work.case.inside([*rest, *intervals[0].interior(t)]).facts
+        if law.family.name != "Normal":
+            mass = _mass(own, law, t, work, inner)
+        elif not others:
+            mass = sp.exp(law.parameters[0] ** 2 / (2 * law.parameters[1])) * sp.sqrt(2 * sp.pi * law.parameters[1])
+        left = kernel(k.constant * own.constant * mass, others, inner.facts) if others else Kernel(k.constant * own.constant * mass)
+        left = Kernel(left.constant, left.powers, {basis: tidy(c, inner.facts) for basis, c in left.exponent.items()})
+        later, total = _factorise(work, left, others, rest, tag)
+        return [(t, law), *later], total
+    raise Stuck("no named family")
+
+
+def _peak(k: Kernel, t: sp.Symbol, case: Case) -> sp.Expr:
+    return sp.exp(tidy(-k.exponent.get(t, 0) ** 2 / (4 * k.exponent[t**2]), case.facts))
+
+
+def _mass(own: Kernel, law: Law, t: sp.Symbol, work: Work, case: Case) -> sp.Expr:
+    """The integral of a kernel that is known to be the law's."""
+    if t.is_integer:
+        low = law.parameters[0] if law.family.name == "DiscreteUniform" else sp.S.Zero
+        return own.shape.xreplace({t: low}) / law.density(low)
+    facts = work.case.inside([*law.support(t), *case.facts.conditions]).facts
+    theirs = kernel(law.density(t), [t], facts)
+    return 1 / theirs.constant
+
+
+def _with_short_parameters(work: Work, law: Law, others: list[sp.Symbol], tag: str, case: Case) -> Law:
+    """The law with each parameter held in one piece: under a name if it is long, and otherwise hidden."""
+    family = law.family
+    if family.name == "Normal" and not law.has(*others):
+        return Law("Normal", *_bell_parameters(work, *law.parameters, tag))
+    short = []
+    for name, parameter in zip(family.parameters, law.parameters):
+        signs = {"positive": True} if name in f"{family.positive} {family.unit}".split() else {}
+        parameter = shortest(parameter, tidy(parameter, case.facts))
+        constant, varying = parameter.as_independent(*others, as_Add=False) if others else (parameter, 1)
+        signs = signs if varying == 1 or case.facts.positive(varying) else {}
+        if tag and size(work.visible(constant)) > (_LONG if name != "mean" else _LONG_BELL):
+            letters = {"mean": "mu", "location": "mu", "variance": "vw"}.get(name, "ab" if name in ("shape", "a") else "bcs")
+            short.append(work.abbreviate(constant, _tagged(work, letters, tag), **signs) * varying)
+        else:
+            short.append(work.hide(constant, **signs) * varying)
+    return Law(family.name, *short)
+
+
+def _tagged(work: Work, letters: str, tag: str) -> list[str]:
+    return [f"{letters[0]}_{tag}", *(f"{letters[0]}_{k}" for k in range(1, 30))]
+
+
+def _bell_parameters(work: Work, mean: sp.Expr, variance: sp.Expr, tag: str) -> tuple[sp.Expr, sp.Expr]:
+    """Where precisions add, the variance gets a name and the mean is written through it."""
+    if not tag or not (1 / variance).is_Add or size(tidy(mean, work.facts)) + size(variance) <= _LONG_BELL:
+        return work.hide(tidy(mean, work.facts)), work.hide(tidy(variance, work.facts), positive=True)
+    v = work.abbreviate(variance, _tagged(work, "v", tag), positive=True)
+    return (mean if mean == 0 else work.abbreviate(v * (mean / variance), _tagged(work, "m", tag))), v
+
+
+def _completed(work: Work, k: Kernel, t: sp.Symbol, tag: str) -> Kernel:
+    """The kernel with its square completed, where it has one."""
+    if t not in k.exponent or not work.facts.positive(-k.exponent.get(t**2, sp.S.Zero)):
+        return k
+    mean, variance = _bell_parameters(work, *bell(k, t, work.facts), tag)
+    rest = {basis: c for basis, c in k.exponent.items() if basis not in (t, t**2)}
+    return Kernel(k.constant * sp.exp(mean**2 / (2 * variance)), k.powers, {**rest, (t - mean) ** 2: -1 / (2 * variance)})
+
+
+def new_abbreviations(work: Work) -> list[Chain]:
+    """The definitions of the abbreviations that the page has not introduced yet."""
+    introduced: set[sp.Symbol] = work.memo.setdefault("introduced", set())
+    fresh = [name for name in work.abbreviations if name not in introduced]
+    introduced.update(fresh)
+    return [chain(name, ":=", _laid_out(work.abbreviations[name], work)) for name in fresh]
+
+
+def _laid_out(meaning: sp.Expr, work: Work) -> sp.Expr:
+    if meaning.is_Mul and len(meaning.args) == 2 and meaning.args[0] in work.abbreviations and meaning.args[1].is_Add:
+        return Times(*meaning.args)
+    return meaning
+
+
+def mixture(measure: Measure) -> sp.Expr | None:
+    """A measure in one variable as a weighted sum of named laws and point masses."""
+    if len(measure.variables) > 1 or not all(part.laws or part.atoms for part in measure.parts):
+        return None
+    named = [PointMass(part.atoms[0][1]) if part.atoms else part.laws[0][1] for part in measure.parts]
+    return named[0] if len(named) == 1 else Plus(*(Times(part.weight, law) for part, law in zip(measure.parts, named)))
+
+
+def density_of(work: Work, measure: Measure) -> sp.Expr:
+    """The density, or an atom's mass at an atom, on what the parts' supports share."""
+    spread, atoms = [], []
+    for part in measure.parts:
+        own = sp.Mul(*(indicator(c) for c in part.support if c not in measure.support))
+        formula = part.weight * merged(part.shape / part.total, work.case.inside(part.support).facts) * own
+        where = both(relation(v, "==", point) for v, point in part.atoms)
+        if part.atoms and not all(v.is_integer for v, _ in part.atoms):
+            atoms.append((formula, where))
+        else:
+            spread.append(formula * indicator(where))
+    masses = [(sp.Add(*(f for f, other in atoms if other == where)), where) for where in dict.fromkeys(w for _, w in atoms)]
+    return sp.Piecewise(*masses, (sp.Add(*spread), True))
+
+
+def written_density(work: Work, measure: Measure) -> sp.Expr:
+    """The same, laid out for the page."""
+    part = measure.parts[0]
+    if len(measure.parts) == 1 and part.laws and not part.atoms:
+        factors = [law.written(v) for v, law in part.laws]
+        return factors[0] if len(factors) == 1 else Times(*factors)
+    if len(measure.parts) == 1 and part.total.is_Add:
+        return Frac(part.shape, part.total)
+    return density_of(work, measure)
+
+
+def zero_outside(density: sp.Expr, support: tuple[sp.Basic, ...], variables: tuple[sp.Symbol, ...]) -> sp.Expr:
+    """The density on the whole line, in symbols that carry no sign."""
+    plain = {v: sp.Symbol(v.name, real=True, **({"integer": True} if v.is_integer else {})) for v in variables}
+    return sp.Piecewise((density.xreplace(plain), sp.And(*(restate(c, plain) for c in support))), (0, True))
+
+
+def integral(e: sp.Expr, variables: list[sp.Symbol], support: tuple[sp.Basic, ...], case: Case) -> sp.Expr:
+    """The integral or sum, written down and not evaluated."""
+    for k, t in enumerate(variables):
+        own = [c for c in support if c.has(t)]
+        support = tuple(c for c in support if c not in own)
+        try:
+            intervals = span([c for c in own if not c.has(Aggregate)], t, case.aside().inside(support, *variables[k + 1 :]))
+            own = [c for c in own if c.has(Aggregate)]
+        except Stuck:
+            intervals = span([], t, case)
+        sign = sp.Sum if t.is_integer else sp.Integral
+        body = e * sp.Mul(*map(indicator, own))
+        e = sp.Add(*(sign(body, (t, on.low, on.high)) * sp.Mul(*map(indicator, on.guards)) for on in intervals))
+    return e
+
+
+def integral_of(work: Work, measure: Measure, g: sp.Expr) -> sp.Expr:
+    """The mean of g as the integrals that define it."""
+    if all(part.normaliser is not None for part in measure.parts):
+        components, whole = measure.components(), None
+    else:
+        components = whole = work.memo.get("kernel") if len(measure.parts) > 1 else measure.components(normalised=False)
+
+    def against(f: sp.Expr) -> sp.Expr:
+        total = sp.S.Zero
+        for c in components:
+            atoms = dict(c.atoms)
+            free = [v for v in measure.variables if v not in atoms]
+            constant, varying = at_point(f * c.density, atoms).as_independent(*measure.variables, as_Add=False)
+            total += constant * integral(varying, free, tuple(s for s in c.support if s.has(*free)), work.case)
+        return total
+
+    return against(g) / (1 if whole is None else against(sp.S.One))

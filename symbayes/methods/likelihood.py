@@ -1,0 +1,170 @@
+"""The likelihood of the samples, as a kernel in the parameters whose coefficients are sufficient statistics."""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.functions import SampleMin, SampleProduct, SampleSum, indicator
+from symbayes.algebra.regions import span
+from symbayes.algebra.symbols import both, is_inequality, margin, relation
+from symbayes.calculus.integrate import at_point, points
+from symbayes.calculus.kernel import Kernel, kernel
+from symbayes.derivation.display import Frac, Indexed, Layout, Name, Power, Random, Times, call, value
+from symbayes.derivation.steps import Chain, chain, listed
+from symbayes.methods import notation
+from symbayes.methods.statistics import extreme, new_definitions, product, row_facts, total
+from symbayes.methods.work import Work
+from symbayes.model.distributions import Law, PointMass
+from symbayes.model.model import Sample
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The kernel holds on `support`. `constants` are the factors of one row of each sample that it leaves out."""
+
+    kernel: Kernel
+    support: tuple[sp.Basic, ...]
+    constants: tuple[sp.Expr, ...]
+
+    def constant(self, work: Work) -> sp.Expr:
+        return sp.Mul(*(product(work, sample, c) for sample, c in zip(work.model.samples, self.constants)))
+
+
+def state_sampling(work: Work) -> None:
+    """Say how the data arise, once."""
+    if work.memo.get("sampling stated"):
+        return
+    work.memo["sampling stated"] = True
+    with work.about("model"):
+        for k, sample in enumerate(work.model.samples):
+            lead = "Independently of these, let" if k else "Let"
+            if sample.proportional:
+                work.say("Each observation contributes to the likelihood the factor", show=sample.written)
+            elif sample.covariates and sample.size is not None:
+                known = listed([Indexed(c, Name("i")) for c in sample.covariates])
+                work.say("For known {}, " + lead.lower() + " the observations be independent, with", known, show=_sampling(work, sample))
+            else:
+                work.say(lead, show=_sampling(work, sample))
+            if sample.code is not None:
+                work.say("As a Python function, the density reads", show=sample.code, minor=True)
+        if work.model.functions:
+            names = listed([Name("#1", sp.Symbol(name)) for name in work.model.functions])
+            work.say("Normalisation and regularity are assumed of {}.", names, verified="definition")
+
+
+def _sampling(work: Work, sample: Sample) -> list[Chain | sp.Basic]:
+    x, parameters = sample.observation, work.model.parameters
+    subject, sign, indexed = Random(x), "~", {}
+    if sample.size is not None and sample.covariates:
+        subject, indexed = Indexed(Random(x), Name("i")), {c: Indexed(c, Name("i")) for c in sample.columns}
+    elif sample.size is not None:
+        subject, sign = Name(r"#1,\ldots,#2", Indexed(Random(x), 1), Indexed(Random(x), sample.size)), "iid"
+    if value(sample.written).has(Law, PointMass):
+        return [chain(subject, sign, sample.written.xreplace(indexed))]
+    head = call("p" if "f" in work.taken else "f", x, given=parameters).xreplace(indexed)
+    written = sample.written
+    if sample.support and not written.has(indicator) and not x.is_integer:
+        written = Times(*(written.args if isinstance(written, Times) else [written]), indicator(both(sample.support)))
+    ranges = [both(sample.support)] * bool(x.is_integer and sample.support) + [both(work.model.space)] * bool(work.model.space)
+    return [chain(subject, sign, head, ":=", written.xreplace(indexed)), *ranges]
+
+
+def likelihood(work: Work) -> Likelihood:
+    """Derive the likelihood and write it down, once."""
+    if "likelihood" in work.memo:
+        return work.memo["likelihood"]
+    state_sampling(work)
+    model, whole, support, constants = work.model, Kernel(), [], []
+    for sample in model.samples:
+        one = kernel(_by_counts(work, sample), model.parameters, row_facts(work, sample))
+        whole *= _over_sample(work, sample, one)
+        support += [_for_every_row(work, sample, c) for c in sample.support if c.has(*model.parameters)]
+        constants.append(one.constant)
+    found = work.memo["likelihood"] = Likelihood(whole, tuple(dict.fromkeys(support)), tuple(constants))
+    if model.samples:
+        with work.about("posterior"):
+            if definitions := new_definitions(work):
+                work.say("and write" if work.steps[-1].display else "Write", show=definitions)
+            shown = _in_written_order(whole.factors(), model.samples[0]) + [indicator(c) for c in found.support]
+            lead = "Every observation must lie in the support, so the likelihood is" if support and any(s.size for s in model.samples) else "The likelihood is"
+            work.say(lead, show=chain(notation.likelihood(model), "propto", Times(*shown) if len(shown) > 1 else sp.Mul(*shown)))
+    return found
+
+
+def _by_counts(work: Work, sample: Sample) -> sp.Expr:
+    """A table of probabilities as a product of powers, so that the counts of its cells become the statistics."""
+    x, parameters = sample.observation, work.model.parameters
+    one = kernel(sample.density, parameters, row_facts(work, sample))
+    if sample.size is None or not x.is_integer or sample.covariates or not any(b.has(x) for b in (*one.powers, *one.exponent)):
+        return sample.density
+    try:
+        intervals = span([c for c in sample.support if not c.has(*parameters)], x, Case(work.facts))
+    except Stuck:
+        return sample.density
+    if len(intervals) != 1 or (cells := points(x, intervals[0])) is None:
+        return sample.density
+    return sp.Mul(*(at_point(sample.density, {x: cell}) ** indicator(sp.Eq(x, cell, evaluate=False)) for cell in cells))
+
+
+def _over_sample(work: Work, sample: Sample, one: Kernel) -> Kernel:
+    if sample.size is None and not work.memo.get("name single observations"):
+        return Kernel(powers=one.powers, exponent=one.exponent)
+    columns, bases = sample.columns, set(one.exponent)
+    powers, exponent, tangled = {}, {}, sp.S.One
+    means = [b for b in bases for p in work.model.parameters if b * p in bases]
+    for basis in sorted(one.exponent, key=lambda b: b not in means or one.exponent[b].has(sample.observation**2)):
+        if basis.has(*columns):
+            exponent[SampleSum(one.exponent[basis] * basis)] = sp.S.One
+        else:
+            exponent[basis] = total(work, sample, one.exponent[basis], centred=basis in means and _is_square(basis, one, work))
+    for base, power in one.powers.items():
+        if base.has(*columns):
+            tangled *= base**power
+        else:
+            powers[base] = total(work, sample, power)
+    return Kernel(powers=powers | ({SampleProduct(tangled): sp.S.One} if tangled != 1 else {}), exponent=exponent)
+
+
+def _is_square(basis: sp.Expr, one: Kernel, work: Work) -> bool:
+    """Whether this is the cross term of a square in some parameter."""
+    return any(basis.has(p) and not (basis / p).has(p) and basis * p in one.exponent for p in work.model.parameters)
+
+
+def _for_every_row(work: Work, sample: Sample, condition: sp.Basic) -> sp.Basic:
+    if sample.size is None and not work.memo.get("name single observations"):
+        return condition
+    parameters = work.model.parameters
+    if not is_inequality(condition):
+        return relation(SampleMin(indicator(condition)), ">", 0)
+    gap, strict = margin(condition)
+    fixed, varying = gap.as_independent(*sample.columns, as_Add=True)
+    if varying.has(*parameters):
+        scale, core = varying.as_independent(*sample.columns, as_Add=False)
+        side = row_facts(work, sample).sign(scale)
+        if core.has(*parameters) or not side:
+            return relation(SampleMin(gap), ">" if strict else ">=", 0)
+        fixed, varying = side * fixed / scale, side * core
+    bound = extreme(work, sample, -varying)
+    if fixed.could_extract_minus_sign():
+        return relation(-fixed, "<" if strict else "<=", -bound)
+    return relation(fixed, ">" if strict else ">=", bound)
+
+
+def _in_written_order(factors: list[sp.Expr], sample: Sample) -> list[sp.Expr]:
+    """The factors in the order in which the user, or the family's record, wrote the density."""
+    written = sample.written.written(sample.observation) if isinstance(sample.written, Law) else sample.written
+
+    def bases(e: sp.Expr) -> list[sp.Expr]:
+        if isinstance(e, Times | Frac):
+            return [base for part in e.args for base in bases(part)]
+        return [value(e.args[0] if isinstance(e, Power) else e.as_base_exp()[0])]
+
+    order = bases(written) if isinstance(written, Layout) else []
+
+    def place(factor: sp.Expr) -> tuple[int, bool]:
+        base = factor.as_base_exp()[0]
+        at = [k for k, b in enumerate(order) if b == base] or [k for k, b in enumerate(order) if b.has(base)]
+        return (at or [len(order) if base is sp.E else -1])[0], base.is_Add
+
+    return sorted(factors, key=place)

@@ -1,0 +1,77 @@
+"""The decision problem of an ask: its loss, its action and the action space."""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symbayes.algebra.regions import Interval, span
+from symbayes.algebra.symbols import both, ordered, relation
+from symbayes.derivation.display import call, value
+from symbayes.derivation.steps import Chain, chain
+from symbayes.errors import InputError
+from symbayes.methods.work import Work
+from symbayes.model.losses import LOSSES
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`loss` is plain SymPy in the parameters and the action, and `written` the same as it is printed."""
+
+    loss: sp.Expr
+    written: sp.Expr
+    action: sp.Symbol
+    constraints: tuple[sp.Basic, ...]
+    actions: tuple[Interval, ...]
+    target: sp.Expr | None
+    title: str
+
+    def definition(self, work: Work, *more: sp.Expr | str) -> Chain:
+        return chain(call("L", *work.model.parameters, self.action), ":=", self.written, *more)
+
+
+def decision_problem(work: Work, support: tuple[sp.Basic, ...] = ()) -> Decision:
+    """Read the ask's loss. `support` is what is known of the parameters beyond their space."""
+    model, given = work.model, work.ask.loss
+    name = work.ask.action.name if work.ask.action is not None else "a"
+    used = name in {s.name for s in (*work.roles, *model.lets)}
+    if given.formula is None:
+        target, arguments = work.scalar_target(), [value(work.adopt(e)) for e in given.arguments]
+        used = used or any(s.name == name for s in sp.Tuple(target, *arguments).free_symbols)
+    if used and (work.ask.action is not None or given.formula is not None):
+        raise InputError(f'{work.ask.find}: the model already uses {name}; name another action, as in action = "d"')
+    action = work.symbol("dezu", "action") if used else model.symbols.get(name, sp.Symbol(name, real=True))
+    if given.formula is not None:
+        written, title, limits = work.adopt(given.formula), "", []
+        action = next((s for s in ordered(written.free_symbols) if s.name == name), None)
+        if action is None:
+            raise InputError(f"{work.ask.find}: the loss does not hold the action {name}")
+        target = None if work.ask.target is None else work.scalar_target()
+    else:
+        record = LOSSES[given.name or "squared"]
+        written, title = record.formula(target, action, *arguments), record.title
+        limits = list(record.limits(target, action, *arguments))
+    work.roles[action] = "action"
+    work.taken.add(action.name)
+    loss, facts = value(written), work.facts.given(*model.space, *support)
+    constraints = [c for c in model.known if c.has(action)] + [c for c in limits if c.has(action)]
+    for limit in (c for c in limits if not c.has(action)):
+        if not (facts.holds(limit) if limit.has(*model.parameters) else work.case.suppose(limit)):
+            raise InputError(f"{work.ask.find}: {title} needs {limit}")
+    constraints += [c for c in _domain(loss, action, work, facts) if not work.facts.given(*constraints).holds(c)]
+    work.ranges += constraints
+    intervals = span(constraints, action, work.case)
+    if not intervals:
+        raise InputError(f"{work.ask.find}: no action satisfies {both(constraints)}")
+    return Decision(loss, written, action, tuple(constraints), tuple(intervals), target, title)
+
+
+def _domain(loss: sp.Expr, action: sp.Symbol, work: Work, facts: object) -> list[sp.Basic]:
+    """The actions at which the logarithms and the fractional powers in the loss are real."""
+    inside = [f.args[0] for f in ordered(loss.atoms(sp.log))]
+    inside += [p.base for p in ordered(loss.atoms(sp.Pow)) if not p.exp.is_integer]
+    found = []
+    for argument in inside:
+        rest, own = argument.as_independent(action, as_Add=False)
+        if own.has(action) and not own.has(*work.model.parameters) and (side := facts.sign(rest)):  # type: ignore[attr-defined]
+            found.append(relation(side * (1 / own if own == 1 / action else own), ">", 0))
+    return list(dict.fromkeys(found))

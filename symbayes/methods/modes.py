@@ -1,0 +1,139 @@
+"""Highest points: the posterior mode and the maximum likelihood estimator."""
+
+from typing import NoReturn
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.regions import BRANCHING
+from symbayes.algebra.symbols import conjuncts, relation
+from symbayes.algebra.tidy import tidy
+from symbayes.calculus.kernel import kernel
+from symbayes.calculus.measure import Measure
+from symbayes.calculus.optimise import NoOptimum, maximiser
+from symbayes.calculus.quantiles import mode
+from symbayes.derivation.display import Name, Shown, Times, call
+from symbayes.derivation.quantities import MaximumLikelihood, Mode
+from symbayes.derivation.steps import chain
+from symbayes.methods import notation
+from symbayes.methods.likelihood import likelihood
+from symbayes.methods.posterior import posterior_measure, target_measure
+from symbayes.methods.work import Answer, Work
+
+
+def map(work: Work) -> Answer:
+    posterior_measure(work)
+    target = work.target()
+    look = sp.Tuple(*(notation.estimate(t, "MAP") for t in target)) if isinstance(target, sp.Tuple) else notation.estimate(target, "MAP")
+    return posterior_mode(work, target, look)
+
+
+def posterior_mode(work: Work, target: sp.Basic, look: sp.Basic) -> Answer:
+    """The mode of the target's own density."""
+    model, measure = work.model, posterior_measure(work)
+    with work.attempt():
+        work.closed_forms()
+        image = measure if isinstance(target, sp.Tuple) else target_measure(work, target)
+        if any(a.has(*image.variables) for part in image.parts for a in part.shape.atoms(Aggregate)) and not image.variables[0].is_integer:
+            raise Stuck("the likelihood has no sufficient statistics")
+        points = [work.neat(_interior(work, point)) for point in mode(image, work.case)]
+        found = sp.Tuple(*points).xreplace({}) if isinstance(target, sp.Tuple) else points[0]
+        if isinstance(target, sp.Tuple):
+            found = target.xreplace(dict(zip(image.variables, points)))
+        lead = _why(work, image, call(r"\pi", *image.variables, given=notation.observed(model)), found)
+        work.say(lead, show=chain(Shown(look, Mode(target)), "=", found, boxed=True))
+        work.provided()
+        if image.variables[0].is_integer or isinstance(found, sp.Piecewise):
+            work.say("Where two values tie, both are modes and this is the smaller.", minor=True, verified="definition")
+        return Answer(found, look)
+    density = call(r"\pi", *(target if isinstance(target, sp.Tuple) else [target]), given=notation.observed(model))
+    work.say("No closed form was found for the highest point of the posterior,", show=chain(look, ":=", Name(r"\arg\max #1", density), boxed=True))
+    return Answer(_stationary(sp.Add(*(c.density for c in work.memo["kernel"])), model.parameters), look, Mode(target))
+
+
+def _stationary(density: sp.Expr, variables: tuple[sp.Symbol, ...]) -> sp.Basic:
+    """The equations that a maximum inside the support satisfies."""
+    return sp.And(*(sp.Eq(sp.Derivative(sp.log(density), v), 0, evaluate=False) for v in variables))
+
+
+def _interior(work: Work, point: sp.Expr) -> sp.Expr:
+    """A point clamped between two numbers reads better as the point, with the condition that it lies between them."""
+    if isinstance(point, sp.Min | sp.Max) and len(point.args) == 2 and point.args[0].is_number:
+        outer, inner = point.args
+        if isinstance(inner, sp.Min | sp.Max) and len(inner.args) == 2 and inner.args[0].is_number:
+            low, high = sorted([outer, inner.args[0]])
+            if work.case.suppose(relation(inner.args[1], ">", low)) and work.case.suppose(relation(inner.args[1], "<", high)):
+                return inner.args[1]
+    return tidy(point, work.facts)
+
+
+def _why(work: Work, measure: Measure, density: sp.Expr, found: sp.Basic) -> str:
+    """Write the slope down where that explains the mode, and give the words that lead to it."""
+    t, part = measure.variables[0], measure.parts[0]
+    if any(p.atoms for p in measure.parts):
+        return "An atom outweighs any density, so the mode is the heaviest atom,"
+    if len(measure.variables) > 1:
+        return "Maximising over one parameter at a time gives the joint mode,"
+    if t.is_integer:
+        return "Comparing the probabilities of neighbouring values, the mode is"
+    if part.shape.has(*BRANCHING):
+        return "Comparing the stationary point of each smooth piece with the kinks, the mode is"
+    return _by_slope(work, part.shape, t, part.support, density, found) + " the mode is"
+
+
+def _by_slope(work: Work, shape: sp.Expr, t: sp.Symbol, support: tuple[sp.Basic, ...], name: sp.Expr, found: sp.Basic) -> str:
+    facts = work.facts.given(*support)
+    k = kernel(shape, [t], facts)
+    slope = sp.Add(*(p * b.diff(t) / b for b, p in k.powers.items()), *(c * b.diff(t) for b, c in k.exponent.items()))
+    look = Times(Name(r"\frac{\partial}{\partial #1}", t), Name(r"\log #1", name))
+    work.say("On the support, the logarithm has slope", show=chain(Shown(look, sp.Derivative(sp.log(shape), t)), "=", slope))
+    if slope == 0:
+        return "so every point of the support ties. Taking the smallest,"
+    if (side := facts.direction(tidy(slope, facts))) is not None:
+        return f"which is never {'negative' if side > 0 else 'positive'}, so"
+    return "which changes sign at most once, from positive to negative, so" if found.has(sp.Max, sp.Min) else "and where this changes from positive to negative,"
+
+
+def maximum_likelihood(work: Work) -> list[sp.Expr]:
+    """The maximiser of the likelihood, one entry a parameter. May get `Stuck`."""
+    sampled, model = likelihood(work), work.model
+    work.closed_forms()
+    support = conjuncts(*model.space, *sampled.support)
+    if any(a.has(*model.parameters) for a in sp.Tuple(sampled.kernel.shape, *support).atoms(Aggregate)):
+        raise Stuck("the likelihood has no sufficient statistics")
+    return [work.neat(point) for point in maximiser(sampled.kernel.shape, list(model.parameters), support, work.case)]
+
+
+def mle(work: Work) -> Answer:
+    model, sampled, target = work.model, likelihood(work), work.target()
+    if not model.samples:
+        work.refuse("no_sampling_distribution", "this needs the likelihood, and only the posterior is given")
+    parameters = model.parameters
+    hats = [notation.estimate(p, "MLE") for p in parameters]
+    look = hats[parameters.index(target)] if target in parameters else sp.Tuple(*hats) if target == sp.Tuple(*parameters) else notation.estimate(target, "plug")
+    with work.attempt():
+        try:
+            points = maximum_likelihood(work)
+        except NoOptimum as escape:
+            _refuse_unattained(work, escape)
+        lead = "Maximising over one parameter at a time," if len(parameters) > 1 else "The likelihood is highest at"
+        if len(parameters) == 1 and not parameters[0].is_integer and not sampled.kernel.shape.has(*BRANCHING):
+            name = notation.likelihood(model).args[0]
+            lead = _by_slope(work, sampled.kernel.shape, parameters[0], (*model.space, *sampled.support), name, points[0])
+            lead += " the maximum likelihood estimator is"
+        lines = [chain(Shown(hat, MaximumLikelihood(p)), "=", point, boxed=p == target or isinstance(target, sp.Tuple)) for p, hat, point in zip(parameters, hats, points)]
+        work.say(lead, show=lines)
+        found = work.neat(target.xreplace(dict(zip(parameters, points))))
+        if target not in parameters and not isinstance(target, sp.Tuple):
+            work.say("By invariance, the maximum likelihood estimator of {} is", target, show=chain(Shown(look, MaximumLikelihood(target)), "=", found, boxed=True))
+        work.provided()
+        return Answer(found, look)
+    work.say("No closed form was found for the highest point of the likelihood,", show=chain(sp.Tuple(*hats) if len(hats) > 1 else hats[0], ":=", Name(r"\arg\max #1", notation.likelihood(model).args[0]), boxed=True))
+    return Answer(_stationary(sampled.kernel.shape, parameters), look, MaximumLikelihood(target))
+
+
+def _refuse_unattained(work: Work, escape: NoOptimum) -> NoReturn:
+    when = work.new_conditions()
+    work.say("The likelihood keeps rising towards {}" + " when {}" * bool(when) + ", so it has no maximum.", escape.point, *[when] * bool(when), verified="definition")
+    work.refuse("no_maximum", "the likelihood has no maximum")

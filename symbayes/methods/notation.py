@@ -1,0 +1,67 @@
+"""The chapter's notation, each piece tied to the quantity that it stands for."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from symbayes.algebra.functions import indicator
+from symbayes.derivation import quantities as q
+from symbayes.derivation.display import Given, Name, Random, Shown, call
+from symbayes.model.model import Model
+
+
+def observed(model: Model) -> list[sp.Basic]:
+    """The data as numbers: x."""
+    return [sample.observation for sample in model.samples] or [Name("x")]
+
+
+def data(model: Model) -> list[sp.Basic]:
+    """The data as random variables: X."""
+    return [Random(sample.observation) for sample in model.samples] or [Name("x")]
+
+
+def likelihood(model: Model) -> sp.Expr:
+    return Shown(call("L", *model.parameters, given=observed(model), separator=";"), q.Likelihood(*model.parameters))
+
+
+def prior_density(model: Model, name: str = r"\pi") -> sp.Expr:
+    return Shown(call(name, *model.parameters), q.PriorDensity(*model.parameters))
+
+
+def posterior_density(model: Model, targets: Sequence[sp.Expr], variables: Sequence[sp.Symbol]) -> sp.Expr:
+    return Shown(call(r"\pi", *variables, given=observed(model)), q.PosteriorDensity(tuple(targets), tuple(variables)))
+
+
+def posterior_law(model: Model, target: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+    """The left side of `theta | X ~ ...`."""
+    return Shown(Given([variable], data(model)), q.PosteriorDensity((target,), (variable,)))
+
+
+def marginal(model: Model) -> sp.Expr:
+    return Shown(call("m", *observed(model)), q.Marginal())
+
+
+def mean(model: Model, g: sp.Expr, random: bool = False) -> sp.Expr:
+    return Shown(call("E", g, given=(data if random else observed)(model)), q.Expect(g))
+
+
+def variance(model: Model, g: sp.Expr, random: bool = False) -> sp.Expr:
+    return Shown(call(r"\operatorname{Var}", g, given=(data if random else observed)(model)), q.Variance(g))
+
+
+def probability(model: Model, event: sp.Basic) -> sp.Expr:
+    return Shown(call("P", event, given=observed(model)), q.Expect(indicator(event)))
+
+
+def rule(model: Model, generalized: bool = False) -> sp.Expr:
+    """The look of a Bayes rule."""
+    return call(r"\delta" if generalized else r"\delta_\pi", *data(model))
+
+
+def expected_loss(model: Model, loss: sp.Expr, action: sp.Expr) -> sp.Expr:
+    return Shown(call("C", action, *observed(model)), q.Expect(loss))
+
+
+def estimate(target: sp.Basic, label: str) -> sp.Expr:
+    """A hat over the target, or over g where the target is a formula, with a label below."""
+    return Name(r"\widehat#1_{\mathrm{" + label + "}}", target if target.is_Symbol else Name("g"))

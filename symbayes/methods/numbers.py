@@ -1,0 +1,188 @@
+"""The last step of a derivation: data and values go in."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import sympy as sp
+
+from symbayes.algebra.evaluate import NoValue, number, truth
+from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.symbols import exact, ordered, symbols_in
+from symbayes.algebra.tidy import size
+from symbayes.derivation.display import Name, value
+from symbayes.derivation.quantities import Marginal, MaximumLikelihood, PriorExpect, Quantity
+from symbayes.derivation.steps import chain, listed
+from symbayes.methods.work import Answer, Work
+from symbayes.model.model import Model, Numbers, Prior
+from symbayes.model.statistics import valuation
+from symbayes.verify import Oracle
+
+Values = dict[sp.Basic, sp.Expr]
+_MOST_RAW_ROWS = 300
+_LARGEST_EXACT = 400
+_DIGITS = 4
+
+
+def values_for(work: Work, *also: sp.Basic) -> Values:
+    """A number for everything in the work that has one. The ask's `at` has the last word."""
+    model, at = work.model, work.ask.at
+    renamed = work.memo.get("renamed", {})
+    definitions = {**work.statistics, **work.abbreviations}
+    columns = {c.name for sample in model.samples for c in sample.columns}
+    given = {name: exact(v) for name, v in at.items() if name not in columns or not any(model.numbers.data) and not renamed}
+    numbers = Numbers({**model.numbers.values, **given}, model.numbers.data)
+    values = valuation(model, numbers, definitions, also)
+    for symbol in symbols_in(*also):
+        name = renamed[symbol].name if symbol in renamed else next((c.name for s, c in renamed.items() if s.name == symbol.name), symbol.name)
+        if name in at and (name != symbol.name or not renamed or name not in columns):
+            values[symbol] = exact(at[name])
+    return values
+
+
+def outside_support(model: Model) -> str | None:
+    """Words for the first datum that no value of the parameter could give."""
+    known = valuation(model, Numbers(model.numbers.values), {})
+    for sample in model.samples:
+        if (data := model.data_of(sample)) is None:
+            continue
+        columns = [model.symbols[name] for name in data.columns]
+        conditions = [c for c in (*sample.support, *model.known) if c.has(*columns) and not c.has(*model.parameters)]
+        for row in _telling_rows(list(data.counts), conditions, columns):
+            values = {**known, **dict(zip(columns, map(exact, row)))}
+            for column in columns:
+                if column.is_integer and not values[column].is_integer:
+                    return f"{column} = {float(values[column]):g} is not an integer"
+            for condition in conditions:
+                if truth(condition, values) is False:
+                    shown = ", ".join(f"{c} = {float(values[c]):.12g}" for c in columns if condition.has(c))
+                    return f"{shown} is outside the support, which needs {condition}"
+    return None
+
+
+def _telling_rows(rows: list[tuple[Any, ...]], conditions: list[sp.Basic], columns: list[sp.Symbol]) -> list[tuple[Any, ...]]:
+    """Of many rows, those that come closest to breaking a condition or hold a fraction where none belongs."""
+    if len(rows) <= _MOST_RAW_ROWS:
+        return rows
+    keys = [lambda row, k=k: row[k] for k in range(len(columns))]
+    keys += [lambda row, k=k: row[k] % 1 for k, column in enumerate(columns) if column.is_integer]
+    for condition in (c for c in conditions if c.is_Relational and len(c.free_symbols & set(columns)) > 1 and c.free_symbols <= set(columns)):
+        gap = sp.lambdify(columns, condition.lhs - condition.rhs, "math", dummify=True)
+        keys.append(lambda row, gap=gap: gap(*row))  # type: ignore[misc]
+    return [pick(rows, key=key) for key in keys for pick in (min, max)]
+
+
+def plain(found: Any) -> Any:
+    """A float where one can hold the number, and lists for tuples."""
+    if isinstance(found, tuple | list):
+        return [plain(item) for item in found]
+    if isinstance(found, bool):
+        return found
+    try:
+        rounded = float(found)
+    except OverflowError:
+        rounded = math.inf
+    if found == 0 or (math.isfinite(rounded) and abs(rounded) > 1e-300):
+        return rounded
+    return sp.Float(exact(found), 17)._to_mpmath(57) if isinstance(found, Fraction) else found
+
+
+def closed_value(expression: sp.Basic, values: Values) -> Any:
+    """The number of a closed form, or None while a symbol has no value. Raises `NoValue` where it is undefined."""
+    masked = expression.xreplace({a: sp.Dummy() for a in expression.atoms(Aggregate) if a in values})
+    missing = [s for s in symbols_in(masked) if s not in values and not isinstance(s, sp.Dummy)]
+    if missing or masked.has(Aggregate) or masked.atoms(sp.core.function.AppliedUndef):
+        try:
+            return plain(number(expression, values))
+        except NoValue:
+            return None
+    return plain(number(expression, values))
+
+
+def defined_value(work: Work, definition: sp.Basic, values: Values) -> Any:
+    """The number of an answer that has no closed form, or None while something is missing."""
+    model, definition = work.model, work.written_out(definition)
+    data = [model.data_of(sample) for sample in model.samples]
+    kernel = [replace(c, density=work.written_out(c.density)) for c in work.memo.get("kernel", [])]
+    tangled = any(sp.Tuple(c.density, *c.support).has(Aggregate) for c in kernel)
+    raw = tangled or not kernel or definition.has(Marginal, MaximumLikelihood, PriorExpect)
+    parts: list[sp.Basic] = [definition, *model.space]
+    if None not in data and (raw or all(len(d.counts) <= _MOST_RAW_ROWS for d in data if d is not None)):
+        parts += [part for s in model.samples for part in (s.density, *s.support)]
+        bound = [column for s in model.samples for column in s.columns]
+        components = model.prior.components if model.prior is not None and not isinstance(definition, MaximumLikelihood) else ()
+        definitions = work.statistics
+    elif raw:
+        return None
+    else:
+        model = replace(model, samples=(), prior=Prior("posterior", tuple(kernel)), lets={})
+        bound, components, definitions = [], tuple(kernel), {}
+    parts += [part for c in components for part in (c.density, *c.support, *(point for _, point in c.atoms))]
+    bound += [*model.parameters, *(s for s, role in work.roles.items() if role == "action")]
+    wanted = [s for s in symbols_in(*parts) if s not in bound or s in _arguments(definition)]
+    values = {**values_for(work, *wanted), **values}
+    if any(s not in values for s in wanted):
+        return None
+    numbers = Numbers({s.name: values[s] for s in wanted if s not in _arguments(definition)}, model.numbers.data if model.samples else ())
+    return plain(Oracle(model, numbers, definitions).value(definition, {s: values[s] for s in _arguments(definition)}))
+
+
+def _arguments(definition: sp.Basic) -> list[sp.Symbol]:
+    """The variables at which a density is evaluated."""
+    return [v for q in ordered(definition.atoms(Quantity)) if type(q).__name__ == "PosteriorDensity" for v in q.args[1]]
+
+
+def decimal(found: Any) -> sp.Basic:
+    if isinstance(found, list):
+        return Name(r"\left[" + r",\,".join(f"#{k + 1}" for k in range(len(found))) + r"\right]", *map(decimal, found))
+    whole = max(0, int(math.log10(abs(found))) + 1) if isinstance(found, float) and 1 <= abs(found) < 1e7 else 0
+    return sp.Float(found, max(_DIGITS, whole + 1)) if found else sp.S.Zero
+
+
+def _as_typed(found: sp.Expr, from_data: bool) -> tuple[str, sp.Basic]:
+    """A number as a student would copy it down, with the sign that goes before it."""
+    if found.is_Integer or (found.is_Rational and not from_data and found.q < 1000):
+        return ":=", found
+    if found.is_Rational and 10**8 % found.q == 0:
+        return ":=", sp.Float(found, len(str(abs(found.p * 10**8 // found.q)).rstrip("0")))
+    return (":=", found) if found.is_Rational and found.q < 100 else ("approx", sp.Float(found, _DIGITS + 2))
+
+
+def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> None:
+    """Write the numbers down: what goes in, then the answer exactly and as a decimal."""
+    if answer.look is None or found is None or isinstance(found, bool):
+        return
+    closed = answer.definition is None and not answer.implicit
+    expression = work.visible(value(answer.expression))
+    inputs = symbols_in(work.written_out(expression)) if closed else [s for s in work.roles if work.roles[s] not in ("observation", "covariate")]
+    order = {role: k for k, role in enumerate(("size", "statistic", "observation", "known", "hyperparameter"))}
+    roles = {s.name: role for s, role in work.roles.items()}
+    inputs = [s for s in inputs if s in values and (closed or s not in work.abbreviations and (s not in work.model.lets))]
+    inputs.sort(key=lambda s: order.get(roles.get(s.name, ""), len(order)))
+    if closed and not inputs:
+        if expression.is_Integer or isinstance(expression, sp.Tuple) and all(e.is_Integer for e in expression):
+            return
+    given = [chain(s, *_as_typed(values[s], roles.get(s.name) in ("statistic", "observation", "parameter"))) for s in inputs]
+    sides: list[Any] = []
+    worked = _exactly(work.written_out(expression), values) if closed and inputs else None
+    if worked is not None:
+        sides += [":=", worked]
+    if worked is None or not worked.is_Integer:
+        rounded = decimal(found)
+        sides += [":=" if worked is not None and worked.is_Rational and sp.Rational(str(rounded)) == worked else "approx", rounded]
+    with work.about("numbers"):
+        work.say("With {}," if given else "Numerically,", *[listed(given)] * bool(given), show=chain(answer.look, *sides), verified="numeric")
+
+
+def _exactly(expression: sp.Basic, values: Values) -> sp.Expr | None:
+    """The exact value, where it is short enough to be worth printing."""
+    used = [values[s] for s in symbols_in(expression) if s in values]
+    if not isinstance(expression, sp.Expr) or expression.has(Aggregate, sp.Sum, sp.hyper) or size(expression) > 80:
+        return None
+    steep = any(p.exp.free_symbols for p in expression.atoms(sp.Pow)) or expression.atoms(sp.Function)
+    if not all(v.is_Rational for v in used) or steep and any(abs(v.p) > _LARGEST_EXACT * v.q or v.q > 10**4 for v in used):
+        return None
+    worked = sp.S(expression.xreplace(values))
+    short = size(worked) <= 14 and all(abs(r.p) < 10**6 and r.q < 10**6 for r in worked.atoms(sp.Rational))
+    return worked if short and not worked.has(sp.nan, sp.zoo) else None

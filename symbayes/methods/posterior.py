@@ -1,0 +1,226 @@
+"""Bayes' formula: the posterior of the parameters, and of any function of them."""
+
+from dataclasses import replace
+from typing import NoReturn
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import Aggregate, indicator
+from symbayes.algebra.symbols import both, conjuncts
+from symbayes.algebra.tidy import tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.kernel import kernel
+from symbayes.calculus.measure import Measure
+from symbayes.calculus.pushforward import pushforward
+from symbayes.derivation.display import Given, Plus, Times, value
+from symbayes.derivation.steps import Text, chain, text
+from symbayes.errors import InputError
+from symbayes.methods import notation
+from symbayes.methods.laws import (
+    Empty,
+    density_of,
+    integral_of,
+    mixture,
+    new_abbreviations,
+    normalise,
+    written_density,
+    zero_outside,
+)
+from symbayes.methods.likelihood import likelihood
+from symbayes.methods.prior import is_proper, prior_components, state_prior
+from symbayes.methods.work import Answer, Work, assumptions_of
+from symbayes.model.model import Component
+
+
+def posterior(work: Work) -> Answer:
+    measure, target = posterior_measure(work), work.target()
+    targets = list(target) if isinstance(target, sp.Tuple) else [target]
+    if set(targets) == set(work.model.parameters):
+        targets = variables = list(work.model.parameters)
+    elif len(targets) > 1:
+        raise InputError("posterior: the target is one expression, or all of the parameters")
+    else:
+        variables = [target_variable(work, target)]
+    look = notation.posterior_density(work.model, targets, variables)
+    with work.attempt():
+        measure = measure if variables == targets == list(measure.variables) else target_measure(work, target)
+        density = density_of(work, measure)
+        if not any(c.boxed for step in work.steps[-3:] for c in step.chains()) or len(variables) > 1:
+            support = [both(measure.support)] * bool(measure.support)
+            work.say("The density is" if not variables[0].is_integer else "The mass function is", show=[chain(look, "=", written_density(work, measure), boxed=True), *support])
+        family = measure.law.family.name if measure.law is not None else None
+        return Answer(zero_outside(density, measure.support, measure.variables), look.args[0], family=family)
+    if variables == list(work.model.parameters):
+        components = work.memo["kernel"]
+        shape = sp.Add(*(c.density * sp.Mul(*map(indicator, c.support)) for c in components if not c.atoms))
+        formula = shape / sp.denom(integral_of(work, replace(measure, parts=tuple(replace(p, normaliser=None) for p in measure.parts)), sp.Dummy()))
+    else:
+        formula = sp.Derivative(integral_of(work, measure, indicator(target <= variables[0])), variables[0])
+    work.say("No closed form was found, so the density is left as", show=chain(look.args[0], ":=", formula, boxed=True))
+    return Answer(formula, look.args[0], value(look))
+
+
+def posterior_measure(work: Work) -> Measure:
+    """Derive the posterior and write it down, once."""
+    if "posterior" in work.memo:
+        return work.memo["posterior"]
+    prior_components(work)
+    sampled = likelihood(work)
+    state_prior(work)
+    model, parameters = work.model, list(work.model.parameters)
+    components = work.memo["kernel"] = [
+        Component(c.density * sampled.kernel.shape, conjuncts(*c.support, *sampled.support), c.atoms)
+        for c in prior_components(work)
+    ]
+    with work.about("posterior"):
+        try:
+            measure, work.memo["mass"] = normalise(work, parameters, components)
+        except Empty:
+            when = work.new_conditions()
+            lead = text("When {}, no", when) if when else text("No")
+            work.say("{} value of the parameter that the prior allows can give these data.", lead, verified="definition")
+            work.refuse("data_outside_support", "no value of the parameter that the prior allows can give these data")
+        except Divergent as divergence:
+            _state_kernel(work, components, None)
+            _refuse_improper(work, divergence)
+        if model.samples:
+            _state_kernel(work, components, measure)
+        if model.samples or not model.prior.normalised:  # type: ignore[union-attr]
+            _state_law(work, measure, parameters, after_kernel=len(components) == 1)
+        work.provided("The posterior is proper for" if model.samples and is_proper(work) is not True else "This holds for")
+    work.memo["posterior"] = measure
+    return measure
+
+
+def _state_kernel(work: Work, components: list[Component], measure: Measure | None) -> None:
+    model, parameters = work.model, work.model.parameters
+    if len(components) > 1 or components[0].atoms or not model.samples:
+        return
+    support = measure.support if measure is not None and not measure.parts[0].laws else components[0].support
+    if measure is not None and measure.parts[0].laws:
+        support = tuple(work.visible(c) for c in measure.support)
+    cuts = [c for c in support if not work.facts.given(*model.space).holds(c) or not c.free_symbols <= set(parameters)]
+    k = kernel(components[0].density, parameters, work.facts.given(*components[0].support))
+    factors = sorted(k.factors(), key=lambda f: (isinstance(f, sp.exp), f.as_base_exp()[0].is_Add)) + [indicator(both(cuts))] * bool(cuts)
+    left = notation.posterior_density(model, parameters, parameters)
+    shown = Times(*factors) if len(factors) > 1 else sp.Mul(*factors)
+    lead = "With this prior," if model.prior is not None and model.prior.kind == "jeffreys" else "Multiplying the likelihood by the prior,"
+    work.say(lead, show=chain(left if measure is not None else left.args[0], "propto", shown))
+
+
+def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kernel: bool) -> None:
+    """Name the family, if there is one, and define the abbreviations."""
+    model, variables, part = work.model, measure.variables, measure.parts[0]
+    if (named := mixture(measure)) is not None:
+        left = notation.posterior_law(model, targets[0], variables[0])
+        if len(measure.parts) > 1:
+            lead = "Each component of the prior is updated on its own, and its weight is multiplied by the density that it gives to the data. So"
+            left = left.args[0]
+        elif not after_kernel:
+            lead = "so" if work.steps[-1].display else "Then"
+        elif measure.law is not None and measure.law.family.name == "Normal":
+            lead = "and completing the square gives"
+        else:
+            lead = f"which is the kernel of {article(named)} distribution:" if measure.law is not None else "so"
+        work.say(lead, show=chain(left, "~", named, boxed=True))
+    elif len(measure.parts) == 1 and part.laws:
+        lines = []
+        for k, (variable, law) in enumerate(part.laws):
+            given = [v for v, _ in part.laws[k + 1 :] if law.has(v)]
+            left = Given([variable], [*given, *notation.data(model)]) if given else notation.posterior_law(model, variable, variable)
+            lines.append(chain(left, "~", law))
+        independent = not any(isinstance(line.sides[0], Given) for line in lines)
+        work.say("which factorises, so the parameters are independent, with" if independent else "which factorises as", show=lines)
+    elif len(measure.parts) > 1 and part.normaliser is not None:
+        shares = Plus(*(Times(p.weight, _named_or_density(work, measure, p)) for p in measure.parts))
+        work.say("Each component of the prior is updated on its own, and its weight is multiplied by the density that it gives to the data. So the posterior is", show=shares)
+    elif len(measure.parts) == 1 and part.shape.has(*work.abbreviations):
+        left = notation.posterior_density(model, targets, variables)
+        cut = [indicator(both(measure.support))] * bool(measure.support)
+        work.say("and completing the square gives", show=chain(left, "propto", Times(part.shape, *cut) if cut else part.shape, variables=variables))
+    if definitions := new_abbreviations(work):
+        work.say("where" if work.steps[-1].display else "Write", show=definitions)
+    if len(measure.parts) > 1 and part.normaliser is not None:
+        look = notation.posterior_density(model, targets, variables)
+        work.say("Written as a density, with the mass of an atom at the atom, this is" if any(p.atoms for p in measure.parts) else "Written as a density, this is", show=chain(look, "=", density_of(work, measure), boxed=named is None), minor=named is not None)
+
+
+def _named_or_density(work: Work, measure: Measure, part: object) -> sp.Expr:
+    alone = replace(measure, parts=(replace(part, weight=sp.S.One),))  # type: ignore[type-var]
+    return mixture(alone) or written_density(work, alone)
+
+
+def article(law: sp.Expr) -> str:
+    """"a Gamma", "an inverse Gamma", "a normal"."""
+    name = {"Normal": "normal", "Uniform": "uniform", "StudentT": "Student", "InverseGamma": "inverse Gamma"}
+    words = name.get(law.family.name, law.family.name)
+    return ("an " if words[0] in "aeioAEIO" else "a ") + words
+
+
+def behaviour(divergence: Divergent) -> Text:
+    """Why an integral diverges, in words."""
+    place = chain(divergence.variable, ":=", divergence.point)
+    if divergence.like == 1:
+        return text("near {} it does not decay", place)
+    return text("near {} it behaves like {}", place, divergence.like)
+
+
+def _refuse_improper(work: Work, divergence: Divergent) -> NoReturn:
+    when = work.new_conditions()
+    infinite = chain(notation.marginal(work.model), "=", sp.oo)
+    lead = text("When {}, this", when) if when else text("This")
+    work.say("{} has no finite integral: {}. So {} and the posterior is improper.", lead, behaviour(divergence), infinite)
+    work.refuse("improper_posterior", f"the posterior is improper: its kernel is not integrable near {divergence.variable.name} = {divergence.point}")
+
+
+def target_variable(work: Work, target: sp.Expr) -> sp.Symbol:
+    """The symbol in which the target's density is written: the user's name for it, if there is one."""
+    variables: dict[sp.Expr, sp.Symbol] = work.memo.setdefault("target variables", {})
+    if target not in variables:
+        facts = work.facts.given(*posterior_measure(work).support)
+        names = [name.name for name, meaning in work.model.lets.items() if meaning == target and not meaning.has(Aggregate)]
+        work.taken -= set(names)
+        wanted = [*names, *(name for name in work.ask.at if name not in work.taken), "phi", "psi", "eta", "xi"]
+        variables[target] = target if target in work.model.parameters else work.symbol(wanted, "parameter", **assumptions_of(target, facts))
+    return variables[target]
+
+
+def target_measure(work: Work, target: sp.Expr) -> Measure:
+    """The posterior of one function of the parameters, derived and written down. May get `Stuck`."""
+    measure, y = posterior_measure(work), target_variable(work, target)
+    if measure.variables == (target,):
+        return measure
+    work.closed_forms()
+    one = len(measure.parts) == 1
+    images = [
+        image
+        for part, component in zip(measure.parts, measure.components(normalised=False))
+        for image in pushforward(*measure.restricted(part, component, target), target, y, work.case)
+    ]
+    try:
+        image, mass = normalise(work, [y], _joined(images, work), tag="n")
+    except (Divergent, Empty):
+        raise Stuck("the image has no finite mass") from None
+    if mass is None and not one:
+        raise Stuck("the image has no closed form")
+    how = "Integrating out the other parameters" if y == target else "Changing variables to {}"
+    if len(image.parts) == 1 and image.law is None and not image.parts[0].atoms:
+        left = notation.posterior_density(work.model, [target], [y])
+        cut = [indicator(both(image.support))] * bool(image.support)
+        work.say(how + " gives", *[chain(y, ":=", target)] * (y != target), show=chain(left, "propto", sp.Mul(work.neat(image.parts[0].shape), *cut), variables=(y,)))
+        if definitions := new_abbreviations(work):
+            work.say("where", show=definitions)
+    else:
+        work.say(how + " gives its posterior.", *[chain(y, ":=", target)] * (y != target), verified="definition")
+        _state_law(work, image, [target], after_kernel=False)
+    return image
+
+
+def _joined(components: list[Component], work: Work) -> list[Component]:
+    """Summands with the same support as one."""
+    sums: dict[tuple[frozenset[sp.Basic], object], Component] = {}
+    for c in components:
+        key = (frozenset(c.support), c.atoms)
+        sums[key] = replace(c, density=tidy(c.density + sums[key].density, work.facts.given(*c.support))) if key in sums else c
+    return list(sums.values())

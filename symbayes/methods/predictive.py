@@ -1,0 +1,153 @@
+"""The marginal density of the data, and the law of the next observation."""
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.regions import span
+from symbayes.algebra.symbols import both, restate
+from symbayes.algebra.tidy import tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.families import identify
+from symbayes.calculus.integrate import integrate
+from symbayes.calculus.kernel import kernel
+from symbayes.derivation.display import Given, Random, Shown, call, value
+from symbayes.derivation.quantities import Expect, ObservationExpect
+from symbayes.derivation.steps import chain
+from symbayes.errors import InputError
+from symbayes.methods import notation
+from symbayes.methods.laws import integral, integral_of, zero_outside
+from symbayes.methods.likelihood import likelihood
+from symbayes.methods.posterior import posterior_measure
+from symbayes.methods.prior import prior_measure
+from symbayes.methods.statistics import new_definitions
+from symbayes.methods.work import Answer, Work
+from symbayes.model.model import Sample
+
+
+def require_sampling_distribution(work: Work) -> None:
+    if not work.model.samples or any(sample.proportional for sample in work.model.samples):
+        given = "only a kernel of the likelihood" if work.model.samples else "only the posterior"
+        work.refuse("no_sampling_distribution", f"this needs the distribution of the data, and {given} is given")
+
+
+def marginal(work: Work) -> Answer:
+    require_sampling_distribution(work)
+    measure, look = posterior_measure(work), notation.marginal(work.model)
+    constant = likelihood(work).constant(work)
+    try:
+        prior_mass, lead = prior_measure(work)[1], "Putting back the constants of the likelihood and the prior and integrating,"
+    except Divergent:
+        prior_mass, lead = sp.S.One, "The prior is improper, so the marginal is fixed only up to the prior's constant. With the prior as written,"
+    if definitions := new_definitions(work):
+        work.say("Write", show=definitions)
+    if work.memo["mass"] is not None and prior_mass is not None:
+        found = work.neat(work.visible(constant * work.memo["mass"] / prior_mass))
+        work.say(lead, show=chain(look, "=", found, boxed=True))
+        work.provided()
+        return Answer(found, look.args[0])
+    variables = list(measure.variables)
+    joint, prior = (
+        sp.Add(*(integral(c.density.xreplace(dict(c.atoms)), [v for v in variables if v not in dict(c.atoms)], c.support, work.case) for c in components))
+        for components in (work.memo["kernel"], work.model.prior.components)  # type: ignore[union-attr]
+    )
+    formula = constant * joint / (prior if prior_mass is None else work.neat(prior_mass))
+    work.say("No closed form was found for", show=chain(look.args[0], ":=", formula, boxed=True))
+    return Answer(formula, look.args[0], value(look))
+
+
+def predictive(work: Work) -> Answer:
+    require_sampling_distribution(work)
+    work.memo["name single observations"] = True
+    measure = posterior_measure(work)
+    event = None if work.ask.event is None else value(work.adopt(work.ask.event))
+    sample = _next_sample(work, event)
+    new = {c: work.symbol([f"{c}_new"], work.roles[c], **c.assumptions0) for c in sample.columns}
+    work.ranges += [restate(c, new) for c in (*sample.support, *work.model.known) if c.has(*new) and not c.has(*measure.variables)]
+    work.case.learn(*work.ranges)
+    work.memo["renamed"] = {symbol: column for column, symbol in new.items()}
+    answer = _density(work, sample, new) if event is None else _event(work, sample, new, event)
+    work.provided()
+    return answer
+
+
+def _next_sample(work: Work, event: sp.Basic | None) -> Sample:
+    samples = work.model.samples
+    named = [s for s in samples if s.observation.name in work.ask.at or (event is not None and event.has(s.observation))]
+    if event is not None and not named:
+        raise InputError(f"predictive: the event {event} says nothing about a new observation")
+    if len(samples) > 1 and len(named) != 1:
+        raise InputError("predictive: name one sample's observation, in `event` or in `at`")
+    return (named or samples)[0]
+
+
+def _density(work: Work, sample: Sample, new: dict[sp.Symbol, sp.Symbol]) -> Answer:
+    model, measure, x = work.model, posterior_measure(work), new[sample.observation]
+    support = tuple(restate(c, new) for c in sample.support if not c.has(*measure.variables))
+    moving = [indicator(restate(c, new)) for c in sample.support if c.has(*measure.variables)]
+    density = sample.density.xreplace(new) * sp.Mul(*moving)
+    look = call("f" if "p" in work.taken else "p", x, given=notation.observed(model))
+    averaged = Shown(call("E", density, given=notation.observed(model)), Expect(density))
+    with work.attempt():
+        work.closed_forms()
+        try:
+            found = work.neat(measure.expect(density, work.case if moving else work.case.inside((), x)))
+        except Divergent:
+            raise Stuck("the predictive density is infinite somewhere") from None
+        law = _family(work, found, x, support)
+        show = [chain(look, ":=", averaged, "=", found, boxed=True), *[both(support)] * bool(support)]
+        work.say("Averaging the density of a new observation over the posterior,", show=show)
+        if law is not None:
+            work.say("That is,", show=chain(Shown(Given([Random(x)], notation.data(model)), Expect(density)), "~", law, variables=(x,)))
+        return Answer(zero_outside(found, support, (x,)), look, family=None if law is None else law.family.name)
+    formula = integral_of(work, measure, density)
+    work.say("No closed form was found for", show=chain(look, ":=", formula, boxed=True))
+    return Answer(formula, look, Expect(density * sp.Mul(*map(indicator, support))))
+
+
+def _family(work: Work, density: sp.Expr, x: sp.Symbol, support: tuple[sp.Basic, ...]) -> sp.Expr | None:
+    probe = work.case.aside()
+    try:
+        intervals = span(support, x, probe)
+    except Stuck:
+        return None
+    if len(intervals) != 1 or density.is_Add:
+        return None
+    facts = probe.facts.given(*intervals[0].interior(x))
+    k = kernel(density, [x], facts)
+    law = identify(k, x, intervals[0], facts) if k.powers or k.exponent else None
+    return None if law is None else law.func(law.family.name, *(work.neat(tidy(p, facts)) for p in law.parameters))
+
+
+def _event(work: Work, sample: Sample, new: dict[sp.Symbol, sp.Symbol], event: sp.Basic) -> Answer:
+    model, measure, x = work.model, posterior_measure(work), sample.observation
+    covariates = {c: new[c] for c in sample.covariates}
+    support = tuple(restate(c, new) for c in sample.support)
+    integrand = (sample.density * indicator(event)).xreplace(new)
+    shown = event.xreplace({**covariates, x: Random(new[x])})
+    look = call("P", shown, given=notation.observed(model))
+    conditional = ObservationExpect(indicator(event), x)
+    with work.attempt():
+        work.closed_forms()
+        inner = work.case.inside([*model.space, *measure.support], *measure.variables)
+        try:
+            with work.attempt():
+                given = tidy(integrate(integrand, [new[x]], support, inner), inner.facts)
+                found = work.neat(measure.expect(given, work.case))
+                left = call("P", shown, given=model.parameters)
+                work.say("Given the parameter,", show=chain(left if covariates else Shown(left, conditional), "=", given))
+                work.say("and averaging over the posterior,", show=chain(look, ":=", notation.mean(model, given), "=", found, boxed=True))
+                return Answer(found, look)
+            fixed = tuple(c for c in support if not c.has(*measure.variables))
+            density = sample.density.xreplace(new) * sp.Mul(*(indicator(c) for c in support if c not in fixed))
+            averaged = measure.expect(density, work.case.inside(fixed, new[x]))
+            found = work.neat(integrate(averaged * indicator(restate(event, new)), [new[x]], fixed, work.case))
+        except Divergent:
+            raise Stuck("a part of the probability diverges") from None
+        work.say("The predictive density is", show=chain(notation.mean(model, density), "=", work.neat(averaged)))
+        work.say("and over the event it integrates to", show=chain(look if covariates else Shown(look, Expect(conditional)), "=", found, boxed=True))
+        return Answer(found, look)
+    given = integral(integrand, [new[x]], support, work.case.inside((), *measure.variables))
+    formula = integral_of(work, measure, given)
+    work.say("No closed form was found for", show=chain(look, ":=", formula, boxed=True))
+    return Answer(formula, look, Expect(given if covariates else conditional))

@@ -1,0 +1,135 @@
+"""The prior: stating it, and finding whether it is proper."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.symbols import both, conjuncts
+from symbayes.algebra.tidy import tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.measure import Measure
+from symbayes.derivation.display import Given, Notation, Shown, call, value
+from symbayes.derivation.quantities import PriorDensity
+from symbayes.derivation.steps import chain
+from symbayes.errors import InputError, Unknown
+from symbayes.methods import notation
+from symbayes.methods.laws import Empty, normalise
+from symbayes.methods.work import Work
+from symbayes.model.distributions import Law, PointMass
+from symbayes.model.model import Component, Prior
+
+
+def prior_components(work: Work) -> list[Component]:
+    """The prior on the parameter space, as it was given."""
+    model = work.model
+    if model.prior is None:
+        raise InputError(f"{work.ask.find} needs a prior")
+    if model.prior.kind == "jeffreys" and not model.prior.components:
+        from symbayes.methods.objective import jeffreys_density
+
+        density = work.written_out(jeffreys_density(work))
+        work.model = model = replace(model, prior=Prior("jeffreys", (Component(density),), (density,)))
+    assert model.prior is not None
+    return [replace(c, support=conjuncts(*c.support, *model.space)) for c in model.prior.components]
+
+
+def prior_measure(work: Work) -> tuple[Measure, sp.Expr | None]:
+    """The prior as a probability measure, and the mass that it was divided by. Raises `Divergent` if it is improper."""
+    try:
+        return normalise(work, list(work.model.parameters), prior_components(work), tag="")
+    except Empty:
+        raise InputError("prior: it has no mass on the parameter space") from None
+
+
+def is_proper(work: Work) -> bool | None:
+    """None where that depends on the hyperparameters or is not known."""
+    if "proper" not in work.memo:
+        prior_components(work)
+        probe = Work(work.model, work.ask, work.case.supposed)
+        try:
+            measure, mass = prior_measure(probe)
+            known = mass is not None and probe.case.supposed == work.case.supposed
+            work.memo["prior"] = (probe, measure, mass) if known else None
+            work.memo["proper"] = True if known else None
+        except Divergent:
+            work.memo["proper"] = False if probe.case.supposed == work.case.supposed else None
+        except Stuck:
+            work.memo["proper"] = None
+    return work.memo["proper"]
+
+
+def proper_prior(work: Work, needs: str) -> tuple[Measure, sp.Expr | None]:
+    """The same as `prior_measure`, but an improper prior is a refusal that says what `needs` a proper one."""
+    if work.model.prior is not None and work.model.prior.kind == "posterior":
+        raise Unknown(f"{needs} needs the likelihood and the prior, and only the posterior is given")
+    try:
+        return prior_measure(work)
+    except Divergent:
+        work.say("The prior is improper, so {} is not defined.", needs, verified="definition")
+        work.refuse("improper_prior", f"the prior is improper, so {needs} is not defined")
+
+
+def state_prior(work: Work) -> None:
+    """Write the prior down, once."""
+    components = prior_components(work)
+    model, prior = work.model, work.model.prior
+    if work.memo.get("prior stated") or prior is None:
+        return
+    work.memo["prior stated"] = True
+    with work.about("posterior"):
+        if prior.kind == "posterior":
+            _state_posterior(work, prior)
+        elif prior.kind != "jeffreys":
+            _state_given(work, prior, components)
+        if prior.code is not None:
+            work.say("As a Python function, its density reads", show=prior.code, minor=True)
+    if any(work.facts.given(*c.support).sign(c.density) == -1 for c in components):
+        work.say("This is negative, so it is no density.", verified="definition")
+        work.refuse("not_a_density", f"the {'posterior' if model.samples == () else 'prior'} is negative")
+
+
+def _is_named(prior: Prior) -> bool:
+    return bool(prior.written) and all(value(entry).has(Law, PointMass) for entry in prior.written)
+
+
+def _subject(work: Work, parameter: sp.Symbol, entry: sp.Expr, more: list[sp.Basic]) -> Notation | sp.Symbol:
+    given = [p for p in work.model.parameters if p != parameter and entry.has(p)] + more
+    return Given([parameter], given) if given else Shown(parameter, call(r"\pi", parameter))
+
+
+def _state_posterior(work: Work, prior: Prior) -> None:
+    model = work.model
+    if _is_named(prior):
+        laws = [chain(_subject(work, p, e, notation.data(model)), "~", e) for p, e in zip(model.parameters, prior.written)]
+        work.say("Suppose that the posterior is", show=laws)
+    else:
+        left = call(r"\pi", *model.parameters, given=notation.observed(model))
+        work.say("Suppose that the posterior is", show=[chain(left, "propto", prior.written[0]), *[both(model.space)] * bool(model.space)])
+
+
+def _state_given(work: Work, prior: Prior, components: list[Component]) -> None:
+    model, theta = work.model, work.model.parameters[0]
+    density = notation.prior_density(model)
+    if _is_named(prior):
+        laws = [chain(_subject(work, p, e, []), "~", e) for p, e in zip(model.parameters, prior.written)]
+        facts = work.facts.given(*(c for part in prior.components for c in part.support))
+        cut = [c for c in model.space if len(prior.components) == 1 and not facts.holds(c)]
+        work.say("Take the prior" if len(laws) == 1 or any(isinstance(c.sides[0], Given) for c in laws) else "Take the independent priors", show=laws)
+        if cut:
+            work.say("restricted to {}.", both(cut), verified="definition")
+        elif len(laws) == 1 and isinstance(law := prior.written[0], Law):
+            support = [both(law.support(theta))] * bool(law.support(theta))
+            work.say("Its density is" if not theta.is_integer else "Its mass function is", show=[chain(density, "=", law.written(theta)), *support], minor=True)
+        return
+    proper = is_proper(work)
+    probe, measure, mass = work.memo.get("prior") or (work, None, None)
+    written = sp.S.One if prior.kind == "flat" else prior.written[0] if len(prior.written) == 1 else sp.Mul(*prior.written)
+    exact = mass is not None and tidy(probe.written_out(mass), probe.facts) == 1
+    ranges = [both(model.space)] * bool(model.space)
+    lead = "Take the " + "improper " * (proper is False) + "flat " * (prior.kind == "flat") + "prior"
+    named = written.has(Law, PointMass)
+    work.say(lead, show=[chain(density.args[0] if named else density, "=" if exact else "propto", written), *ranges])
+    if measure is not None and measure.law is not None:
+        law = chain(Shown(theta, PriorDensity(theta)), "~", probe.visible(measure.law))
+        work.say("That is, {}.", law, minor=True)

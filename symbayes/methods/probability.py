@@ -1,0 +1,81 @@
+"""Posterior probabilities and Bayes factors."""
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.regions import negation
+from symbayes.algebra.symbols import is_inequality, relation
+from symbayes.algebra.tidy import ratio, size
+from symbayes.calculus.measure import Measure
+from symbayes.derivation.display import Frac, Name, Shown, Times, call, value
+from symbayes.derivation.quantities import PriorExpect
+from symbayes.derivation.steps import chain
+from symbayes.errors import InputError
+from symbayes.methods import notation
+from symbayes.methods.laws import integral_of
+from symbayes.methods.posterior import posterior_measure, target_measure, target_variable
+from symbayes.methods.prior import proper_prior
+from symbayes.methods.work import Answer, Work
+
+
+def probability(work: Work) -> Answer:
+    measure, event = posterior_measure(work), _event(work, work.ask.event)
+    look = notation.probability(work.model, event)
+    with work.attempt():
+        found = work.neat(chance(work, measure, event))
+        work.say("Summing the posterior over the event," if measure.variables[0].is_integer else "Integrating the posterior over the event,", show=chain(look, "=", found, boxed=True))
+        work.provided()
+        return Answer(found, look.args[0])
+    formula = integral_of(work, measure, indicator(event))
+    work.say("No closed form was found for", show=chain(look.args[0], ":=", formula, boxed=True))
+    return Answer(formula, look.args[0], value(look))
+
+
+def _event(work: Work, written: object) -> sp.Basic:
+    event = value(work.adopt(written))
+    if event.free_symbols and not event.has(*work.model.parameters):
+        raise InputError(f"{work.ask.find}: the event {event} says nothing about the parameters")
+    return event
+
+
+def chance(work: Work, measure: Measure, event: sp.Basic) -> sp.Expr:
+    """The probability of the event. A comparison of two parameters goes through their difference or their ratio."""
+    work.closed_forms()
+    if is_inequality(event) and sum(event.has(v) for v in measure.variables) > 1 and measure is work.memo.get("posterior"):
+        facts = work.facts.given(*measure.support)
+        constant, difference = (event.lhs - event.rhs).as_independent(*measure.variables, as_Add=True)
+        positive = facts.positive(event.lhs) and facts.positive(event.rhs) and constant == 0
+        target, level = (event.lhs / event.rhs, 1) if positive else (difference, -constant)
+        with work.attempt():
+            if any(v.is_integer for v in measure.variables) or facts.holds(relation(event.lhs, "<", 1)):
+                raise Stuck("a bounded ratio has no simpler law")
+            image = target_measure(work, target)
+            return image.expect(indicator(relation(target_variable(work, target), event.rel_op, level)), work.case)
+    return measure.expect(indicator(event), work.case)
+
+
+def bayes_factor(work: Work) -> Answer:
+    measure, null = posterior_measure(work), _event(work, work.ask.options["null"])
+    prior, _ = proper_prior(work, "a Bayes factor")
+    events = (null, negation(null))
+    after = [notation.probability(work.model, event) for event in events]
+    before = [Shown(call("P", event), PriorExpect(indicator(event))) for event in events]
+    look, odds = Name("B_{01}"), Times(Frac(*after), Frac(*before[::-1]))
+    with work.attempt():
+        p, q = (work.neat(chance(work, m, null)) for m in (prior, measure))
+        if p in (0, 1):
+            work.say("The prior gives", show=chain(before[0], "=", p))
+            work.refuse("undefined_odds", f"the prior gives the null probability {p}, so there are no prior odds; a point null needs a PointMass")
+        work.say("Before and after the data, the null has probability", show=[chain(before[0], "=", p), chain(after[0], "=", q)])
+        parts = [work.neat(1 - r) for r in (p, q)]
+        found = work.neat(ratio(q * parts[0], p * parts[1], work.facts))
+        atomic = isinstance(null, sp.Eq) and not measure.variables[0].is_integer
+        if atomic and size(opened := work.neat(work.written_out(found))) < 60:
+            found = opened
+        work.say("The Bayes factor is the posterior odds over the prior odds,", show=chain(look, ":=", odds, "=", found, boxed=True))
+        work.provided()
+        return Answer(found, look)
+    work.say("The Bayes factor is the posterior odds over the prior odds,", show=chain(look, ":=", odds, boxed=True))
+    q, p = (integral_of(work, m, indicator(null)) for m in (measure, prior))
+    return Answer(q * (1 - p) / (p * (1 - q)), look, value(odds))

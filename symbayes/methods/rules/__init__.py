@@ -1,0 +1,86 @@
+"""Bayes rules by the shape of the loss. A shape's function gives None for a loss that is not of its shape."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.measure import Measure
+from symbayes.derivation.display import Shown
+from symbayes.derivation.quantities import LeastLoss
+from symbayes.derivation.steps import Text, chain, text
+from symbayes.methods import notation
+from symbayes.methods.loss import Decision
+from symbayes.methods.posterior import behaviour
+from symbayes.methods.work import Answer, Work
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A Bayes rule. `risk` derives its posterior risk, given the look of that; `infinite` says that there is none."""
+
+    answer: Answer
+    risk: Callable[[sp.Expr], Answer] | None = None
+    infinite: bool = False
+    risk_definition: sp.Basic | None = None
+
+
+@dataclass(frozen=True)
+class Setting:
+    work: Work
+    measure: Measure
+    problem: Decision
+    look: sp.Expr
+    name: str
+
+    def expect(self, g: sp.Expr) -> sp.Expr:
+        self.work.closed_forms()
+        return self.measure.expect(g, self.work.case)
+
+    def finite(self, g: sp.Expr) -> Divergent | None:
+        """Suppose what it takes for g to have a posterior mean; or say where it has none."""
+        try:
+            with self.work.attempt():
+                self.work.closed_forms()
+                self.measure.require_mean(g, self.work.case)
+        except Divergent as divergence:
+            return divergence
+        return None
+
+    def allowed(self, point: sp.Expr) -> sp.Expr:
+        """The action nearest to a point, for an expected loss that falls up to the point and rises after it."""
+        if len(self.problem.actions) > 1 or self.problem.action.is_integer:
+            raise Stuck("the action space has gaps")
+        on, facts = self.problem.actions[0], self.work.facts
+        return facts.smallest(on.high, facts.largest(on.low, point))
+
+    def when(self) -> Text:
+        conditions = self.work.new_conditions()
+        return text("When {}, the", conditions) if conditions else text("The")
+
+    def refuse_infinite(self, g: sp.Expr, divergence: Divergent) -> NoReturn:
+        work = self.work
+        size = g if work.facts.given(*self.measure.support).nonnegative(g) else sp.Abs(g)
+        infinite = chain(notation.mean(work.model, size), "=", sp.oo)
+        work.say("{} posterior density times {} is not integrable: {}. So {}, and every action has infinite expected loss.", self.when(), size, behaviour(divergence), infinite)
+        work.refuse("infinite_risk", "the posterior expected loss is infinite for every action")
+
+    def risk_at(self, point: sp.Expr, look: sp.Expr) -> Answer:
+        """The posterior expected loss of one action."""
+        work, a = self.work, self.problem.action
+        named = work.hide(point)
+        try:
+            found = work.neat(self.expect(self.problem.loss.xreplace({a: named})))
+        except Divergent:
+            raise Stuck("a part of the risk diverges") from None
+        return self.state_risk(look, found)
+
+    def state_risk(self, look: sp.Expr, *forms: sp.Expr) -> Answer:
+        problem = self.problem
+        left = look if len(forms) > 1 else Shown(look, LeastLoss(problem.loss, problem.action, problem.constraints))
+        signs = [":=" if len(forms) > 1 else "="] + ["="] * len(forms)
+        self.work.say("Its posterior risk is", show=chain(left, *(part for pair in zip(signs, forms) for part in pair), boxed=True))
+        return Answer(forms[-1], look)

@@ -1,0 +1,118 @@
+"""Any other loss: compute the posterior expected loss and minimise it over the action space."""
+
+from contextlib import suppress
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.regions import BRANCHING
+from symbayes.algebra.tidy import size, tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.integrate import at_point, points
+from symbayes.calculus.kernel import linear_parts
+from symbayes.calculus.optimise import best_of, minimiser
+from symbayes.derivation.display import Shown, value
+from symbayes.derivation.quantities import BestAction
+from symbayes.derivation.steps import chain
+from symbayes.methods import notation
+from symbayes.methods.laws import integral_of
+from symbayes.methods.posterior import behaviour
+from symbayes.methods.rules import Rule, Setting
+from symbayes.methods.work import Answer, assumptions_of
+
+_LONGEST_SHOWN = 60
+
+
+def _best(setting: Setting) -> sp.Expr:
+    problem = setting.problem
+    return Shown(setting.look, BestAction(problem.loss, problem.action, problem.constraints))
+
+
+def by_comparison(setting: Setting) -> Rule | None:
+    """A few actions: work out the expected loss of each."""
+    work, problem, a = setting.work, setting.problem, setting.problem.action
+    lists = [points(a, on) for on in problem.actions]
+    if None in lists:
+        return None
+    losses = {action: at_point(problem.loss, {a: action}) for part in lists for action in part or ()}
+    try:
+        costs = {action: work.neat(setting.expect(loss)) for action, loss in losses.items()}
+    except Divergent:
+        raise Stuck("an action has infinite expected loss") from None
+    lines = [chain(notation.expected_loss(work.model, losses[action], action), "=", cost) for action, cost in costs.items()]
+    work.say("The actions have posterior expected losses", show=lines)
+    found = best_of(list(costs.items()), work.case)
+    work.say(f"and the {setting.name} takes the cheapest, or the smaller of two that tie:", show=chain(_best(setting), "=", found, boxed=True))
+    return Rule(Answer(found, setting.look), lambda look: setting.state_risk(look, work.facts.smallest(*costs.values())))
+
+
+def by_minimising(setting: Setting) -> Rule | None:
+    """Write the loss as a sum of f(theta) h(a), so that its mean needs a few moments."""
+    work, model, problem, a = setting.work, setting.work.model, setting.problem, setting.problem.action
+    work.closed_forms()
+    facts = work.facts.given(*model.space, *setting.measure.support, *problem.constraints)
+    parts = linear_parts(problem.loss, model.parameters, facts)
+    if any(basis.has(a) for basis in parts):
+        return _with_the_action_inside(setting)
+    bases = [basis for basis in parts if basis != 1]
+    divergent = {basis: found for basis in bases if (found := setting.finite(basis)) is not None}
+    if any(parts[basis].has(a) for basis in divergent):
+        if len(divergent) == 1 and 0 not in facts.signs(parts[next(iter(divergent))]):
+            setting.refuse_infinite(*next(iter(divergent.items())))
+        return _with_the_action_inside(setting)
+    names = {basis: sp.Dummy(real=True, **{k: v for k, v in assumptions_of(basis, facts).items() if k != "integer"}) for basis in bases if basis not in divergent}
+    cost = sp.Add(parts.get(sp.S.One, 0), *(parts[basis] * name for basis, name in names.items()))
+    looks = {name: notation.mean(model, basis) for basis, name in names.items()}
+    left = notation.expected_loss(model, problem.loss, a)
+    if divergent:
+        basis, divergence = next(iter(divergent.items()))
+        work.say("{} posterior risk is infinite, since {} has no mean: {}. Differences between actions are still finite, and come from", setting.when(), basis, behaviour(divergence), show=cost.xreplace(looks))
+    else:
+        work.say("Taking the posterior mean term by term,", show=chain(left, "=", cost.xreplace(looks)))
+    case = work.case
+    general = None
+    with suppress(Stuck):
+        probe = case.aside()
+        found = minimiser(cost, a, list(problem.actions), probe)
+        general = None if probe.supposed or found.has(*BRANCHING) else found
+    moments = {}
+    for basis, name in names.items():
+        with suppress(Stuck), work.case.trial():
+            moments[name] = setting.expect(basis)
+    if general is not None:
+        needed = [name for name in names.values() if general.has(name)]
+        work.say("This falls and then rises in {}, and its derivative vanishes at", a, show=chain(a, ":=", general.xreplace(looks)))
+        if not all(name in moments for name in needed):
+            formula = general.xreplace({name: integral_of(work, setting.measure, basis) for basis, name in names.items() if name in needed})
+            work.say("No closed form was found for the expectation, so the " + setting.name + " is", show=chain(setting.look, ":=", formula, boxed=True))
+            return Rule(Answer(formula, setting.look, value(general.xreplace(looks))), infinite=bool(divergent))
+        work.say("Under the posterior,", show=[chain(looks[name], "=", work.neat(moments[name])) for name in needed])
+        best, lead = tidy(general.xreplace(moments), work.facts), f"so the {setting.name} is"
+    elif len(moments) == len(names):
+        work.say("Under the posterior,", show=[chain(looks[name], "=", work.neat(moment)) for name, moment in moments.items()])
+        best, lead = minimiser(cost.xreplace(moments), a, list(problem.actions), case), f"and minimising over the actions gives the {setting.name}"
+    else:
+        raise Stuck("a moment has no closed form")
+    work.say(lead, show=chain(setting.look if divergent else _best(setting), "=", work.neat(best), boxed=True))
+
+    def risk(look: sp.Expr) -> Answer:
+        if len(moments) < len(names):
+            raise Stuck("a moment has no closed form")
+        least = cost.xreplace({a: best}) if general is None else tidy(cost.xreplace({a: general}), work.facts)
+        return setting.state_risk(look, work.neat(least.xreplace(moments)))
+
+    return Rule(Answer(work.neat(best), setting.look), risk, infinite=bool(divergent))
+
+
+def _with_the_action_inside(setting: Setting) -> Rule:
+    work, problem, a = setting.work, setting.problem, setting.problem.action
+    inner = work.case.inside(problem.constraints, a)
+    try:
+        cost = tidy(setting.measure.expect(problem.loss, inner), inner.facts)
+    except Divergent as divergence:
+        setting.refuse_infinite(problem.loss, divergence)
+    if size(cost) < _LONGEST_SHOWN:
+        work.say("The posterior expected loss is", show=chain(notation.expected_loss(work.model, problem.loss, a), "=", work.neat(cost)))
+    best = minimiser(cost, a, list(problem.actions), work.case)
+    work.say(f"Minimising over the actions gives the {setting.name}", show=chain(_best(setting), "=", work.neat(best), boxed=True))
+    return Rule(Answer(work.neat(best), setting.look), lambda look: setting.state_risk(look, work.neat(cost.xreplace({a: best}))))

@@ -1,0 +1,175 @@
+"""Losses with a kink or a jump where the action meets the target: the rules are quantiles, modes and centres."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.polynomials import coefficients, factored, vanishes
+from symbayes.algebra.regions import BRANCHING, Interval, pieces
+from symbayes.algebra.symbols import both, ordered, relation
+from symbayes.algebra.tidy import tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.optimise import lowest_by_slope
+from symbayes.derivation.display import Plus, Shown, Times, call
+from symbayes.derivation.quantities import BestAction, Quantile
+from symbayes.derivation.steps import chain, text
+from symbayes.methods import notation
+from symbayes.methods.intervals import quantile_equation, quantiles
+from symbayes.methods.laws import new_abbreviations, normalise
+from symbayes.methods.modes import posterior_mode
+from symbayes.methods.posterior import behaviour, target_measure
+from symbayes.methods.rules import Rule, Setting
+from symbayes.methods.work import Answer
+
+
+def _in_the_action(setting: Setting) -> list[tuple[sp.Expr, Interval]]:
+    """The smooth pieces of the loss as the action runs over the line, from left to right."""
+    work, problem = setting.work, setting.problem
+    if not problem.loss.has(*BRANCHING):
+        return []
+    a = sp.Dummy("a", real=True)
+    case = work.case.inside([*work.model.space, *setting.measure.support], *work.model.parameters)
+    found = list(pieces(problem.loss.xreplace({problem.action: a}), a, Interval(), case))
+    if any(on.guards for _, on in found):
+        return []
+    found.sort(key=lambda piece: sum(case.facts.at_most(other.high, piece[1].low) for _, other in found))
+    return [(formula.xreplace({a: problem.action}), on) for formula, on in found]
+
+
+def _own_words(setting: Setting, g: sp.Expr) -> sp.Expr:
+    target = setting.problem.target
+    return target if target is not None and vanishes(g - target) else g
+
+
+def _unrestricted(setting: Setting, g: sp.Expr) -> None:
+    """Get stuck unless every value of the target is an allowed action."""
+    work, problem = setting.work, setting.problem
+    facts = work.facts.given(*work.model.space, *setting.measure.support)
+    if problem.action.is_integer and not g.is_integer or not all(facts.holds(c.func(*(e.xreplace({problem.action: g}) for e in c.args))) for c in problem.constraints):
+        raise Stuck("the action space is narrower than the target's range")
+
+
+def by_quantile(setting: Setting) -> Rule | None:
+    work, model, a = setting.work, setting.work.model, setting.problem.action
+    parts = _in_the_action(setting)
+    lines = [coefficients(formula, a) or [] for formula, _ in parts]
+    if [len(line) for line in lines] != [2, 2]:
+        return None
+    facts = work.facts.given(*model.space, *setting.measure.support)
+    g = _own_words(setting, parts[0][1].high)
+    under, over = -lines[0][1], lines[1][1]
+    q = tidy(factored(under / (under + over)), facts)
+    if q.has(*model.parameters) or not all(vanishes(tidy(line[0] + line[1] * g, facts)) for line in lines):
+        return None
+    w = tidy(under + over, facts).as_independent(*model.parameters, as_Add=False)[1]
+    if not facts.nonnegative(w) or not all(work.case.suppose(relation(tidy(c / w, facts), ">", 0)) for c in (under, over)):
+        return None
+    _unrestricted(setting, g)
+    if (divergence := setting.finite(w)) is not None:
+        raise Stuck("the weight has no mean")
+    which = text("median") if q == sp.S.Half else text("quantile at level {}", q)
+    tilted = text(", after the posterior is reweighted by {}", w) if w != 1 else ()
+    work.say("The slope of the expected loss in {} changes sign at the posterior {} of {}{}.", a, which, g, tilted, verified="theorem")
+    definition = Quantile(g, q) if w == 1 else BestAction(setting.problem.loss, a, setting.problem.constraints)
+    rule = None
+    with work.attempt():
+        work.closed_forms()
+        measure = None
+        if w != 1:
+            components = [replace(c, density=c.density * w) for c in setting.measure.components(normalised=False)]
+            measure = normalise(work, list(model.parameters), components)[0]
+        (found,) = quantiles(work, g, [q], measure)
+        work.say(f"Solving for it, the {setting.name} is", show=chain(Shown(setting.look, definition), "=", found, boxed=True))
+        if definitions := new_abbreviations(work):
+            work.say("where", show=definitions)
+        rule = Answer(found, setting.look)
+    if rule is None and w != 1:
+        raise Stuck("a weighted quantile has no closed form")
+    if rule is None:
+        below = notation.probability(model, relation(g, "<=", setting.look)).args[0]
+        equation = quantile_equation(work, g, a, q)
+        words = "solves" if equation.rel_op == "==" else "is the least value with"
+        work.say(f"It has no closed form: the {setting.name} {words}", show=chain(below, ":=" if words == "solves" else ">=", q, boxed=True))
+        rule = Answer(equation, setting.look, definition)
+    if any(v.is_integer for v in model.parameters):
+        work.say("Where several values qualify, all are Bayes actions and this is the smallest.", minor=True, verified="definition")
+    work.provided()
+    if (divergence := setting.finite(w * g)) is not None:
+        infinite = chain(notation.mean(model, sp.Abs(w * g)), "=", sp.oo)
+        work.say("{} posterior risk is infinite, since {}: {}. The rule still minimises the difference between the losses of any two actions.", setting.when(), infinite, behaviour(divergence))
+        return Rule(rule, infinite=True)
+    work.provided("Its posterior risk is finite for")
+    return Rule(rule)
+
+
+def by_mode(setting: Setting) -> Rule | None:
+    work, model, problem, a = setting.work, setting.work.model, setting.problem, setting.problem.action
+    tests = [c for c in ordered(problem.loss.atoms(sp.Eq, sp.Ne)) if c.has(a)]
+    if len(tests) != 1 or len(line := coefficients(tests[0].lhs - tests[0].rhs, a) or []) != 2:
+        return None
+    hit, miss = (problem.loss.xreplace({tests[0]: sp.S(equal == isinstance(tests[0], sp.Eq))}) for equal in (True, False))
+    if hit != 0 or miss.has(a, *model.parameters) or not work.case.suppose(relation(miss, ">", 0)):
+        return None
+    g = _own_words(setting, -line[0] / line[1])
+    _unrestricted(setting, g)
+    atomic = any(v.is_integer and g.has(v) for v in model.parameters) or any(part.atoms for part in setting.measure.parts)
+    if atomic:
+        chance = notation.probability(model, relation(g, "==", a)).args[0]
+        cost = Plus(1, -chance) if miss == 1 else Times(miss, Plus(1, -chance))
+        work.say("The expected loss is {}, so the " + setting.name + " is the posterior mode.", chain(call("C", a, *notation.observed(model)), ":=", cost), verified="theorem")
+    else:
+        work.say("Each single value has posterior probability zero, so this loss is read as the limit of interval losses, whose rules tend to the posterior mode of {}.", g, verified="theorem")
+    answer = posterior_mode(work, g, setting.look)
+
+    def risk(look: sp.Expr) -> Answer:
+        if not atomic:
+            work.say("Every action misses with probability one, so the posterior risk is", show=chain(look, ":=", miss, boxed=True))
+            return Answer(miss, look)
+        image = target_measure(work, g)
+        if any(part.atoms for part in image.parts) or isinstance(answer.expression, sp.Piecewise):
+            heaviest = work.facts.largest(*(work.neat(s.density) for s in image.segments(work.case) if s.is_atom))
+        else:
+            heaviest = image.components()[0].density.xreplace({image.variables[0]: answer.expression})
+        return setting.state_risk(look, miss * (1 - work.neat(heaviest)))
+
+    return Rule(answer, risk, risk_definition=None if atomic else miss)
+
+
+def by_interval(setting: Setting) -> Rule | None:
+    work, model, problem, a = setting.work, setting.work.model, setting.problem, setting.problem.action
+    parts = _in_the_action(setting)
+    hits = [on for formula, on in parts if formula == 0]
+    misses = {formula for formula, _ in parts} - {sp.S.Zero}
+    if not hits or len(misses) != 1 or (miss := misses.pop()).has(a, *model.parameters):
+        return None
+    g, c = tidy((hits[0].low + hits[-1].high) / 2, work.facts), tidy((hits[-1].high - hits[0].low) / 2, work.facts)
+    if not c.is_finite or c.has(*model.parameters) or any(x.high != y.low for x, y in zip(hits, hits[1:])):
+        return None
+    work.closed_forms()
+    _unrestricted(setting, g := _own_words(setting, g))
+    image = target_measure(work, g)
+    (y,), segments = image.variables, image.segments(work.case, normalised=False)
+    if len(segments) != 1 or y.is_integer or segments[0].is_atom:
+        raise Stuck("the density is not one smooth piece")
+    density, on = segments[0].density, segments[0].on
+    if not work.case.suppose(relation(miss, ">", 0)) or not work.case.suppose(relation(on.high - on.low, ">", 2 * c)):
+        raise Stuck("one interval covers the support")
+    z = sp.Dummy("a", real=True)
+    slope = density.xreplace({y: z - c}) - density.xreplace({y: z + c})
+    found = work.neat(lowest_by_slope(slope, z, Interval(on.low + c, on.high - c), work.case))
+    covered = both([relation(a - c, "<=", g), relation(g, "<=", a + c)])
+    work.say("The " + setting.name + " maximises {}. That probability rises while the density is higher at {} than at {}, and then falls, so", notation.probability(model, covered).args[0], a + c, a - c,
+             show=chain(Shown(setting.look, BestAction(problem.loss, a, problem.constraints)), "=", found, boxed=True))
+
+    def risk(look: sp.Expr) -> Answer:
+        centre = work.hide(found)
+        work.case.learn(*Interval(on.low + c, on.high - c, False, False).bounds(centre))
+        try:
+            inside = image.expect(indicator((centre - c <= y) & (y <= centre + c)), work.case)
+        except Divergent:
+            raise Stuck("a part of the probability diverges") from None
+        return setting.state_risk(look, work.neat(miss * (1 - work.neat(inside))))
+
+    return Rule(Answer(found, setting.look), risk)

@@ -1,0 +1,197 @@
+"""The page that a method writes on, with the names and the conditions that it has introduced so far."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.symbols import conjuncts, free_name, restate, symbols_in
+from symbayes.algebra.tidy import readable, shortest, tidy
+from symbayes.derivation.display import value
+from symbayes.derivation.outcome import Role
+from symbayes.derivation.steps import Formula, Step, Text, Verified, listed, text
+from symbayes.errors import InputError, Refusal
+from symbayes.model.ask import Ask
+from symbayes.model.model import Model
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a method returns. `look` is how the page refers to the answer when the numbers go in.
+
+    An answer with no closed form has a `definition`, an expression in quantities from which its number is computed,
+    and its `expression` is the integral or equation that defines it. A method that finds the number itself, as a fit
+    does, gives `value` and says whether it is `implicit`.
+    """
+
+    expression: sp.Basic
+    look: sp.Basic | None = None
+    definition: sp.Basic | None = None
+    family: str | None = None
+    value: Any = None
+    implicit: bool = False
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Work:
+    """One attempt at one ask.
+
+    `cautious` is set on the second attempt, after closed forms have failed verification or taken too long: the method
+    should then go straight to its definition.
+    """
+
+    def __init__(self, model: Model, ask: Ask, supposed: Sequence[sp.Basic] = (), cautious: bool = False) -> None:
+        self.model, self.ask, self.cautious = model, ask, cautious
+        self.case = Case(model.facts)
+        self.case.supposed += supposed
+        self.steps: list[Step] = []
+        self.topic = ""
+        self.statistics: dict[sp.Symbol, sp.Expr] = {}
+        self.abbreviations: dict[sp.Symbol, sp.Expr] = {}
+        self.hidden: dict[sp.Symbol, sp.Expr] = {}
+        self.ranges: list[sp.Basic] = []
+        self.roles: dict[sp.Symbol, Role] = dict(model.roles)
+        self.memo: dict[str, Any] = {}
+        self._stated = 0
+        parts = [ask.target, ask.loss.formula, *ask.loss.arguments, ask.event, ask.rule, *ask.options.values()]
+        flat = [p for part in parts for p in (part if isinstance(part, tuple) else [part]) if isinstance(p, sp.Basic)]
+        self.taken = {*model.symbols, *model.functions, *(s.name for s in symbols_in(*flat))}
+
+    @property
+    def facts(self) -> Facts:
+        return self.case.facts
+
+    def say(
+        self,
+        template: str,
+        *parts: str | Formula | Text,
+        show: Formula | Sequence[Formula] = (),
+        minor: bool = False,
+        verified: Verified | None = None,
+    ) -> None:
+        """Add a step: text with a `{}` for each part, and then the formulas to display."""
+        display = tuple(show) if isinstance(show, list | tuple) else (show,)
+        step = Step(text(template, *parts), display, verified, minor, self.topic)
+        self.steps.append(step.map(self.visible))
+
+    @contextmanager
+    def about(self, topic: str) -> Iterator[None]:
+        before, self.topic = self.topic, topic
+        try:
+            yield
+        finally:
+            self.topic = before
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Run a search for a closed form. If it gets stuck, its steps and suppositions go and the work goes on."""
+        steps, stated = len(self.steps), self._stated
+        try:
+            with self.case.trial():
+                yield
+        except Stuck:
+            del self.steps[steps:]
+            self._stated = stated
+
+    def closed_forms(self) -> None:
+        """Call this first inside `attempt`, so that a cautious attempt skips the block."""
+        if self.cautious:
+            raise Stuck("closed forms are not wanted")
+
+    def refuse(self, cause: str, message: str) -> NoReturn:
+        raise Refusal(cause, message)
+
+    def adopt(self, expression: sp.Basic) -> sp.Basic:
+        """An expression of the ask in this work's symbols, with its layout. Statistics get their names."""
+        from symbayes.methods.statistics import name_statistics
+
+        expression = self.model.adopt(expression)
+        lets = self.model.lets
+        expression = restate(expression, {name: e for name, e in lets.items() if not e.has(Aggregate)})
+        return name_statistics(self, expression) if expression.has(Aggregate, *lets) else expression
+
+    def target(self) -> sp.Basic:
+        """g(theta): the ask's target, or else the parameter; a tuple where there are several."""
+        if self.ask.target is not None:
+            return value(self.adopt(self.ask.target))
+        parameters = self.model.parameters
+        return parameters[0] if len(parameters) == 1 else sp.Tuple(*parameters)
+
+    def scalar_target(self) -> sp.Expr:
+        if isinstance(target := self.target(), sp.Tuple):
+            raise InputError(f"{self.ask.find}: there are several parameters, so say which `target` is meant")
+        return target
+
+    def symbol(self, wanted: Iterable[str], role: Role = "other", like: sp.Expr | None = None, facts: Facts | None = None, **assumptions: bool) -> sp.Symbol:
+        """A symbol with the first of these names that is free, and with the sign and integrality of `like`."""
+        name = free_name(wanted, self.taken)
+        self.taken.add(name)
+        if like is not None:
+            assumptions = {**assumptions_of(like, facts or self.facts), **assumptions}
+        symbol = sp.Symbol(name, **{"real": True, **assumptions})
+        self.roles[symbol] = role
+        return symbol
+
+    def abbreviate(self, meaning: sp.Expr, wanted: Iterable[str], **assumptions: bool) -> sp.Symbol:
+        """A name that the page uses for a long expression. The caller writes the step that defines it."""
+        for name, known in self.abbreviations.items():
+            if known == self.visible(meaning):
+                return name
+        name = self.symbol(wanted, "statistic", meaning, **assumptions)
+        self.abbreviations[name] = self.visible(meaning)
+        self.case.learn(definitions={name: meaning})
+        return name
+
+    def hide(self, meaning: sp.Expr, **assumptions: bool) -> sp.Expr:
+        """A symbol that keeps an expression in one piece through the algebra, and never reaches the page."""
+        if meaning.is_Atom or meaning.is_number:
+            return meaning
+        name = sp.Symbol(f"@{len(self.hidden)}", real=True, **{**assumptions_of(meaning, self.facts), **assumptions})
+        self.hidden[name] = self.visible(meaning)
+        self.case.learn(definitions={name: meaning})
+        return name
+
+    def visible(self, expression: sp.Basic) -> sp.Basic:
+        return restate(expression, self.hidden) if self.hidden else expression
+
+    def neat(self, expression: sp.Basic) -> sp.Basic:
+        """The expression as it should stand on the page."""
+        plain = self.visible(tidy(expression, self.facts))
+        return plain if plain == expression else shortest(plain, tidy(plain, self.facts))
+
+    def written_out(self, expression: sp.Basic) -> sp.Basic:
+        """The expression in the model's symbols and the statistics alone."""
+        expression = self.visible(expression)
+        while expression.has(*self.abbreviations):
+            expression = restate(expression, self.abbreviations)
+        return expression
+
+    def conditions(self, start: int = 0) -> list[sp.Basic]:
+        """What has been supposed, in readable form, less whatever the rest implies."""
+        known = self.case.known
+        kept = list(conjuncts(*(readable(self.visible(c), known) for c in self.case.supposed[start:])))
+        for condition in list(kept):
+            if known.given(*self.case.supposed[:start], *(c for c in kept if c != condition)).holds(condition):
+                kept.remove(condition)
+        return kept
+
+    def new_conditions(self) -> Text:
+        """The conditions that the page has not stated yet, as words; empty if there are none."""
+        start, self._stated = self._stated, len(self.case.supposed)
+        return listed(self.conditions(start))
+
+    def provided(self, lead: str = "This holds for") -> None:
+        """Close a passage with the conditions that it needed."""
+        if conditions := self.new_conditions():
+            self.say(lead + " {}.", conditions, verified="definition")
+
+
+def assumptions_of(expression: sp.Expr, facts: Facts) -> dict[str, bool]:
+    words = {(1,): "positive", (0, 1): "nonnegative", (-1,): "negative", (-1, 0): "nonpositive"}
+    word = words.get(tuple(sorted(facts.signs(expression))))
+    return dict.fromkeys([word] * bool(word) + ["integer"] * bool(expression.is_integer), True)  # type: ignore[arg-type]
