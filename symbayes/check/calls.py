@@ -42,6 +42,13 @@ def family_of(head: Node, count: int, declaring: bool = False) -> str | None:
     return _LETTER_FAMILIES.get(text) if count >= 2 and not scripts and (declaring or text not in ("G", "\\beta")) else None
 
 
+def is_law(node: Node) -> bool:
+    """Whether the node is one named law and nothing else."""
+    node = bare(node)
+    alone = node.kind == "term" and len(node.parts) == 2 and node.parts[1].kind == "brackets"
+    return alone and family_of(node.parts[0], len(entries(node.parts[1].parts[0]))) is not None
+
+
 class Calls:
     def __init__(self, meaning: "Meaning") -> None:
         self.meaning, self.reading, self.facts = meaning, meaning.reading, meaning.facts
@@ -77,6 +84,8 @@ class Calls:
             if core.text == "\\chi" and (df := script(scripts, "sub")) and self.meaning.at:
                 return self.law("ChiSquared", Node("list", "", (df,))), k + 1
             return None
+        if core.text == "V" and inside.kind == "sum":
+            return None
         if moment:
             term = self.queries.moment(moment, scripts, inside)
             if marks and marks[0].kind == "sup" and moment == "E" and split_given(inside)[1] is None:
@@ -94,7 +103,7 @@ class Calls:
 
     def _is_free(self, head: Node) -> bool:
         name = spell(head) or ""
-        return name not in self.facts.variables and name not in self.facts.definitions and name not in self.facts.ahead
+        return not re.fullmatch(r"[ij\d]", label_of(name)) and name not in self.facts.definitions and name not in self.facts.ahead
 
     def _function(self, name: str, items: list[Node], k: int, inside: Node | None) -> tuple[Term, int]:
         scripts = peel(items[k])[1]
@@ -105,6 +114,9 @@ class Calls:
         else:
             marks = []
             argument, end = self.meaning.factor(items, k + 1)
+            if name == "log" and end == k + 2 and items[k + 1].kind == "sup" and items[k + 1].parts[1].text == "2" and not inside:
+                if self.reading.choose(("squared", items[k + 1]), (False, True)):
+                    return t.power(t.call(name, self.meaning.of(items[k + 1].parts[0])), t.TWO), end
             stop = end
             while stop < len(items) and items[stop].kind != "TIMES" and peel(items[stop])[0].kind not in ("WORD", "BIG"):
                 stop += 1
@@ -250,7 +262,7 @@ class Calls:
         scalar = self.facts.canonical(name) in self.facts.variables or name in self.facts.definitions
         known = defined or name in self.facts.functions
         if variable(inside) is not None:
-            return not scalar or letter_of(name) in ("p", "\\pi", "f", "m") or defined
+            return not scalar or letter_of(name) in ("p", "\\pi", "f", "m", "g", "\\delta", "L") or defined
         if known and scalar:
             return self.reading.choose(("call", name, inside), (False, True))
         if known and name in ("p", "\\pi") and inside.kind == "sum":
@@ -279,6 +291,8 @@ class Calls:
         if restated and self._defined(name, len(arguments)) and self.reading.choose("as defined", (False, True)):
             if self.reading.definition(key):
                 return self._application(name, arguments)
+        if self.reading.opaque and (conditional or letter_of(name) in ("p", "P", "\\pi", "m", "L", "I", "R")):
+            return self.queries.opaque(name, inside)
         found = self.roles.function(name, inside) or self.queries.density(name, scripts, inside)
         if found:
             return found

@@ -11,7 +11,7 @@ from symbayes.check.densities import Densities
 from symbayes.check.facts import Belief, Definition, Value
 from symbayes.check.judge import Finding, judge
 from symbayes.check.modelling import as_law, call_node
-from symbayes.check.names import as_call, entries, letter_of, names_in, split_given, variable, with_runs
+from symbayes.check.names import as_call, entries, indexed, letter_of, names_in, node_of, reciprocal_of, split_given, variable, with_runs
 from symbayes.check.reading import Reading
 from symbayes.check.report import Link, Result
 from symbayes.check.terms import Term
@@ -114,6 +114,10 @@ class Chain:
             self.sides[k + 1] = right = as_law(right) or right
         if k == self.start and left.kind == "list" and split_given(left)[1] is not None:
             self.sides[k] = left = call_node("p", left)
+        if sign.text == "=" and variable(left) and variable(left) != variable(right) and self.facts.canonical(variable(left) or "") == variable(right):
+            return Finding("definition", "it names the observed value")
+        if k == self.start:
+            self.densities.take_up_words(left)
         if k == self.start and not self.densities.is_density(left) and (named := self._naming(k, left, right, sign)):
             return named
         if k > self.start and (named := self._naming_the_right(k, left, right, sign)):
@@ -157,6 +161,8 @@ class Chain:
             claim.doubts["it is not certain which chain this line continues"] = False
         if not last and statement.signs[k + 1].text in ("<", ">", "\\le", "\\ge", "\\in") and any(x.kind == "THIN" for x in claim.source):
             claim.doubts["a condition may have run into the formula; put a comma before it"] = True
+        if any(lexeme.text == "lim" for side in statement.sides for lexeme in side):
+            claim.doubts["limits are not evaluated"] = True
         if self.is_spoken:
             claim.doubts["it is not certain what the words say this is"] = False
         return claim
@@ -222,6 +228,10 @@ class Chain:
         formula = right if isinstance(right, Node) else Node("unknown", latex_of(self.statement.sides[k + 1]))
         inside = call[1] if (call := as_call(left)) and self.densities.is_density(left) else left
         before, after = split_given(inside)
+        inverse, gamma = reciprocal_of(before[0]), as_law(formula)
+        if inverse and gamma and inside is left and len(before) == 1 and self.context.family_of(gamma) == "Gamma":
+            before, formula = [node_of(inverse)], call_node("InverseGamma", gamma.parts[1].parts[0], kind="WORD")
+            inside = inside._replace(parts=(before[0], *inside.parts[1:])) if inside.kind == "list" else before[0]
         targets, given = self.modeller.variables(before), self.modeller.variables(after or [])
         if not targets or self.densities.is_statistic(targets[0][0]):
             return self._statistic(k, left, formula)
@@ -229,6 +239,7 @@ class Chain:
         law = as_law(formula, Reading(self.facts, {}).is_observed(names[0]))
         self.sides[k] = call_node("p", inside)
         self.sides[k + 1] = law or right
+        self.densities.take_up_words(call_node("p", inside))
         derived = given is None or self.modeller.is_learning(names, [name for name, _ in given])
         if derived or self.facts.fixed and self.facts.factor(names[0]) and not self.densities.means_posterior(names, formula):
             if isinstance(right, Unreadable):
@@ -282,6 +293,9 @@ class Chain:
         if right.kind == "brackets" and len(list(with_runs(entries(right.parts[0])))) < len(entries(right.parts[0])):
             return Finding("definition", "it names a sample")
         subject = subject_of(left, facts.canonical)
+        if subject is None and sign.text == "=" and not is_numeric(right) and (solved := self.context.solved(left, right)):
+            facts.definitions[solved[0]] = Definition(solved[2], position=facts.position, line=sign.line)
+            return Finding("definition", f"it defines {solved[0]}")
         if subject is None or sign.text not in ("=", "\\approx", "\\propto", *_DEFINING) or sign.text == "\\propto" and not subject[1]:
             return None
         key, parameters = subject
@@ -305,19 +319,25 @@ class Chain:
             self._value([self.context.value_subject(left) or t.symbol(key)], right, sign.line)
             self.good, self.unsure, self.modelled = k + 1, False, False
             return finding if finding and meaning and not old and key.startswith("\\hat") and finding.modelled else Finding("definition", "it gives a value")
-        if facts.is_random(key) and not (facts.factor(key) or self.facts.posterior[0]).sample and not self._is_inverse(right):
+        total = key in facts.factors and any((parts := indexed(part)) and facts.canonical(parts[0]) == key for part in right.walk())
+        if total:
+            facts.factors[key].sample = True
+        elif facts.is_random(key) and not reciprocal_of(right):
             self._restart(k + 1)
             return Finding("unchecked", f"`{key}` is a variable, so this is an equation, not an identity")
-        if not parameters and key.removesuffix("^2") in map(facts.canonical, names_in(right)):
+        if not parameters and self._is_circular(key, right):
             return None
         self._define(k, key, parameters, right, derived=bool(meaning), new=finding is None or finding.verdict == "unchecked")
         if finding and (finding.verdict != "unchecked" or meaning and finding.modelled and not finding.differs):
             return finding
         return Finding("definition", f"it defines {key.partition('/')[0]}")
 
-    @staticmethod
-    def _is_inverse(node: Node) -> bool:
-        return bool(re.fullmatch(r"(\\frac1|1/)\\?\w+(\^2)?|\\?\w+\^-2", node.plain()))
+    def _is_circular(self, key: str, right: Node) -> bool:
+        names, definitions = set(map(self.facts.canonical, names_in(right))), self.facts.definitions
+        for _ in range(5):
+            formulas = [definitions[name].formula for name in sorted(names) if name in definitions and not self.facts.stale(definitions[name])]
+            names |= {name for formula in formulas if isinstance(formula, Node) for name in names_in(formula)}
+        return key.removesuffix("^2") in names
 
     def _meaning(self, left: Node, key: str, defined: bool) -> Node | None:
         """The side that a conventional name or the words before it stand for."""

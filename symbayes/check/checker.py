@@ -3,6 +3,9 @@
 import re
 from dataclasses import replace
 
+import numpy as np
+
+from symbayes.algebra.budget import OutOfTime
 from symbayes.check.chains import Chain
 from symbayes.check.context import Context
 from symbayes.check.facts import Facts
@@ -13,13 +16,15 @@ from symbayes.errors import InputError
 from symbayes.read.latex.document import Formula, Hint
 from symbayes.read.latex.lexer import Lexeme
 from symbayes.read.latex.statements import Statement, statements_of
+from symbayes.read.latex.syntax import Unreadable
 from symbayes.read.latex.words import family_named
 
 MAX_LINKS = 5000
 
 
 def check_statements(statements: list[Statement], file: str, facts: Facts) -> Report:
-    return _Checker(statements, file, facts).run()
+    with np.errstate(all="ignore"):
+        return _Checker(statements, file, facts).run()
 
 
 def _with_hinted_models(statements: list[Statement]) -> tuple[list[Statement], set[int]]:
@@ -61,12 +66,15 @@ class _Checker:
             for hint in statement.hints:
                 self._obey(hint)
             chain = Chain(self.context, statement, self.blamed)
-            if statement.formula in self.ignored and position not in self.hinted:
-                chain.skip("ignored by a hint")
-            elif statement.signs:
-                chain.run()
-            else:
-                self._lone(position, statement, chain)
+            try:
+                if statement.formula in self.ignored and position not in self.hinted:
+                    chain.skip("ignored by a hint")
+                elif statement.signs:
+                    chain.run()
+                else:
+                    self._lone(position, statement, chain)
+            except (Unreadable, OutOfTime) as error:
+                chain.skip(str(error) or "it takes too long to evaluate")
             self.context.leave(position)
             if statement.breaks or self.facts.start != start:
                 self._close_part()

@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from symbayes.check import terms as t
+from symbayes.check.calls import is_law
 from symbayes.check.evaluate import Frame
 from symbayes.check.facts import Formula
-from symbayes.check.names import as_call, parameters_in, split_given, variable
+from symbayes.check.names import as_call, names_in, parameters_in, split_given, variable
 from symbayes.check.points import Point
 from symbayes.check.quadrature import stretch
 from symbayes.check.reading import Reading
@@ -58,7 +59,7 @@ class Comparison:
         self.reading, self.claim = reading, claim
         reading.subject = claim.subject
         nodes = [side for side in (claim.head, claim.left, claim.right) if isinstance(side, Node)]
-        reading.parameters = list(dict.fromkeys(reading.facts.canonical(n) for node in nodes for n in parameters_in(node)))[:2]
+        reading.parameters = list(dict.fromkeys(reading.facts.canonical(n) for node in nodes for n in parameters_in(node, reading.facts.latent)))[:2]
         self.mode: Mode = "ratio" if claim.sign == "\\propto" else "equal"
         self.variables: list[str] = []
         self.at: Term | None = None
@@ -82,9 +83,13 @@ class Comparison:
         try:
             head = reading.term(claim.head)
         except Unreadable:
-            if claim.left is claim.head:
-                raise
             head = t.ONE
+            if isinstance(claim.head, Node) and isinstance(claim.right, Node) and (call := as_call(claim.head)) and not split_given(call[1])[1]:
+                own = [name for name in names_in(claim.right) if name not in (*names_in(claim.head), "e", "N", "\\Gamma", "B")]
+                if is_law(claim.head):
+                    self.variables = [t.OWN if is_law(claim.right) else reading.choose("variable", list(dict.fromkeys(own)) or [t.OWN])]
+                    self.at, self.head = t.symbol(self.variables[0]), head
+                    return
         logged = head.op == "call" and head.name == "log"
         core = head.args[0] if logged else head
         scaled = claim.sign == "\\propto" or claim.loose
@@ -98,7 +103,7 @@ class Comparison:
             elif not any(reading.is_observed(item.name) for item in targets) or claim.sign == "\\sim":
                 self.variables = own
             elif scaled:
-                self.variables = reading.choose("proportional in", [names for names in (unknowns, own) if names] or [[]])
+                self.variables = reading.choose("proportional in", self._options(unknowns) + [own] * bool(own) or [[]])
         elif core.op == "jeffreys":
             self.variables, self.at = [core.name], t.symbol(core.name)
         elif isinstance(claim.head, Node) and (call := as_call(claim.head)) and (scaled or claim.sign == "\\sim"):
@@ -125,9 +130,8 @@ class Comparison:
         }  # fmt: skip
         if not self.variables and (self.mode != "equal" or self.constants):
             shared = [name for name in reading.symbols(self.left) if name in right and reading.is_parameter(name)]
-            random = [name for name in shared if reading.facts.is_random(name)]
-            options = [random] if random else [[name] for name in shared]
-            if options:
+            shared = shared or [name for name in reading.symbols(self.left) if name in right and not name.endswith("[]")] * (not self.constants)
+            if options := self._options(shared):
                 self.variables = reading.choose("proportional in", options)
                 if len(options) > 1:
                     reading.doubt("it is not clear which symbol varies")
@@ -143,6 +147,11 @@ class Comparison:
             self.left = self.left._replace(name="kernel")
         if claim.sign == "\\approx":
             self.variables = []
+
+    def _options(self, names: list[str]) -> list[list[str]]:
+        """The sets of symbols in which a proportionality may be meant: all the random ones, or any one of them."""
+        random = [name for name in names if self.reading.facts.is_random(name)]
+        return [random or names] * (len(random or names) in (2, 3)) + [[name] for name in random or names]
 
     def _is_given(self, name: str) -> bool:
         facts = self.reading.facts
@@ -173,7 +182,7 @@ class Comparison:
         return next((status for status in ("differ", "near", "agree") if status in self.results), "undefined")  # type: ignore[return-value]
 
     def _wanted(self, trial: Trial) -> int:
-        return 2 if trial.frame.point.effort > 1_500_000 else POINTS * 2 if self.has_branches() else POINTS
+        return 2 if trial.frame.point.effort > 300_000 else POINTS * 2 if self.has_branches() else POINTS
 
     def has_branches(self) -> bool:
         reading = self.reading
@@ -232,7 +241,7 @@ class Comparison:
             if left.factor == 0 or right.factor == 0:
                 gap = np.where(abs(left.plain - right.plain) < noise, 0.0, gap)
             return np.where(defined, gap, np.nan)
-        gap = np.where(defined & ((left.factor != 0) | (right.factor != 0)), gap, np.nan)
+        gap = np.where(defined & ((left.factor != 0) | (right.factor != 0)) & np.any(left.factor != 0), gap, np.nan)
         for zero, other in ((left, self.right), (right, self.left)):
             if not self._claims_support(other):
                 gap = np.where(zero.factor == 0, np.nan, gap)

@@ -10,7 +10,8 @@ from symbayes.check.calls import family_of
 from symbayes.check.facts import Condition, Definition, Formula, Value, is_greek
 from symbayes.check.laws import FORMS
 from symbayes.check.modelling import Modeller, as_law
-from symbayes.check.names import INDICES, as_call, bare, entries, indexed, names_in, spell, variable
+from symbayes.check.names import INDICES, as_call, bare, entries, indexed, latent_in, names_in, reciprocal_of, spell, variable
+from symbayes.check.operators import without_measures
 from symbayes.check.reading import Reading
 from symbayes.check.terms import Term
 from symbayes.read.latex.lexer import Lexeme, latex_of
@@ -39,7 +40,7 @@ class Context:
         sides: list[Node | Unreadable] = []
         for side in self.statements[position].sides:
             try:
-                sides.append(parse(side))
+                sides.append(without_measures(parse(side)))
             except Unreadable as error:
                 sides.append(error)
         return sides
@@ -119,6 +120,7 @@ class Context:
                 elif role == "argument" or name != "\\pi":
                     facts.variables.add(facts.canonical(name))
         facts.variables -= facts.heads
+        facts.latent.update(name for node in self.nodes(position) for name in latent_in(node) if not (name in facts.factors and facts.factors[name].given))
         for part in (part for node in self.nodes(position) + near for part in node.walk()):
             if (parts := indexed(part)) and parts[1].plain() in INDICES:
                 facts.samples.add(facts.canonical(parts[0]))
@@ -157,13 +159,13 @@ class Context:
                 facts.values_ahead += values * (near or led)
             elif not statement.signs:
                 facts.intervals += self._interval(nodes[0], statement.before) if near else []
-            elif statement.signs[0].text in ("=", ":=") and (found := subject_of(nodes[0], facts.canonical)):
-                key, parameters = found
+            elif statement.signs[0].text in ("=", ":=") and (found := subject_of(nodes[0], facts.canonical) or self.solved(*nodes[:2])):
+                key, parameters, formula = found if len(found) == 3 else (*found, nodes[1])
                 name = key.partition("/")[0].removesuffix("^2")
                 known = key in facts.definitions and not facts.stale(facts.definitions[key])
                 new = not known and name not in self.seen and not statement.implied and not parameters and not name.startswith("\\hat")
                 if name in wanted and key not in facts.ahead and (led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new):
-                    facts.ahead[key] = Definition(nodes[1], parameters, not led, statement.sides[1], position=k, line=statement.signs[0].line)
+                    facts.ahead[key] = Definition(formula, parameters, not led, statement.sides[1] * (formula is nodes[1]), position=k, line=statement.signs[0].line)
                     wanted.update(names_in(nodes[1]))
             elif statement.signs[0].text == "\\sim":
                 near = False
@@ -174,6 +176,17 @@ class Context:
                 break
             facts.conditions_ahead += [condition] if (condition := self.condition(k)) else []
         facts.hedged = bool(prose.HEDGE.search(facts.cue[-60:] + " " + self.following[:80])) or self.statements[position].aside
+
+    def solved(self, left: Node, right: Node) -> tuple[str, tuple[str, ...], Node] | None:
+        """`1/v = ...` and `m/v = ...` as definitions of a name that has no other."""
+        facts = self.facts
+        name, formula = reciprocal_of(left), Node("fraction", "\\frac", (Node("NUMBER", "1"), right))
+        if name is None and left.kind == "fraction" and variable(left.parts[1]) and "_" in (variable(left.parts[0]) or ""):
+            name, formula = variable(left.parts[0]), Node("term", "", (Node("braces", "", (right,)), Node("braces", "", left.parts[1:])))
+        if name is None or facts.is_random(name) or name in facts.definitions and not facts.stale(facts.definitions[name]):
+            return None
+        model = [f.formula for f in facts.factors.values() if isinstance(f.formula, Node) and not facts.stale(f)]
+        return None if any(name.removesuffix("^2") in names_in(node) for node in (right, *model)) else (name, (), formula)
 
     def _interval(self, node: Node, before: str) -> list[Term]:
         """The support in "... on (0, 1)"."""

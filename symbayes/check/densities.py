@@ -57,7 +57,7 @@ class Densities:
             return bool(head.given) and (head.conditional or len(head.before) == len(head.given)) and not any(n.startswith(("\\hat", "\\delta")) for n in head.given) and key not in facts.losses[-1:] * (not head.conditional)
         if head.letter not in DENSITY_LETTERS or head.letter == "P" and not head.conditional and not all(node.kind == "relation" for node in head.before) and not any(map(is_greek, head.names)):
             return False
-        if head.letter == "P" and any(node.kind != "relation" and re.fullmatch("[A-CE-W].*", variable(node) or "") for node in head.before):
+        if head.letter == "P" and not any(map(facts.is_unknown, head.given + head.names)) and any(node.kind != "relation" and re.fullmatch("[A-CE-W].*", variable(node) or "") for node in head.before):
             return False
         if head.letter == "P" and not head.observed and any(node.kind == "relation" and is_numeric(node.parts[-1]) for node in head.before):
             return False
@@ -87,7 +87,7 @@ class Densities:
         try:
             return not Reading(self.facts, {}).term(node, t.symbol(t.OWN)).has(*t.MODEL_OPS, "integral")
         except Unreadable:
-            return True
+            return not any(part.kind == "GIVEN" or part.text == "\\int" for part in node.walk())
 
     def is_statistic(self, name: str) -> bool:
         facts = self.facts
@@ -166,7 +166,6 @@ class Densities:
     def prepare(self, node: Node, right: Node, claim: Claim) -> None:
         """Before the link is judged: take up a model given in words, and note why it may be a new declaration."""
         facts, head = self.facts, Head(node, self)
-        self.take_up_words(node)
         factor = facts.factor(head.names[0])
         for part in right.walk():
             calls = [(a.text, b) for a, b in zip(part.parts, part.parts[1:]) if part.kind == "term" and b.kind == "brackets"]
@@ -190,13 +189,14 @@ class Densities:
     def take_up_words(self, node: Node) -> None:
         """A one-parameter family or a flat prior that only the words name."""
         facts, spoken = self.facts, self.context.spoken
-        names = list(dict.fromkeys(map(facts.canonical, parameters_in(node))))
+        names = list(dict.fromkeys(map(facts.canonical, parameters_in(node, facts.latent))))
         if len(names) != 1 or facts.fixed or not spoken:
             return
         reading = Reading(facts, {})
         data = [facts.factors[name] for name in reading.data() if not facts.stale(facts.factors[name])]
         head = Head(node, self)
-        if spoken.get("data") in _SPOKEN_LAWS and (head.learning or not head.observed or head.likelihood):
+        head.learning |= head.conditional and head.name in ("E", "Var")
+        if spoken.get("data") in _SPOKEN_LAWS and (head.learning or head.likelihood or head.letter in ("I", "\\ell") or label_of(head.name) == "J"):
             if not data or self.modeller.used and self.modeller.broken:
                 family = spoken.pop("data")
                 arguments = [Node("NAME", "n"), Node("COMMA", ",")] * (family == "Binomial") + [Node("NAME", names[0])]
@@ -234,7 +234,7 @@ class Densities:
         whole = any((parts := indexed(part)) and facts.canonical(parts[0]) in head.names for part in formula.walk()) and not any(
             sample for (_, sample), entry in zip(head.targets, head.before) if len(head.before) == len(head.targets))  # fmt: skip
         valued = any(entry.kind == "relation" and is_numeric(entry.parts[-1]) for entry in head.before)
-        if head.observed and not head.given and not any(map(is_greek, used)) and "p" not in used or head.letter == "m" or head.observed and not head.given and not missing:
+        if head.observed and not head.given and not any(map(facts.is_unknown, used)) or head.letter == "m" or head.observed and not head.given and not missing:
             facts.definitions[f"{head.name}/{len(head.before)}"] = Definition(formula, tuple(head.names), position=facts.position, line=line)
             return Finding("definition", f"it defines {head.name}") if not finding.modelled or finding.incomplete else None
         self.modeller.lower(head.before, formula)

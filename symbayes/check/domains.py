@@ -70,7 +70,7 @@ def _domain(reading: "Reading", name: str) -> Support:
         terms += [_read(reading, d.formula) for d in (facts.definitions | facts.ahead).values() if not facts.stale(d)][-30:]
         uses = {use for term in terms for use in _uses(term, name)}
         used = next((use for use in (_NATURAL_NUMBERS, t.COUNTS, t.UNIT, t.POSITIVE) if use in uses), t.REAL)
-        used = t.POSITIVE if used == t.REAL and name.endswith("^2") else used
+        used = t.POSITIVE if used == t.REAL and (name.endswith("^2") or name.startswith(("\\sigma", "\\tau"))) else used
     parts = [part for _, part in conditions(reading)] + [part for term in reading.terms for part in conjuncts(term)]
     constant = [part for part in parts if sum(not t.is_literal(arg) for arg in part.args) == 1]
     said = stated(name, _consistent(name, constant))

@@ -26,7 +26,7 @@ def doubts_about(comparison: Comparison) -> dict[str, bool]:
     modelled = comparison.left.has(*t.MODEL_OPS, "integral", "derivative", "sum", "prod") or bool(comparison.variables)
     free = trial.left_read - trial.frame.point.pinned
     if free and t.ZERO in (comparison.left, comparison.right) or free and t.is_literal(comparison.left):
-        reading.doubt("it may be an equation to solve", hard=True)
+        reading.doubts = {"it is an equation to solve, not an identity": True} | reading.doubts
     elif free and not modelled and not claim.earlier:
         reading.doubt("it may be an equation, not an identity")
     if "agree" in comparison.results and comparison.has_branches() and claim.sign != "\\sim" and not is_about_support(comparison):
@@ -54,9 +54,11 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
     left = trial.left_read - comparison.constants
     right = trial.right_read - comparison.constants
     known = _known(comparison)
-    for name in sorted(right - left - pinned):
+    modelled = comparison.left.has(*t.MODEL_OPS)
+    for name in sorted(right - left - (pinned & known if modelled else pinned)):
         plain = name.removesuffix("[]").removesuffix("()")
-        reading.doubt(f"`{plain}` is on the right side only; define it with `{plain} = ...`", claim.strict or name not in known)
+        reason = f"`{plain}` is on the right side only; define it with `{plain} = ...`"
+        reading.doubt(f"{name} is not stated; add `symbayes: model ...`" if " of " in name else reason, claim.strict or name not in known)
     if name := next((name for name in sorted(left | right) if name.endswith("()")), None):
         reading.doubt(f"the function `{name[:-2]}` is not defined")
     numerals = _numerals(comparison.right) - _numerals(comparison.left) - reading.facts.numerals - _SMALL
@@ -64,10 +66,13 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
     for name in sorted(left - right - pinned):
         if name.startswith("the distribution of"):
             reading.doubt(f"{name} is not stated; add `symbayes: model ...`", hard=True)
+        elif name.startswith("P("):
+            reading.doubt(f"`{name}` has no value", hard=True)
         elif name.endswith("()"):
             reading.doubt(f"the function `{name[:-2]}` is not defined", hard=True)
         elif comparison.depends_on(name):
-            hard = claim.strict or bool(numerals) or numeric and not comparison.variables or name not in known
+            unconditional = any(part.op in ("expect", "variance") and not part.args[1].args for part in comparison.left.walk())
+            hard = claim.strict or unconditional and bool(right - left) or bool(numerals) or numeric and not comparison.variables or name not in known
             reading.doubt(f"`{name.removesuffix('[]')}` is on the left side only; give its value with `{name.removesuffix('[]')} = ...`", hard)
     for name in sorted(name for name in pinned & (left - right) if name.endswith("[]")):
         if comparison.depends_on(name):

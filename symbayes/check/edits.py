@@ -158,7 +158,7 @@ def _symbols(side: Formula, spans: list[tuple[int, int]], names: list[Formula]) 
         return [lexeme.text for lexeme in part]
 
     for k, first in enumerate(names):
-        for second in names[:k]:
+        for second in [name for name in names[:k] if _is_element(name) == _is_element(first)]:
             swapped = list(side)
             for start, end in spans[::-1]:
                 if spelling(side[start:end]) in (spelling(first), spelling(second)):
@@ -169,6 +169,10 @@ def _symbols(side: Formula, spans: list[tuple[int, int]], names: list[Formula]) 
         for name in names:
             if spelling(name) != spelling(side[start:end]):
                 yield [*side[:start], *name, *side[end:]], "one symbol stands for another"
+
+
+def _is_element(name: Formula) -> bool:
+    return len(name) > 1 and name[-2].text in ("i", "j")
 
 
 def _terms(side: Formula, names: list[Formula]) -> Iterator[Edit]:

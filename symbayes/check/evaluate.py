@@ -87,8 +87,11 @@ class Frame(NamedTuple):
         """The integral or the sum of a function over a variable's support."""
 
         def at(values: Array) -> Wide:
-            self.point.effort += values.size * (238 if self.depth and values.size < 500 else 1)
-            return function(self.bind({name: Wide(values)}, deeper=1))
+            if self.depth > 1 and len(values) > 1:
+                guard(at(values[:1]).factor.size * len(values))
+            result = function(self.bind({name: Wide(values)}, deeper=1))
+            self.point.spend(result.factor.size)
+            return result
 
         if support.values:
             values = np.stack(np.broadcast_arrays(*map(self.plain, support.values)))

@@ -88,6 +88,7 @@ class Facts:
     forms: dict[str, list[str]] = field(default_factory=dict)  # the parametrisations still possible, by family
     sizes: dict[str, Formula] = field(default_factory=dict)
     samples: set[str] = field(default_factory=set)
+    latent: set[str] = field(default_factory=set)  # Latin letters that are parameters
     units: set[str] = field(default_factory=set)  # letters whose θ_i and y_i belong to one unit of a hierarchy
     lowered: set[str] = field(default_factory=lambda: {"X", "Y"})  # capitals that are the same variable as their small letter
     functions: set[str] = field(default_factory=set)
@@ -111,6 +112,7 @@ class Facts:
     declared: set[str] = field(default_factory=set)  # the symbols of a model given from outside
     tables: dict[str, dict[Term, Term]] = field(default_factory=dict)  # priors given value by value, while incomplete
     cue: str = ""  # the words that lead to the current statement
+    effort: int = 0  # the evaluations of integrands spent on the current link
     fixed: bool = False  # the model comes from outside the document
 
     def canonical(self, name: str) -> str:
@@ -132,6 +134,10 @@ class Facts:
         if base and (name.endswith("[]") or "#" in name or not is_greek(base.variable) and name not in self.definitions):
             return None if name.endswith("_{0}") and not base.sample else base
         return None
+
+    def is_unknown(self, name: str) -> bool:
+        """Whether a name is spelled or used as a parameter is."""
+        return is_greek(name) or name == "p" or name in self.latent
 
     def sample_of(self, name: str) -> str:
         """x, for the sample, an element of it or a new observation."""

@@ -1,5 +1,6 @@
 """The verdict on one link: it holds if some reading makes it true, and is wrong only if all fail beyond doubt."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from symbayes.read.latex.lexer import Lexeme, latex_of, lex
 from symbayes.read.latex.syntax import Node, Unreadable, parse
 from symbayes.read.latex.tokens import tokenize
 
-SECONDS = 8.0
+SECONDS = 12.0
 MAX_READINGS = 72
 MAX_EDITS = 1500
 
@@ -38,11 +39,12 @@ class Finding:
 
 
 def judge(facts: Facts, claim: Claim) -> Finding:
+    facts.effort = 0
     try:
         with np.errstate(all="ignore"):
             return within(SECONDS, _Judge(facts, claim).finding)
     except OutOfTime:
-        return Finding("unchecked", f"it takes more than {SECONDS:g} s to evaluate")
+        return Finding("unchecked", "it takes too long to evaluate")
     except (RecursionError, MemoryError):
         return Finding("unchecked", "it is too deeply nested to evaluate")
 
@@ -84,6 +86,8 @@ class _Judge:
         return replace(self._finding(), modelled=self.modelled, incomplete=self.incomplete)
 
     def _finding(self) -> Finding:
+        if self._is_algebra():
+            return Finding("holds", "verified as algebra")
         outcomes = []
         for comparison, status in self.readings(believing=False):
             if comparison:
@@ -113,6 +117,15 @@ class _Judge:
             best.reading.doubt("not every reading of it could be evaluated")
         return replace(self._accuse(best, [c for doubts, c in ranked if not any(doubts.values())]), differs=True)
 
+    def _is_algebra(self) -> bool:
+        """Whether both sides hold densities or moments, and the link is true whatever these are."""
+        try:
+            comparison = Comparison(Reading(self.facts, {}, opaque=True), self.claim)
+            atoms = [{part.name for part in side.walk() if part.op == "apply"} for side in (comparison.left, comparison.right)]
+            return any("(" in name for name in atoms[0] & atoms[1]) and comparison.run() == "agree"
+        except Unreadable:
+            return False
+
     @staticmethod
     def _doubts(comparison: Comparison) -> dict[str, bool]:
         try:
@@ -139,7 +152,8 @@ class _Judge:
 
     def _accuse(self, best: Comparison, rivals: list[Comparison]) -> Finding:
         try:
-            best.run(thorough=True)
+            if best.run(thorough=True) != "differ":
+                return Finding("unchecked", "the sides differ at too few points to be sure")
         except Unreadable as error:
             return Finding("unchecked", str(error))
         doubts = self._doubts(best)
@@ -147,7 +161,9 @@ class _Judge:
             return Finding("unchecked", next(iter(doubts)))
         if line := self._carries_a_slip(best):
             return Finding("follows", f"it carries the slip of line {line}")
+        self.facts.effort = 0
         finding = attempt(SECONDS / 2, lambda: self._explained(best, rivals)) or Finding("wrong")
+        self.facts.effort = 0
         scaled = bool(best.variables) and best.mode == "equal" and all(best.status(x, "ratio") == "agree" for x in best.trials)
         if scaled and self.claim.loose and finding.cause not in ("a sign is wrong", "braces are missing", "it is off by one"):
             return Finding("unchecked", "true only up to a constant factor; `\\propto` is the sign for that")
@@ -155,9 +171,12 @@ class _Judge:
             finding = Finding("wrong", cause="`=` stands for `\\propto`: the normalising constant is missing or wrong")
         elif not finding.cause and is_about_support(best):
             finding.cause = "the sides are 0 in different places: an indicator is missing or wrong"
-        if doubts and not (finding.cause and (len(self.claim.source) > 3 or best.left.has(*t.MODEL_OPS))):
-            return Finding("unchecked", next(iter(doubts)))
         trial = failing(best)
+        telling = len(self.claim.source) > 3 or best.left.has(*t.MODEL_OPS)
+        if len(best.trials) == 1 and not trial.frame.depth and not re.search("brace|sign|by one|upside|confused|swapped", finding.cause or ""):
+            finding = Finding("wrong")  # among many edits, one may hit a single number by chance
+        if doubts and not (finding.cause and telling):
+            return Finding("unchecked", next(iter(doubts)))
         if not finding.expected and not trial.frame.depth and not trial.left_read - trial.frame.point.pinned:
             finding.expected = f"{float(trial.left.plain):.6g}"
         forms = [describe(family, form) for family, form in best.reading.forms.items()]

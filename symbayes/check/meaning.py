@@ -59,7 +59,7 @@ class Meaning:
             return self._cases(entries(node.parts[0]))
         if node.kind == "accent" and node.text == "\\sqrt":
             return t.call("sqrt", self.of(node.parts[0]))
-        if node.kind == "accent" and node.text == "\\mathbf":
+        if any(part.kind == "accent" and part.text == "\\mathbf" for part in (node, *node.parts[: node.kind == "sub"])):
             raise Unreadable("vectors and matrices are not checked")
         if node.kind in ("WORD", "PROSE"):
             return self.calls.word(node.text)
@@ -124,7 +124,9 @@ class Meaning:
     def postfix(self, base: Term, script: Node) -> Term:
         """`base` under the power or the mark that `script` carries."""
         if script.kind == "sup":
-            if script.parts[1].plain() == "T" and self.at is None and not self._is_known("T"):
+            if script.parts[1].plain() == "T" and not self._is_known("T") and "T" not in self.facts.declared:
+                if base.op != "symbol" or base.name.lstrip("\\")[0].isupper() or base.name in ("\\beta", "x", "y", "w"):
+                    raise Unreadable("vectors and matrices are not checked")
                 self.reading.doubt("`^T` may be a transpose", hard=True)
             exponent = self.of(script.parts[1])
             return t.call("exp", exponent) if base == _E else t.power(base, exponent)

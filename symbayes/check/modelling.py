@@ -2,15 +2,17 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from symbayes.algebra.budget import attempt
 from symbayes.check import terms as t
-from symbayes.check.calls import family_of
+from symbayes.check.calls import family_of, is_law
 from symbayes.check.domains import conditions, conjuncts, stated
 from symbayes.check.facts import Definition, Factor, Facts, is_greek
 from symbayes.check.inference import height
-from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, letter_of, names_in, spell, split_given, variable, with_runs
+from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, letter_of, names_in, reciprocal_of, spell, split_given, variable, with_runs
 from symbayes.check.points import Point
 from symbayes.check.queries import DENSITY_LETTERS
 from symbayes.check.reading import Reading
@@ -38,9 +40,7 @@ def as_law(node: Node, observed: bool = True) -> Node | None:
 
 def has_law(node: Node) -> bool:
     """Whether the side is a law as it stands, with no \\sim to say so."""
-    node = bare(node)
-    alone = node.kind == "term" and len(node.parts) == 2 and node.parts[1].kind == "brackets"
-    return bool(family_of(node.parts[0], len(entries(node.parts[1].parts[0])))) if alone else node.kind == "sum" and bool(as_law(node))
+    return is_law(node) or bare(node).kind == "sum" and as_law(node) is not None
 
 
 class Modeller:
@@ -110,10 +110,10 @@ class Modeller:
         known = {name for factor in self.facts.factors.values() for name in reading.symbols_of(factor)}
         data = [
             name for name in given
-            if reading.is_observed(name) and (reading.factor(name) or name not in known and re.match(r"(\\bar\{)?[xyD]", name))
+            if reading.is_observed(name) and (reading.factor(name) or name not in known and (name in self.facts.samples or re.match(r"(\\bar\{)?[xyD]", name)))
             or not is_greek(name) and any(s.endswith("[]") for s in self._symbols(reading, name))
         ]  # fmt: skip
-        if any(is_greek(name) or name == "p" or reading.is_parameter(name) for name in targets):
+        if any(self.facts.is_unknown(name) or reading.is_parameter(name) for name in targets):
             return bool(data)
         return any(reading.factor(name) for name in data) and not any(map(reading.is_parameter, given))
 
@@ -136,7 +136,9 @@ class Modeller:
                 self.facts.sizes[self.facts.canonical(entry.letter)] = entry.last
         twins = [name for name, _ in targets if any(other != name and self.facts.sample_of(name) == other for other, _ in targets)]
         for name, sample in [target for target in targets if target[0] not in twins]:
-            law = as_law(right, not is_greek(name) and name != "p")
+            if re.search(r"(?i)prior[^.,]{0,40}$", self.facts.cue) and not sample and name not in ("x", "y") and not given:
+                self.facts.latent.add(name)
+            law = as_law(right, not self.facts.is_unknown(name))
             factor = Factor(name, law or right, given=tuple(n for n, _ in given), named=True, sample=sample or iid and not twins, line=line)
             if not law and (head := spell(right) or (as_call(right) or [""])[0]) and letter_of(head) in (*DENSITY_LETTERS, "F", "H", "Q", "\\Lambda"):
                 inner = [n for n in map(self.facts.canonical, names_in(right.parts[1] if right.parts else right)) if is_greek(n) and n != name]
@@ -161,22 +163,18 @@ class Modeller:
             for k, (name, sample) in enumerate(targets)
         ]  # fmt: skip
         for factor in factors if not named else ():
-            try:
-                with np.errstate(all="ignore"):
-                    self._find_support(factor, proper and len(factors) == 1)
-            except Unreadable:
-                continue
+            attempt(5, partial(self._find_support, factor, proper and len(factors) == 1))
         return factors
 
     def _find_support(self, factor: Factor, proper: bool) -> None:
         facts, name = self.facts, factor.variable
-        reading = Reading(replace(facts, factors={n: f for n, f in facts.factors.items() if n != name and not facts.stale(f)}), {"values": 1})
+        reading = Reading(replace(facts, factors={n: f for n, f in facts.factors.items() if n != name and not facts.stale(f)}, effort=0), {"values": 1})
         density = reading.distribution(factor).density
         reading.terms.append(density)
         own = {t.symbol(name): t.symbol(t.OWN), Term("element", (t.symbol("i"),), name): t.symbol(t.OWN)}
         near = [term for condition, term in conditions(reading) if abs(condition.position - facts.position) <= 4]
         parts = [part.replace(own.get) for part in (*conjuncts(density), *near, *facts.intervals)]
-        if is_greek(name):
+        if facts.is_unknown(name):
             data = {n for n in facts.factors if reading.is_observed(n)} | {"x", "y"}
             parts = [part for part in parts if not data & set(reading.symbols(part)) or factor.given]
         said = stated(t.OWN, parts)
@@ -213,7 +211,7 @@ class Modeller:
             return
         factor.position = facts.position
         old = facts.factors.get(name) or facts.factors.get(f"{name}_{{i}}")
-        observed = not is_greek(name) and name != "p" and not self._is_parent(name)
+        observed = not self.facts.is_unknown(name) and not self._is_parent(name)
         related = any(facts.is_random(n) and not facts.stale(facts.factors.get(n, factor)) for n in self._names(factor))
         twin = facts.sample_of(name) != name
         if old and old.formula is None and not old.used and not facts.stale(old):
@@ -263,13 +261,13 @@ class Modeller:
         facts = self.facts
         self.retired |= {name: f for name, f in facts.factors.items() if facts.stale(f)}
         fresh = {name: f for name, f in facts.factors.items() if not facts.stale(f)}
-        data = [f for f in fresh.values() if not is_greek(f.variable) and f.variable != "p"]
+        data = [f for f in fresh.values() if not self.facts.is_unknown(f.variable)]
         if data:
             wanted = {name for f in data for name in self._names(f)}
             has_prior = any(name in fresh for name in wanted)
-            kept = {name: f for name, f in self.retired.items() if name in wanted and is_greek(name) and not has_prior}
+            kept = {name: f for name, f in self.retired.items() if name in wanted and facts.is_unknown(name) and not has_prior}
         else:
-            kept = {name: f for name, f in facts.factors.items() if facts.stale(f) and not is_greek(name) and self._names(f) & fresh.keys()}
+            kept = {name: f for name, f in facts.factors.items() if facts.stale(f) and not facts.is_unknown(name) and self._names(f) & fresh.keys()}
         facts.factors = kept | fresh
 
     def _find_units(self) -> None:
@@ -293,8 +291,7 @@ class Modeller:
         for name, definition in list(facts.definitions.items()):
             node = definition.formula
             if name in facts.factors and isinstance(node, Node):
-                inverse = node.parts[-1] if node.kind in ("fraction", "term") and node.plain().startswith(("\\frac1", "1/")) else None
-                other = variable(inverse) if inverse else f"{spell(node.parts[0])}^2" if node.plain().endswith("^-2") else None
+                other = reciprocal_of(node)
                 if other and not facts.is_random(other):
                     facts.definitions[other] = Definition(t.div(t.ONE, t.symbol(name)), position=facts.position, line=definition.line)
                     del facts.definitions[name]

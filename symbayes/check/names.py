@@ -1,7 +1,7 @@
 """The names in a syntax tree: symbols with their accents and labels, lists of them, and calls."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from symbayes.read.latex.syntax import Node
@@ -112,15 +112,41 @@ def as_call(node: Node) -> tuple[str, Node] | None:
     return None
 
 
-def parameters_in(node: Node) -> Iterator[str]:
-    """The Greek letters that are arguments of a density, a likelihood or an expectation."""
+def parameters_in(node: Node, latent: Container[str]) -> Iterator[str]:
+    """The Greek and `latent` letters that are arguments of a density, a likelihood or an expectation."""
     for part in node.walk():
         for head, inside in zip(part.parts, part.parts[1:]) if part.kind == "term" else ():
             if inside.kind == "brackets" and re.match(r"([pPfgLIE]|\\pi|Var|\\ell)(?![a-z])", head.plain()):
                 for entry in entries(inside.parts[0]):
                     name = variable(entry.parts[0] if entry.kind == "relation" else entry) or ""
-                    if name == "p" or name.startswith("\\") and not name.startswith(("\\bar", "\\hat", "\\tilde", "\\delta", "\\math")):
+                    if name == "p" or name in latent or name.startswith("\\") and not name.startswith(("\\bar", "\\hat", "\\tilde", "\\delta", "\\math")):
                         yield name
+
+
+def latent_in(node: Node) -> Iterator[str]:
+    """The Latin letters that stand where a parameter does: the q of p(q | x) and of p(x | q)."""
+    for part in node.walk():
+        for head, inside in zip(part.parts, part.parts[1:]) if part.kind == "term" else ():
+            if inside.kind == "brackets" and re.fullmatch(r"[pPfL]r?|\\pi", head.plain()):
+                before, after = split_given(inside.parts[0])
+                for one, other in ((before, after), (after, before)) if after else ():
+                    name = variable(one[0]) if one and len(one) == 1 else None
+                    if name and re.fullmatch("[a-mq-wMN]", name) and other and re.match(r"(?:\\mathbf)?(?:[xyXYD]|data)", other[0].plain()):
+                        yield name
+
+
+def reciprocal_of(node: Node) -> str | None:
+    """The v of 1/v, v^{-1} or, for v = σ², σ^{-2}."""
+    node = bare(node)
+    if node.kind == "fraction" and node.parts[0].text == "1" or node.kind == "term" and [p.text for p in node.parts[:-1]] == ["1", "/"]:
+        return variable(node.parts[-1])
+    name, exponent = (variable(node.parts[0]), node.parts[1].plain()) if node.kind == "sup" else (None, "")
+    return name if exponent == "-1" else f"{name}^2" if name and exponent == "-2" else None
+
+
+def node_of(name: str) -> Node:
+    """The syntax of a name."""
+    return Node("sup", "^", (Node("NAME", name[:-2]), Node("NUMBER", "2"))) if name.endswith("^2") else Node("NAME", name)
 
 
 def letter_of(name: str) -> str:

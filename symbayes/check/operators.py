@@ -143,6 +143,9 @@ class Operators:
         """A sum typed without brackets takes in the later terms that still use its index."""
         for k, (minus, node) in enumerate(signed[:-1]):
             items = _items(node)
+            if len(items) > 1 and self._derivative(items[0]) and items[1].kind != "brackets" and self.reading.choose(("reach", node), (False, True)):
+                tail = [part for m, n in signed[k + 1 :] for part in (Node("SIGN", "-" if m else "+"), n)]
+                return [*signed[:k], (minus, _term([items[0], Node("braces", "", (Node("sum", "", (_term(items[1:]), *tail)),))]))]
             j = next((j for j, item in enumerate(items) if peel(item)[0].text == "\\sum"), None)
             if j is None or j + 1 == len(items):
                 continue
@@ -155,7 +158,8 @@ class Operators:
             elif k == 0 and j == 0 and any(item.text in ("log", "ln") for item in items):
                 last = self.reading.choose(("terms", node), (last, len(signed) - 1))
             if last > k:
-                tail = [part for m, n in signed[k + 1 : last + 1] for part in (Node("SIGN", "-" if m != minus else "+"), n)]
+                flip = minus and self.reading.choose(("signs", node), (False, True))
+                tail = [part for m, n in signed[k + 1 : last + 1] for part in (Node("SIGN", "-" if m != flip else "+"), n)]
                 body = Node("braces", "", (Node("sum", "", (_term(items[j + 1 :]), *tail)),))
                 return [*signed[:k], (minus, _term([*items[: j + 1], body])), *self.with_sums_extended(signed[last + 1 :])]
         return signed
@@ -193,6 +197,10 @@ class Operators:
 
     def _integral(self, items: list[Node], k: int) -> tuple[Term, int]:
         scripts, rest = peel(items[k])[1], _with_measures(items[k + 1 :])
+        marks = [j for j, item in enumerate(rest) if item.kind == "DIFFERENTIAL"]
+        spare = marks[: max(len(marks) - 1 - sum(peel(item)[0].text == "\\int" for item in rest), 0)]
+        if spare and any(item.kind == "brackets" for item in (rest[j - 1] for j in spare)) and rest[spare[-1] - 1] not in items:
+            rest = [item for j, item in enumerate(rest) if j not in spare]
         nested = 0
         for j, item in enumerate(rest):
             nested += peel(item)[0].text == "\\int"
@@ -202,6 +210,8 @@ class Operators:
                 nested -= 1
         else:
             raise Unreadable("the integral has no differential")
+        if sum(part.kind == "DIFFERENTIAL" for part in rest) > 1 + sum(peel(part)[0].text == "\\int" for part in rest):
+            raise Unreadable("the integral has more differentials than signs")
         name = self.facts.canonical(item.text)
         body = self.inside(name, lambda: self.meaning.product(rest[:j] or [Node("NUMBER", "1")]))
         below, above = script(scripts, "sub"), script(scripts, "sup")
@@ -242,6 +252,8 @@ class Operators:
         core, scripts = peel(top[0])
         if core.text not in _D or len(bottom) % 2 or any(peel(d)[0].text not in _D for d in bottom[::2]):
             return None
+        if any(peel(d)[1] for d in bottom[::2]):
+            raise Unreadable("the order of the derivative is not clear")
         order = (script(scripts, "sup") or Node("NUMBER", "1")).plain()
         names = [variable(part) for part in bottom[1::2]]
         if order != "1" and len(names) == 1:
@@ -259,6 +271,17 @@ class Operators:
                 self.reading.doubt(f"it is not clear what is held fixed as `{name}` varies", hard=True)
             body = Term("derivative", (body, t.symbol(name), t.number(names.count(name))), name)
         return body
+
+
+def without_measures(node: Node) -> Node:
+    """Outside an integral, π(dθ) is read as the density π(θ)."""
+    if node.kind == "term" and any(peel(part)[0].text == "\\int" for part in node.parts):
+        return node
+    if node.kind == "brackets":
+        inside = node.parts[0]
+        parts = [p.parts[1] if len(p.parts) == 2 and p.kind == "term" and p.parts[0].text == "d" and variable(p.parts[1]) in ("x", "y", "\\theta") else p for p in (inside.parts if inside.kind == "list" else [inside])]
+        node = node._replace(parts=(inside._replace(parts=tuple(parts)) if inside.kind == "list" else parts[0],))
+    return node._replace(parts=tuple(map(without_measures, node.parts)))
 
 
 def _with_measures(items: list[Node]) -> list[Node]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from symbayes.algebra.budget import OutOfTime
 from symbayes.check import terms as t
 from symbayes.check.domains import conditions, domain
 from symbayes.check.evaluate import Frame
@@ -18,6 +19,7 @@ from symbayes.check.wide import Array, Wide
 from symbayes.read.latex.syntax import Node, Unreadable
 
 MAX_SAMPLE = 5000
+MAX_EFFORT = 2_500_000
 _GRID = np.linspace(-9, 12, 1500)
 
 
@@ -39,6 +41,13 @@ class Point:
 
     def loosen(self, tolerance: float) -> None:
         self.tolerance = max(self.tolerance, tolerance)
+
+    def spend(self, evaluations: int) -> None:
+        """Count work, so that a heavy link is given up at the same place on every machine."""
+        self.effort += evaluations
+        self.reading.facts.effort += evaluations
+        if self.reading.facts.effort > MAX_EFFORT:
+            raise OutOfTime
 
     def redrawn(self, name: str) -> "Point":
         """The same point but for one symbol."""
@@ -68,7 +77,8 @@ class Point:
             for value in facts.values_ahead + [value for value in facts.values[:-60:-1] if not facts.stale(value)]:
                 try:
                     subject = value.subject
-                    self._values.append((subject if isinstance(subject, Term) else self.reading.term(subject), value))
+                    with self.reading.silently():
+                        self._values.append((self.reading.term(subject), value))
                 except Unreadable:
                     continue
         return self._values
@@ -82,7 +92,10 @@ class Point:
         return [] if mode == "none" else [value for value in found if mode == "ahead" or value not in facts.values_ahead]
 
     def _given(self, subject: Term) -> Value | None:
-        return next(iter(self._in_force([value for term, value in self.values() if term == subject])), None)
+        """The latest value, or one of several that were given side by side."""
+        found = self._in_force([value for term, value in self.values() if term == subject])
+        rivals = [value for value in found[:4] if abs(value.position - found[0].position) <= 4]
+        return self.reading.choose(("value", subject), rivals) if rivals else None
 
     def _numbers(self, value: Value) -> list[float]:
         formula = value.formula
@@ -100,8 +113,10 @@ class Point:
         self.read, self.nudges = set(), {}
         self._drawing.add(name)
         try:
-            yield
+            with self.reading.silently() as noted:
+                yield
         finally:
+            self.reading.asked.update({key: count for key, count in noted[0].items() if "value" in str(key)[:8]})
             self._drawing.discard(name)
             self.read, self.tolerance, self.nudges = read, tolerance, nudges
 

@@ -26,6 +26,11 @@ class Queries:
         """The argument of a function, which may be a whole sample in bold."""
         return self.meaning.of(bare(node) if variable(node) else node)
 
+    def opaque(self, head: str, inside: Node) -> Term:
+        """A density or a moment as an unspecified function of the names in it."""
+        names = [name for name in dict.fromkeys(names_in(inside)) if name in self.meaning.bound or self.facts.is_unknown(name)]
+        return Term("apply", tuple(t.symbol(self.facts.canonical(name)) for name in names) or (t.ONE,), f"{head}({inside.plain()})")
+
     def variables_in(self, node: Node) -> list[str]:
         return [name for name in map(self.facts.canonical, names_in(node)) if self.reading.factor(name)]
 
@@ -74,6 +79,8 @@ class Queries:
             return [t.item(found_names[0], self.meaning.of(entry))]
         if (parts := indexed(entry)) and parts[1].plain() in ("1n", "1N", "1m"):
             return [self._whole(self.meaning.sample_name(parts[0]))]
+        if parts and parts[1].text == "n" and self.meaning.sample_name(parts[0]) in facts.samples and self.reading.choose("x_n", (False, True)):
+            return [self._whole(self.meaning.sample_name(parts[0]))]
         if parts and not self.reading.factor(name) and (element := self.meaning.element(*parts)) and element.op != "symbol":
             if element.op == "element":
                 return [t.item(f"{element.name}#{parts[1].plain()}", element)]
@@ -98,7 +105,7 @@ class Queries:
     def _unknown(self, entry: Node, name: str, given: bool) -> list[Term]:
         """A name that has no distribution: the data, a statistic, a known constant or a variable left unspecified."""
         reading = self.reading
-        if not is_greek(name) and entry.kind != "PROSE" and name != "D":
+        if not self.facts.is_unknown(name) and entry.kind != "PROSE" and name != "D":
             symbols = reading.symbols(self.meaning.of(bare(entry)))
             samples = [symbol for symbol in symbols if symbol.endswith("[]")]
             if samples and not given:
@@ -106,7 +113,7 @@ class Queries:
             if samples:
                 reading.doubt(f"`{name}` is taken to be sufficient")
                 return [Term("item", (t.item(sample).args[0], t.symbol(name)), sample) for sample in samples]
-        if _DATA.fullmatch(name) and (reading.data() or len(name) > 1 or name == "D"):
+        if _DATA.fullmatch(name) and (reading.data() and given or len(name) > 1 or name == "D"):
             if len(name) == 1 and name != "D":
                 known = {symbol.removesuffix("[]") for f in self.facts.factors.values() for symbol in reading.symbols_of(f)}
                 if name.lower() in known:
@@ -143,6 +150,8 @@ class Queries:
 
     def probability(self, letter: str, scripts: list[Node], inside: Node) -> Term:
         before, after = split_given(inside)
+        if self.reading.opaque:
+            return self.opaque(letter, inside)
         if (opaque := f"P({self.facts.canonical(inside.plain())})") in self.facts.events:
             return t.symbol(opaque)
         relations = [node for node in before if node.kind == "relation"]
@@ -154,11 +163,15 @@ class Queries:
             if not names or len(self.reading.data()) != 1:
                 raise Unreadable("it is not clear of which variable this is the density")
             return self.joint([t.item(self.reading.data()[0], self.meaning.of(before[0]))], given, letter)
-        if letter == "P" and all(re.fullmatch("[A-W].*", variable(node) or "") and not self.variables_in(node) for node in before):
+        if letter == "P" and all(re.fullmatch("[A-W].*", variable(node) or "") and not self.variables_in(node) for node in before) and not any(self.facts.is_unknown(item.name) for item in given):
             return t.symbol(opaque)
         if relations and self._is_statistic(relations[0].parts[0]):
             return self.moment("E", scripts, inside)
-        return self.joint(self.items(before, False), given, letter)
+        density = self.joint(self.items(before, False), given, letter)
+        factor = self.reading.factor(name := density.args[0].args[0].name) or next((f for f in self.facts.posterior if f.variable == name), None)
+        if relations and letter == "P" and factor and not factor.joint and not self.reading.support(self.reading.distribution(factor)).discrete:
+            return density if self.reading.choose("P is a density", (True, False)) else t.ZERO
+        return density
 
     def _is_statistic(self, node: Node) -> bool:
         return self.facts.canonical(variable(node) or "") in self.facts.definitions
@@ -200,7 +213,7 @@ class Queries:
             if not reading.factor(name) and re.fullmatch(r"(?i)[xyzd](\[\]|#.*)?", name) and not reading.data():
                 reading.invent(facts.sample_of(name), tuple(reading.parameters or parameters or ["\\theta"]))
         observed = [name for name in targets + given if reading.factor(name) and reading.is_observed(name)]
-        parents = [s for name in observed for s in reading.symbols_of(reading.factor(name)) if is_greek(s) or s == "p"]
+        parents = [s for name in observed for s in reading.symbols_of(reading.factor(name)) if self.facts.is_unknown(s)]
         learns = any(name in observed for name in given)
         if parameters and learns and not set(reading.ancestors(observed)) & set(parameters):
             raise Unreadable(f"the data's distribution does not involve `{parameters[0]}`; add `symbayes: model ...`")
@@ -211,6 +224,8 @@ class Queries:
 
     def moment(self, kind: str, scripts: list[Node], inside: Node) -> Term:
         before, after = split_given(inside)
+        if self.reading.opaque:
+            return self.opaque(kind + "".join(node.parts[-1].plain() for node in scripts), inside)
         below = script(scripts, "sub") or next((s for s in [script(scripts, "sup")] if s and s.kind != "NUMBER"), None)
         if below is not None and (labelled := split_given(below)[1] or split_given(below.parts[-1].parts[0] if below.kind == "term" and below.parts[-1].kind == "brackets" else below)[1]):
             after, below = (after or []) + labelled, None

@@ -1,11 +1,12 @@
 """One way to read a link, where notation allows several. The judge tries them all before it accuses."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
 
 from symbayes.check import terms as t
 from symbayes.check.domains import domain
-from symbayes.check.facts import Definition, Factor, Facts, Formula, is_greek
+from symbayes.check.facts import Definition, Factor, Facts, Formula
 from symbayes.check.laws import FORMS, law, support_of
 from symbayes.check.meaning import Meaning
 from symbayes.check.terms import Support, Term
@@ -27,8 +28,9 @@ class Distribution(NamedTuple):
 class Reading:
     """Turns the facts' formulas into terms, taking the option that `choices` names wherever there is a choice."""
 
-    def __init__(self, facts: Facts, choices: Choices, believing: bool = False) -> None:
+    def __init__(self, facts: Facts, choices: Choices, believing: bool = False, opaque: bool = False) -> None:
         self.facts, self.choices, self.believing = facts, choices, believing
+        self.opaque = opaque  # densities and moments are unspecified functions, so that only algebra is checked
         self.asked: dict[Hashable, int] = {}
         self.doubts: dict[str, bool] = {}  # reasons not to accuse; True if even a one-edit explanation won't do
         self.forms: dict[str, str] = {}
@@ -39,7 +41,7 @@ class Reading:
         self.consulted: list[Factor] = []
         self.defined: dict[str, Definition] = {}
         self.domains: dict[str, Support] = {}
-        self._cache: dict[Hashable, object] = {}
+        self._cache: dict[Hashable, tuple[Any, tuple[dict, ...]]] = {}
         self._open: set[Hashable] = set()
 
     def choose(self, key: Hashable, options: Sequence[T]) -> T:
@@ -60,16 +62,37 @@ class Reading:
         """`at` is where a named law in the formula is evaluated."""
         if isinstance(formula, Term):
             return formula
-        key = (formula, at)
+        return self._cached((formula, at, self.subject), lambda: Meaning(self, at).of(formula))
+
+    def _cached(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Do the work once, but ask its choices and raise its doubts every time."""
         if key not in self._cache:
             if key in self._open:
-                raise Unreadable("a name is defined in terms of itself")
+                raise Unreadable("a name or the model is defined in terms of itself")
             self._open.add(key)
             try:
-                self._cache[key] = Meaning(self, at).of(formula)
+                with self.silently() as noted:
+                    self._cache[key] = work(), noted
             finally:
                 self._open.discard(key)
-        return self._cache[key]  # type: ignore[return-value]
+                self._note(noted)
+        result, noted = self._cache[key]
+        self._note(noted)
+        return result
+
+    def _note(self, noted: tuple[dict, ...]) -> None:
+        for mine, theirs in zip((self.asked, self.doubts, self.forms, self.defined), noted):
+            mine.update(theirs)
+
+    @contextmanager
+    def silently(self) -> Iterator[tuple[dict, ...]]:
+        """Set aside the choices and doubts that come up: they do not bear on the link's truth."""
+        kept = self.asked, self.doubts, self.forms, self.defined
+        self.asked, self.doubts, self.forms, self.defined = noted = {}, {}, {}, {}
+        try:
+            yield noted
+        finally:
+            self.asked, self.doubts, self.forms, self.defined = kept
 
     def believed(self, term: Term) -> Term:
         """The term with the author's own values for the quantities that went wrong earlier."""
@@ -116,7 +139,8 @@ class Reading:
     def symbols_of(self, factor: Factor | None) -> tuple[str, ...]:
         """The symbols in a factor, or none if it cannot be read."""
         try:
-            return self.distribution(factor).symbols if factor else ()
+            with self.silently():
+                return self.distribution(factor).symbols if factor else ()
         except Unreadable:
             return ()
 
@@ -128,12 +152,12 @@ class Reading:
         """Whether the name is, or could be, an unknown on which the data depend."""
         if self.facts.is_random(name):
             return not self.is_observed(name)
-        return is_greek(name) or name == "p" or any(name in factor.given for factor in self.facts.factors.values())
+        return self.facts.is_unknown(name) or any(name in factor.given and name not in ("n", "x") for factor in self.facts.factors.values())
 
     def is_observed(self, name: str) -> bool:
         """Whether it is a variable with a Latin name on which nothing else depends."""
         name = self.facts.sample_of(name)
-        if is_greek(name) or name == "p" or any(name == factor.variable for factor in self.facts.posterior):
+        if self.facts.is_unknown(name) or any(name == factor.variable for factor in self.facts.posterior):
             return False
         factor = self.facts.factors.get(name)
         return bool(factor and (factor.joint or factor.sample)) or name not in self._parents() and name not in self.parameters
@@ -171,15 +195,7 @@ class Reading:
         return []
 
     def distribution(self, factor: Factor) -> Distribution:
-        if factor not in self._cache:
-            if factor in self._open:
-                raise Unreadable("the model is circular")
-            self._open.add(factor)
-            try:
-                self._cache[factor] = self._distribution(factor)
-            finally:
-                self._open.discard(factor)
-        return self._cache[factor]  # type: ignore[return-value]
+        return self._cached(factor, lambda: self._distribution(factor))
 
     def _distribution(self, factor: Factor) -> Distribution:
         own = t.symbol(t.OWN)
@@ -187,6 +203,8 @@ class Reading:
             density, support = self._stand_in(factor)
         else:
             density = self.term(factor.formula, own)
+            if density.has(*t.MODEL_OPS):
+                raise Unreadable(f"the density on line {factor.line} is written in terms of other densities")
             if not factor.named and not factor.joint:
                 density = density.replace(lambda term: own if _is_own(term, factor) else None)
             laws = [term for term in density.walk() if term.op == "law" and term.args[0] == own]

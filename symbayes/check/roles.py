@@ -32,7 +32,7 @@ class Roles:
         """The one unknown of the model."""
         reading, facts = self.reading, self.facts
         names = [f.variable for f in facts.posterior] or [n for n in reading.ancestors(reading.data()) if n not in reading.data()]
-        names = names or [s for name in reading.data() for s in reading.symbols_of(facts.factors[name]) if is_greek(s) or s == "p"]
+        names = names or [s for name in reading.data() for s in reading.symbols_of(facts.factors[name]) if self.facts.is_unknown(s)]
         return reading.choose("parameter", names or ["\\theta"])
 
     def symbol(self, name: str) -> Term | None:

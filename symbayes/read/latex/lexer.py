@@ -12,6 +12,7 @@ from symbayes.read.latex.tokens import Stream, Token, text_of
 _LAYOUTS = re.compile(r"(align|aligned|alignedat|split|gather|gathered|array|eqnarray|equation|multlined?)\*?")
 _NUMBER_SETS = {"R": "\\mathbb{R}", "N": "\\mathbb{N}", "Z": "\\mathbb{Z}"}
 _LABELS = {"*": "*", "\\ast": "*", "\\star": "*", "\\prime": "'", "\\prime\\prime": "''", "\\top": "\\top"}
+_PRINTED = {"indicator": "\\mathbf{1}", "E": "E", "P": "P"} | {w: f"\\{w}" for w in ("exp", "log", "ln", "max", "min", "inf")}
 
 
 class Lexeme(NamedTuple):
@@ -27,9 +28,9 @@ def latex_of(lexemes: Iterable[Lexeme]) -> str:
     text = ""
     for lexeme in lexemes:
         part = lexeme.text
-        if lexeme.kind == "WORD" and part[0] != "\\":
-            part = f"\\{part}" if part in ("exp", "log", "ln", "max", "min") else f"\\operatorname{{{part}}}"
-        if lexeme.kind in ("RELATION", "GIVEN", "TIMES", "PROSE"):
+        if lexeme.kind in ("WORD", "PROSE"):
+            part = _PRINTED.get(part) or f"\\{'text' if lexeme.kind == 'PROSE' else 'operatorname'}{{{part}}}"
+        if lexeme.kind in ("RELATION", "GIVEN", "TIMES"):
             part = f" {part} "
         text += " " * bool(re.search(r"\\[A-Za-z]+$", text[-20:]) and part[:1].isalnum()) + part
     return re.sub(r"([_^])\{([A-Za-z0-9])\}(?![A-Za-z0-9])", r"\1\2", text).strip()
@@ -37,10 +38,20 @@ def latex_of(lexemes: Iterable[Lexeme]) -> str:
 
 def lex(tokens: list[Token]) -> list[Lexeme]:
     """The lexemes of one formula or one group in braces."""
-    found = list(_Lexer(tokens).run())
+    found = _with_inverse_chi_squared(list(_Lexer(tokens).run()))
     for k, lexeme in enumerate(found):
         if lexeme.kind == "INFIX":
             return [lexeme._replace(kind="FRAC"), *_braced(found[:k], lexeme), *_braced(found[k + 1 :], lexeme)]
+    return found
+
+
+def _with_inverse_chi_squared(found: list[Lexeme]) -> list[Lexeme]:
+    """Inv-χ², however its letters and its hyphen are typed, is one word."""
+    for k in [k for k, lexeme in enumerate(found) if lexeme.text == "\\chi"][::-1]:
+        for start in range(max(k - 14, 0), k):
+            if re.fullmatch(r"(?i)(scaled?[- ]?)?inv(erse)?[- ]*", "".join(x.text for x in found[start:k])):
+                found[start : k + 5] = [found[k]._replace(kind="WORD", text="Inv-chi")]
+                break
     return found
 
 

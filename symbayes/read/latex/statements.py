@@ -149,6 +149,8 @@ def _segments(row: list[Lexeme]) -> Iterator[list[Lexeme] | Lexeme]:
         wide = lexeme.kind == "THIN" and k >= 2 and all(x.kind == "THIN" and x.text for _, x in placed[k - 2 : k])
         if depth > 0:
             run.append(lexeme)
+        elif lexeme.kind == "PROSE" and last and last.text == "\\sim" and re.match(r"(?i)i\.?i\.?d|ind", lexeme.text):
+            run[run.index(last)] = last._replace(note="iid")
         elif lexeme.kind == "TAB" and not any(x.kind == "RELATION" for x in run) and ahead and ahead.kind != "PROSE":
             continue
         elif lexeme.kind == "PROSE" and (lexeme.note == "called" or _is_quantity(lexeme, last, ahead)):

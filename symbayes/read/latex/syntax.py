@@ -92,6 +92,9 @@ def _node(tree: lark.Tree[lark.Token] | lark.Token, depth: int) -> Node:
             return Node(kind, parts[1].text, (parts[0], parts[2].parts[0]))
         case "mark":
             return Node("mark", parts[1].text, parts[:1])
+        case "accent" if parts[0].text in ("\\hat", "\\tilde") and parts[1].parts[0].kind == "sup":
+            base, exponent = parts[1].parts[0].parts
+            return Node("sup", "^", (Node("accent", parts[0].text, (base,)), exponent))
         case "fraction" | "accent" as kind:
             return Node(kind, parts[0].text, tuple(part.parts[0] for part in parts[1:]))
         case "cases":
@@ -112,6 +115,8 @@ def _without_layout(side: Sequence[Lexeme]) -> list[Lexeme]:
             kept.append(lexeme if kind == "ENDCASES" else Lexeme("COMMA", ";"))
         elif in_cases and kind == "PROSE" and lexeme.text.lower().strip(" ,") in ("if", "for", "when"):
             continue
+        elif kind in ("GIVEN", "BAR") and kept and kept[-1].kind == "COMMA" and lexeme.text != "|":
+            kept[-1] = lexeme
         elif kind not in ("THIN", "TAB", "ROW", "GAP"):
             kept.append(lexeme)
     return kept
