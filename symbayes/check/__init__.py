@@ -1,13 +1,48 @@
-"""Check hand derivations: in a document, as a list of steps, or as one answer."""
+"""Check hand derivations: a document, a list of steps, or one answer."""
 
+from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from symbayes.check.answers import judge_answer, statements_from
 from symbayes.check.checker import check_statements
 from symbayes.check.facts import Facts
+from symbayes.check.problems import facts_of
 from symbayes.check.report import Link, Report
 from symbayes.read.latex.document import read_document
 from symbayes.read.latex.statements import statements_of
 
+if TYPE_CHECKING:
+    from symbayes.api.model import Model
 
-def check_file(path, problem=None) -> Report:
-    return check_statements(statements_of(read_document(Path(path))), str(path), Facts())
+__all__ = ["Link", "Report", "check_answer", "check_file", "check_steps"]
+
+
+def check_file(path: str | PathLike[str], problem: "Model | str | PathLike[str] | None" = None) -> Report:
+    """Check a .tex, .md, .qmd, .Rmd or .ipynb file against the model that it states, or against that of `problem`."""
+    return check_statements(statements_of(read_document(Path(path))), str(path), _facts(problem))
+
+
+def check_steps(model: "Model | str | PathLike[str] | None", steps: Sequence[Any]) -> Report:
+    """Check LaTeX statements, SymPy equations, or expressions each equal to the one before. Step k is line k."""
+    return check_statements(statements_from(steps), "steps", _facts(model))
+
+
+def check_answer(model: "Model | str | PathLike[str]", answer: Any, find: str = "bayes_rule", **keys: Any) -> Link:
+    """Check one answer, in SymPy or LaTeX, to the ask that `find` and `keys` describe."""
+    from symbayes.api.model import Model
+    from symbayes.read.problem import read_problem
+
+    model = model if isinstance(model, Model) else Model.around(read_problem(Path(model)).model)
+    return judge_answer(model, answer, find, keys)
+
+
+def _facts(problem: "Model | str | PathLike[str] | None") -> Facts:
+    if problem is None:
+        return Facts()
+    if not isinstance(problem, str | PathLike):
+        return facts_of(problem.core)
+    from symbayes.read.problem import read_problem
+
+    return facts_of(read_problem(Path(problem)).model)

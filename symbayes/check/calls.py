@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.check import terms as t
 from symbayes.check.laws import law
-from symbayes.check.names import INDICES, bare, entries, label_of, letter_of, spell, split_given, variable
+from symbayes.check.names import INDICES, bare, entries, label_of, letter_of, names_in, spell, split_given, variable
 from symbayes.check.operators import peel, script
 from symbayes.check.queries import Queries
 from symbayes.check.roles import Roles
@@ -173,14 +173,14 @@ class Calls:
             raise Unreadable("the indicator's condition is not understood")
         return None
 
-    def law(self, family: str, inside: Node) -> Term:
+    def law(self, family: str, inside: Node, settled: bool = True) -> Term:
         """A named law, at the point written before a bar, or else at the variable of the statement."""
         before, after = split_given(inside)
         count = len(FAMILIES[family].parameters)
         if after is None and len(before) == count + 1:
             before, after = before[:1], before[1:]
         at = self.meaning.of(before[0]) if after and len(before) == 1 else self.meaning.at
-        nodes, form = after or before, self.reading.form(family)
+        nodes, form = after or before, self.reading.form(family, settled)
         for node in nodes:
             keyword = node.parts[0].plain().lower() if node.kind == "relation" else ""
             form = {"rate": "rate", "scale": "scale", "sd": "sd", "var": "variance", "precision": "precision"}.get(keyword, form) if form else None
@@ -206,7 +206,7 @@ class Calls:
                     return t.call("beta", *map(self.meaning.of, arguments))
             if family == "Gamma" and len(arguments) == 1:
                 return t.call("gamma", self.meaning.of(inside))
-            return self.law(family, inside)
+            return self.law(family, inside, settled=not core.text.startswith("d"))
         if not defined and (special := self._special(core, scripts, arguments, alone)):
             return special
         if core.kind == "WORD" and words.OPERATORS.get(core.text) == "P":
@@ -299,6 +299,22 @@ class Calls:
         if conditional and any(sign.kind == "GIVEN" for sign in inside.parts) and not self.reading.definition(key):
             raise Unreadable(f"`{name}(...)` is not known as a density or a likelihood")
         return self._application(name, arguments)
+
+    def without_arguments(self, name: str) -> Term | None:
+        """The ℓ of dℓ/dθ and the f of log f."""
+        facts, reading = self.facts, self.reading
+        if name not in ("L", "\\ell", "l", "f") or reading.opaque or name in facts.definitions or name in facts.ahead or facts.is_random(name):
+            return None
+        if any(isinstance(f.formula, Node) and name in names_in(f.formula) for f in facts.factors.values()) or name in facts.declared:
+            return None
+        for key in (f"{name}/1", f"{name}/2"):
+            if key not in facts.losses and (definition := reading.definition(key)):
+                return Term("apply", tuple(map(t.symbol, definition.parameters)), name)
+        data = reading.data()
+        if not data or name == "f" and facts.factors[data[0]].head != "f" and "f" not in facts.functions:
+            return None
+        likelihood = self.queries.joint([t.item(data[0])] if name == "f" else self.queries.data(), [t.item(self.roles.parameter())], "L")
+        return t.call("log", likelihood) if name in ("\\ell", "l") else likelihood
 
     def _application(self, name: str, arguments: list[Node]) -> Term:
         return Term("apply", tuple(self.queries.argument(argument) for argument in arguments), name)

@@ -31,6 +31,7 @@ class Chain:
         self.sides = list(context.sides(self.facts.position))
         self.links: list[Link] = []
         self.result: Result | None = None
+        self.is_spoken = False  # the words, not a formula, say what the head is
         self._restart(0)
 
     def _restart(self, k: int) -> None:
@@ -49,8 +50,10 @@ class Chain:
 
     def spoken(self, stage: str, law: Node, sign: Lexeme) -> None:
         """A law that the words call the prior or the posterior."""
-        if name := self.densities.only_parameter():
-            left = Node("NAME", name) if stage == "prior" else Node("list", "", (Node("NAME", name), Node("GIVEN", "|"), Node("PROSE", "data")))
+        name, left = self.densities.only_parameter(), self.context.last_posterior if stage == "posterior" else None
+        if name and left is None:
+            left = node_of(name) if stage == "prior" else Node("list", "", (node_of(name), Node("GIVEN", "|"), Node("PROSE", "data")))
+        if left:
             self.statement = replace(self.statement, sides=[(Lexeme("PROSE", stage),), self.statement.sides[0]], signs=[sign])
             self.sides = [left, law]
             self.facts.ahead, self.facts.values_ahead, self.facts.conditions_ahead = {}, [], []
@@ -58,7 +61,7 @@ class Chain:
 
     def run(self, spoken: bool = False) -> None:
         statement, facts = self.statement, self.facts
-        self.is_spoken = spoken
+        self.is_spoken |= spoken
         if not spoken and (condition := self.context.condition(facts.position)):
             facts.conditions.append(condition)
             self.densities.note_size(condition)
@@ -92,6 +95,7 @@ class Chain:
                 self.facts.beliefs = [*self.facts.beliefs[-8:], Belief(head, formula, posterior, self.slip is not None, line=line)]
             elif self.defined and self.defined.derived and not is_numeric(last):
                 self.defined.formula = last
+        self.context.last_posterior = head if isinstance(head, Node) and self.densities.is_posterior(head) else None
         if self.modelled:
             self.modeller.note_use()
             sign = self.statement.signs[end - 1]
@@ -118,6 +122,9 @@ class Chain:
             return Finding("definition", "it names the observed value")
         if k == self.start:
             self.densities.take_up_words(left)
+            if jeffreys := self.densities.as_jeffreys(left):
+                self.sides[k] = left = jeffreys
+                self.is_spoken = True
         if k == self.start and not self.densities.is_density(left) and (named := self._naming(k, left, right, sign)):
             return named
         if k > self.start and (named := self._naming_the_right(k, left, right, sign)):
@@ -163,7 +170,7 @@ class Chain:
             claim.doubts["a condition may have run into the formula; put a comma before it"] = True
         if any(lexeme.text == "lim" for side in statement.sides for lexeme in side):
             claim.doubts["limits are not evaluated"] = True
-        if self.is_spoken:
+        if self.is_spoken and left == self.start:
             claim.doubts["it is not certain what the words say this is"] = False
         return claim
 
@@ -181,11 +188,15 @@ class Chain:
         if declarable and self.densities.is_explicit(right):
             assert isinstance(head, Node)
             self.anchored = True
-            if finding.verdict == "unchecked" or finding.verdict == "holds" and self.densities.is_stale(head):
+            if finding.verdict != "unchecked" and self.densities.is_stale(head):
+                self.densities.declare(head, "\\propto" if self.loose else sign, right, replace(finding, differs=True), line)
+            elif finding.verdict == "unchecked":
                 if declared := self.densities.declare(head, "\\propto" if self.loose else sign, right, finding, line):
                     self.good, self.modelled = k + 1, False
                     self.context.note_forms(right, self.statement.sides[k + 1])
-                    return declared if finding.verdict == "unchecked" else finding
+                    return declared
+        if finding.modelled and finding.verdict == "holds":
+            self.facts.confirmed, self.facts.headings = self.facts.position, 0
         self.modelled |= finding.modelled and not self.densities.is_premise(head)
         if finding.verdict not in ("holds", "follows") and self.good < left:
             again = judge(self.facts, self._claim(k, sign, self.good))
@@ -201,7 +212,7 @@ class Chain:
         if finding.verdict == "holds" and self.good == left:
             self.good = k + 1
         elif finding.verdict in ("wrong", "follows"):
-            self.slip = self.slip or (line if finding.verdict == "wrong" else self.facts.beliefs[-1].line)
+            self.slip = self.slip or (line if finding.verdict == "wrong" else next((belief.line for belief in self.facts.beliefs[::-1]), line))
         elif finding.verdict == "unchecked":
             self.unsure |= finding.differs
             side, right = self.sides[left], self.sides[k + 1]
@@ -245,7 +256,10 @@ class Chain:
             if isinstance(right, Unreadable):
                 return Finding("unchecked", str(right))
             return self._claimed(k, "\\sim") if law or len(self.statement.sides[k + 1]) > 5 else Finding("unchecked", f"`{right.plain()}` is not a known family")
-        if law and not after and (finding := self._implicit(k, names, law, inside)):
+        derived = bool(law) and self.densities.is_changed(names[0])
+        if derived:
+            return self._claimed(k, "\\sim")
+        if law and (finding := self._implicit(k, names, [name for name, _ in given or []], law, inside)):
             return finding
         self.modeller.declare_law(inside, formula, sign.note == "iid" or self.densities.says_independent(), sign.line)
         if law:
@@ -260,12 +274,12 @@ class Chain:
             return Finding("unchecked", str(right) if isinstance(right, Unreadable) else f"`{latex_of(self.statement.sides[k + 1])[:40]}` is not a known family")
         return Finding("definition", "it states the model")
 
-    def _implicit(self, k: int, names: list[str], law: Node, inside: Node) -> Finding | None:
+    def _implicit(self, k: int, names: list[str], given: list[str], law: Node, inside: Node) -> Finding | None:
         """A posterior or a marginal written with no bar."""
-        if self.densities.means_posterior(names, law):
+        if not given and self.densities.means_posterior(names, law):
             self.sides[k] = call_node("p", inside, Node("GIVEN", "|"), Node("PROSE", "data"))
             return self._claimed(k, "\\sim", doubts={"it is taken to be the posterior": False})
-        if self.densities.means_marginal(names, law):
+        if self.densities.means_marginal(names, given, law):
             self.sides[k] = call_node("m", inside)
             return self._claimed(k, "\\sim", doubts={} if "marginal" in self.facts.cue.lower() else {"it is taken to be the marginal": True})
         return None
@@ -300,6 +314,12 @@ class Chain:
             return None
         key, parameters = subject
         values = self.context.values(facts.position)
+        if not values and variable(right) and k + 1 < len(self.statement.signs) == 2 and key in facts.variables and key in self.context.seen and not parameters:
+            last = self.sides[-1]
+            if isinstance(last, Node) and all(self.context.in_model(variable(side) or "") for side in (left, right)):
+                self._define(k, key, (), last, derived=False, new=True)
+                self._restart(k + 1)
+                return Finding("definition", f"it defines {key}")
         if values and not is_numeric(right):
             self._value([value.subject for value in values[:1]], values[0].formula, sign.line)  # type: ignore[arg-type]
             self._restart(k + 1)
@@ -323,6 +343,9 @@ class Chain:
         if total:
             facts.factors[key].sample = True
         elif facts.is_random(key) and not reciprocal_of(right):
+            if self._is_circular(key, right) and (inverse := judge(facts, self._claim(k, "=", k))).verdict == "holds":
+                self.good = k + 1
+                return inverse
             self._restart(k + 1)
             return Finding("unchecked", f"`{key}` is a variable, so this is an equation, not an identity")
         if not parameters and self._is_circular(key, right):
@@ -347,7 +370,7 @@ class Chain:
             term = reading.term(left)
         except Unreadable:
             return None
-        if term.op not in ("symbol", "apply", "element") and not (term.op == "pow" and key.endswith("^2")):
+        if term.has(*t.MODEL_OPS, "sum", "max", "min", "derivative"):
             return left
         words = prose.SUMMARY.search(self.facts.cue)
         return Node("PROSE", words[1]) if words and not defined and reading.data() and not self.facts.is_random(key) else None
@@ -378,7 +401,7 @@ class Chain:
             self.modeller.forget_estimators()
         elif len(parameters) <= 1 and not derived and letter_of(name) in ("g", "h", "\\tau", "\\psi", "\\phi", "\\eta"):
             facts.targets = [*facts.targets[-3:], self.sides[k]]  # type: ignore[list-item]
-        in_model = any(name in reading.symbols_of(factor) for factor in facts.factors.values() if not facts.stale(factor))
+        in_model = self.context.in_model(name)
         led = prose.WHERE.search(facts.cue) or re.search(r"(?i)\b(let|define|put|write|set)\b", facts.cue)
         tentative = not parameters and not derived and name in self.context.seen and not led and (in_model or name in ("a", "d", "x", "y", "c") or self.statement.implied)
         line = self.statement.signs[k].line

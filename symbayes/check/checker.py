@@ -129,6 +129,8 @@ class _Checker:
         stages = re.findall(r"(?i)\b(prior|posterior|predictive|marginal|likelihood)\b", cue[-90:])
         after = re.match(r"(?i)\s*(?:distribution\s+)?(?:as (?:the|our|a) )?(prior|posterior)\b", statement.after)
         stage = (after[1] if after else stages[-1] if stages else "").lower()
+        if not stage and self.context.last_posterior and re.search(r"(?i)((which|this|that) is|kernel of|recogni[sz]\w+)[^.]{0,25}$", cue):
+            stage = "posterior"
         if stage in ("prior", "posterior") and as_law(nodes[0]):
             at = statement.sides[0][0]
             chain.spoken(stage, nodes[0], Lexeme("RELATION", "\\sim", at.line, at.file))

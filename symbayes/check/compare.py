@@ -81,7 +81,8 @@ class Comparison:
         """Find the variables, and whether the quantity is defined only up to a constant."""
         reading, claim = self.reading, self.claim
         try:
-            head = reading.term(claim.head)
+            with reading.silently():
+                head = reading.term(claim.head)
         except Unreadable:
             head = t.ONE
             if isinstance(claim.head, Node) and isinstance(claim.right, Node) and (call := as_call(claim.head)) and not split_given(call[1])[1]:
@@ -104,6 +105,8 @@ class Comparison:
                 self.variables = own
             elif scaled:
                 self.variables = reading.choose("proportional in", self._options(unknowns) + [own] * bool(own) or [[]])
+        elif core.op == "changed":
+            self.variables, self.at = [core.name], core.args[1]
         elif core.op == "jeffreys":
             self.variables, self.at = [core.name], t.symbol(core.name)
         elif isinstance(claim.head, Node) and (call := as_call(claim.head)) and (scaled or claim.sign == "\\sim"):
@@ -118,7 +121,7 @@ class Comparison:
     def _settle_mode(self) -> None:
         reading, claim = self.reading, self.claim
         sides = self.left, self.right
-        if sum(side.op == "law" for side in sides) == 1 and not any(side.op == "density" for side in sides) and self.at:
+        if sum(side.op == "law" for side in sides) == 1 and not any(side.op in ("density", "changed") for side in sides) and self.at:
             self.mode = "ratio"
         if any(side.op == "law" for side in sides) and not self.variables and self.at and self.at.op == "symbol":
             self.variables = [self.at.name]
@@ -164,7 +167,7 @@ class Comparison:
         self.trials, self.results = [], []
         idle = 0
         for seed in range(ATTEMPTS):
-            trial = self._trial(Point(self.reading, seed), strictly=seed < ATTEMPTS * 2 // 3)
+            trial = self._trial(Point(self.reading, seed, small=idle > 0 and seed % 2 == 1), strictly=seed < ATTEMPTS * 2 // 3)
             status = self.status(trial) if trial else "undefined"
             if trial is None or status == "undefined":
                 idle += 1 + 5 * (trial is not None and trial.frame.point.tolerance > 1e-8)
@@ -182,7 +185,8 @@ class Comparison:
         return next((status for status in ("differ", "near", "agree") if status in self.results), "undefined")  # type: ignore[return-value]
 
     def _wanted(self, trial: Trial) -> int:
-        return 2 if trial.frame.point.effort > 300_000 else POINTS * 2 if self.has_branches() else POINTS
+        effort = trial.frame.point.effort
+        return 2 if effort > 60_000 else 3 if effort > 15_000 else POINTS * 2 if self.has_branches() else POINTS
 
     def has_branches(self) -> bool:
         reading = self.reading
@@ -329,7 +333,7 @@ class Comparison:
         """Whether the left side changes with a symbol."""
         for trial in self.trials[:3]:
             other = trial.frame._replace(point=trial.frame.point.redrawn(name)).of(self.left)
-            if not np.nanmax(np.append(abs(self.gaps(trial._replace(right=other))), 0.0)) <= 1e-6 or np.isnan(other.factor).all():
+            if not np.nanmax(np.append(abs(self.gaps(trial._replace(right=other))), 0.0)) <= 1e-6 or not np.nan_to_num(other.factor).any():
                 return True
         return False
 

@@ -10,7 +10,7 @@ from symbayes.check.calls import family_of
 from symbayes.check.facts import Condition, Definition, Formula, Value, is_greek
 from symbayes.check.laws import FORMS
 from symbayes.check.modelling import Modeller, as_law
-from symbayes.check.names import INDICES, as_call, bare, entries, indexed, latent_in, names_in, reciprocal_of, spell, variable
+from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, latent_in, letter_of, names_in, reciprocal_of, spell, variable, with_runs
 from symbayes.check.operators import without_measures
 from symbayes.check.reading import Reading
 from symbayes.check.terms import Term
@@ -33,6 +33,7 @@ class Context:
         self.following = ""  # the rest of the current sentence
         self.seen: set[str] = set()
         self.spoken: dict[str, str] = {}  # the families that words have named since the model's last formula
+        self.last_posterior: Node | None = None  # the head of the previous statement, if that was a posterior
         self.sides = cache(self._sides)
         self.later = cache(self._later)
 
@@ -65,6 +66,9 @@ class Context:
         ahead = range(position, min(position + _AHEAD, len(self.statements)))
         self.following = prose.first_sentence("".join(self.quoted(k) * (k > position) + self.statements[k].after[:400] for k in ahead))
         self._hear(statement.before[-20_000:])
+        for run in with_runs(entries(self.nodes(position)[0])) if not statement.signs and self.nodes(position) else ():
+            if isinstance(run, Run):
+                facts.samples.add(facts.canonical(run.letter))
         if statement.signs:
             self._note_names(position)
             self._look_ahead(position)
@@ -164,7 +168,7 @@ class Context:
                 name = key.partition("/")[0].removesuffix("^2")
                 known = key in facts.definitions and not facts.stale(facts.definitions[key])
                 new = not known and name not in self.seen and not statement.implied and not parameters and not name.startswith("\\hat")
-                if name in wanted and key not in facts.ahead and (led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new):
+                if name in wanted and key not in facts.ahead and not is_numeric(formula) and (led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new):
                     facts.ahead[key] = Definition(formula, parameters, not led, statement.sides[1] * (formula is nodes[1]), position=k, line=statement.signs[0].line)
                     wanted.update(names_in(nodes[1]))
             elif statement.signs[0].text == "\\sim":
@@ -176,6 +180,10 @@ class Context:
                 break
             facts.conditions_ahead += [condition] if (condition := self.condition(k)) else []
         facts.hedged = bool(prose.HEDGE.search(facts.cue[-60:] + " " + self.following[:80])) or self.statements[position].aside
+
+    def in_model(self, name: str) -> bool:
+        reading = Reading(self.facts, {})
+        return any(name in reading.symbols_of(factor) for factor in self.facts.factors.values() if not self.facts.stale(factor))
 
     def solved(self, left: Node, right: Node) -> tuple[str, tuple[str, ...], Node] | None:
         """`1/v = ...` and `m/v = ...` as definitions of a name that has no other."""
@@ -204,8 +212,8 @@ class Context:
         signs = [sign.text for sign in statement.signs]
         if not signs or len(nodes) <= len(signs) or any(len(side) > 25 for side in statement.sides):
             return None
-        listed = signs == ["="] and nodes[1].kind == "list" and entries(nodes[1])[0].kind == "NUMBER"
-        listed &= len(entries(nodes[1])) == 2 or any(part.kind == "DOTS" for part in nodes[1].walk())
+        listed = signs == ["="] and nodes[1].kind == "list" and not indexed(entries(nodes[1])[0])
+        listed &= len(entries(nodes[1])) == 2 and is_numeric(nodes[1]) or any(part.kind == "DOTS" for part in nodes[1].walk())
         if not listed and not all(sign in INEQUALITIES for sign in signs) or any(as_call(node) and node.parts[0].text not in ("max", "min") for node in nodes):
             return None
         parts = [part for node, sign in zip(nodes, [*signs, ""]) for part in (node, Node("RELATION", sign))]
@@ -239,7 +247,7 @@ def subject_of(node: Node, canonical: Callable[[str], str]) -> tuple[str, tuple[
     if node.kind == "PROSE" or node.kind == "WORD" and node.text != "const":
         return f"\\text{{{node.text}}}", ()
     call = as_call(node)
-    if call is None or bare(node).parts[0].kind == "WORD" and call[0] in ("E", "P", "Var", "var", "exp", "log", "ln", "Pr", "max", "min"):
+    if call is None or letter_of(call[0]) in ("P", "E") or call[0] == "V" and call[1].kind == "list" or bare(node).parts[0].kind == "WORD" and call[0] in ("E", "P", "Var", "var", "exp", "log", "ln", "Pr", "max", "min"):
         return None
     names = [variable(entry) or (as_call(entry) or [None])[0] if entry.kind != "DOTS" else "x" for entry in entries(call[1])]
     return (f"{call[0]}/{len(names)}", tuple(canonical(name) for name in names if name)) if all(names) else None

@@ -11,7 +11,7 @@ from symbayes.check.judge import Finding
 from symbayes.check.laws import FORMS
 from symbayes.check.modelling import call_node, has_law
 from symbayes.check.names import INDICES, as_call, entries, indexed, label_of, letter_of, names_in, parameters_in, split_given, variable
-from symbayes.check.queries import DENSITY_LETTERS
+from symbayes.check.queries import DENSITY_LETTERS, is_event
 from symbayes.check.reading import Reading
 from symbayes.check.terms import Support, Term
 from symbayes.read.latex.syntax import Node, Unreadable
@@ -57,7 +57,7 @@ class Densities:
             return bool(head.given) and (head.conditional or len(head.before) == len(head.given)) and not any(n.startswith(("\\hat", "\\delta")) for n in head.given) and key not in facts.losses[-1:] * (not head.conditional)
         if head.letter not in DENSITY_LETTERS or head.letter == "P" and not head.conditional and not all(node.kind == "relation" for node in head.before) and not any(map(is_greek, head.names)):
             return False
-        if head.letter == "P" and not any(map(facts.is_unknown, head.given + head.names)) and any(node.kind != "relation" and re.fullmatch("[A-CE-W].*", variable(node) or "") for node in head.before):
+        if head.letter == "P" and is_event(node.parts[-1].parts[0], facts):
             return False
         if head.letter == "P" and not head.observed and any(node.kind == "relation" and is_numeric(node.parts[-1]) for node in head.before):
             return False
@@ -75,6 +75,13 @@ class Densities:
             return False
         head = Head(node, self)
         return not head.learning and not head.likelihood and (not head.observed or bool(head.given)) and label_of(head.name) != "J"
+
+    def as_jeffreys(self, node: Node) -> Node | None:
+        """π_J(θ) for a prior that the words call Jeffreys's."""
+        said = re.search(r"(?i)jeffrey[^.«]{0,50}(«[^»]{0,12}»[^.«]{0,30})?$", self.facts.cue)
+        if not said or not (call := as_call(node)) or letter_of(call[0]) not in ("p", "\\pi", "f", "g", "J") or not variable(call[1]):
+            return None
+        return call_node("\\pi_{J}", call[1]) if self.facts.is_unknown(variable(call[1]) or "") else None
 
     def is_stale(self, node: Node) -> bool:
         head = Head(node, self)
@@ -94,10 +101,20 @@ class Densities:
         if name in facts.definitions and not facts.stale(facts.definitions[name]) and not facts.is_random(name):
             reading = Reading(facts, {})
             try:
-                return any(reading.factor(symbol) for symbol in reading.symbols(t.symbol(name)))
+                return any(reading.factor(symbol) and reading.is_observed(symbol) for symbol in reading.symbols(t.symbol(name)))
             except Unreadable:
                 return False
         return name.startswith("\\bar") and name not in facts.factors and any(f.sample and not facts.stale(f) for f in facts.factors.values())
+
+    def is_changed(self, name: str) -> bool:
+        """Whether the name is a function of a parameter that already has a distribution."""
+        definition = self.facts.definitions.get(name)
+        if definition is None or self.facts.stale(definition) or not isinstance(definition.formula, Node):
+            return False
+        return any(self.facts.is_random(n) or self.facts.is_random(f"{n}^2") for n in names_in(definition.formula))
+
+    def is_posterior(self, node: Node) -> bool:
+        return self.is_density(node) and Head(node, self).learning
 
     def says_independent(self) -> bool:
         return bool(re.search(r"(?i)\bi\.?i\.?d\b|random sample", self.facts.cue + self.context.following[:30]))
@@ -108,6 +125,8 @@ class Densities:
         names = list(dict.fromkeys(s for f in factors for s in reading.symbols_of(f) if reading.is_parameter(s)))
         said = [name for name in names if f"«{name}»" in self.facts.cue + self.context.following]
         random = [name for name in names if self.facts.is_random(name)]
+        if not factors:
+            names = sorted(set(re.findall(r"«(\\[a-z]+|p)»", self.context.text[-300:] + self.context.following)))
         return next((found[0] for found in (said, random, names) if len(found) == 1), None)
 
     def means_posterior(self, names: list[str], law: Node) -> bool:
@@ -119,11 +138,11 @@ class Densities:
             return stages[-1].lower() == "posterior"
         return any(letter_of(self.facts.canonical(name)).removeprefix("\\bar{").rstrip("}") in reading.data() for name in names_in(law))
 
-    def means_marginal(self, names: list[str], law: Node) -> bool:
+    def means_marginal(self, names: list[str], given: list[str], law: Node) -> bool:
         reading, factor = Reading(self.facts, {}), self.facts.factors.get(names[0])
         if factor is None or not reading.is_observed(names[0]) or self.facts.stale(factor):
             return False
-        family = reading.ancestors(names[:1])
+        family = [name for name in reading.ancestors(names[:1]) if name not in given]
         hyper = {name for member in family for name in reading.symbols_of(reading.factor(member))} - set(family)
         used = {self.facts.canonical(name) for name in names_in(law)}
         return len(family) > 1 and not used & set(family) and ("marginal" in self.facts.cue.lower() or bool(used) and used - {"N"} <= hyper)
@@ -133,22 +152,28 @@ class Densities:
         parts = condition.formula.parts if isinstance(condition.formula, Node) else ()
         samples = [f.variable for f in self.facts.factors.values() if f.sample and self.facts.position - f.position <= 4]
         if samples and parts[0].text in INDICES and parts[2].kind == "list" and entries(parts[2])[-1].kind in ("NAME", "NUMBER", "sub"):
-            self.facts.sizes[samples[-1]] = entries(parts[2])[-1]
+            self.modeller.set_size(samples[-1], entries(parts[2])[-1])
 
     def event(self, left: Node, right: Node, line: int) -> Finding | None:
         """`P(A) = 0.3` gives a number; `P(θ = v) = w` for every v gives a prior."""
         call, facts = as_call(left), self.facts
-        if not call or letter_of(call[0]) not in ("P", "Pr", "p", "\\pi") or not is_numeric(right):
+        if not call or letter_of(call[0]) not in ("P", "Pr", "p", "\\pi"):
             return None
-        reading = Reading(facts, {})
+        reading, key = Reading(facts, {}), f"P({facts.canonical(call[1].plain())})"
         try:
             term = reading.term(left)
-        except Unreadable:
-            return None
-        key = f"P({facts.canonical(call[1].plain())})"
-        if term.op != "symbol" and not reading.invented or key in facts.definitions:
+        except Unreadable as error:
+            facts.events.add(key)
+            facts.definitions[key] = Definition(right, position=facts.position, line=line)
+            return Finding("unchecked", str(error))
+        if key in facts.definitions or term.op != "symbol" and not (reading.invented and is_numeric(right)):
             return None
         facts.events.add(key)
+        if not is_numeric(right):
+            if any(value.subject == term and not facts.stale(value) for value in facts.values):
+                return None
+            facts.definitions[key] = Definition(right, position=facts.position, line=line)
+            return Finding("unchecked", "the rules of probability for named events are not checked")
         facts.values.append(Value(t.symbol(key), right, position=facts.position, line=line))
         if call[1].kind == "relation" and len(call[1].parts) == 3 and is_numeric(call[1].parts[2]) and (name := variable(call[1].parts[0])):
             table = facts.tables.setdefault(name, {})
@@ -221,8 +246,11 @@ class Densities:
         """Take a density that could not be confirmed into the model, where the model has nothing better."""
         facts, head = self.facts, Head(node, self)
         old = facts.factor(head.names[0])
+        if self.is_changed(head.names[0]):
+            return None
         if head.learning:
             lacking = finding.incomplete or not finding.modelled or old is None or facts.stale(old) or old.position < max(facts.changed, facts.prior_changed)
+            lacking &= finding.differs or not finding.modelled or finding.incomplete
             if not lacking or not (factors := self.posterior(node, formula, line)) or facts.fixed and old:
                 return None
             self.modeller.state_posterior(factors)

@@ -55,10 +55,13 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
     right = trial.right_read - comparison.constants
     known = _known(comparison)
     modelled = comparison.left.has(*t.MODEL_OPS)
+    unconditional = _is_unconditional(comparison.left) and bool(left - right - pinned)
     for name in sorted(right - left - (pinned & known if modelled else pinned)):
         plain = name.removesuffix("[]").removesuffix("()")
+        if reading.facts.fixed and name in known:
+            continue
         reason = f"`{plain}` is on the right side only; define it with `{plain} = ...`"
-        reading.doubt(f"{name} is not stated; add `symbayes: model ...`" if " of " in name else reason, claim.strict or name not in known)
+        reading.doubt(f"{name} is not stated; add `symbayes: model ...`" if " of " in name else reason, claim.strict or name not in known or unconditional)
     if name := next((name for name in sorted(left | right) if name.endswith("()")), None):
         reading.doubt(f"the function `{name[:-2]}` is not defined")
     numerals = _numerals(comparison.right) - _numerals(comparison.left) - reading.facts.numerals - _SMALL
@@ -70,9 +73,10 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
             reading.doubt(f"`{name}` has no value", hard=True)
         elif name.endswith("()"):
             reading.doubt(f"the function `{name[:-2]}` is not defined", hard=True)
-        elif comparison.depends_on(name):
-            unconditional = any(part.op in ("expect", "variance") and not part.args[1].args for part in comparison.left.walk())
-            hard = claim.strict or unconditional and bool(right - left) or bool(numerals) or numeric and not comparison.variables or name not in known
+        elif reading.facts.fixed and not numeric and not numerals:
+            continue
+        elif numerals and not name.endswith("[]") and not modelled or comparison.depends_on(name):
+            hard = claim.strict or _is_unconditional(comparison.right) or bool(numerals) or numeric and not comparison.variables or name not in known
             reading.doubt(f"`{name.removesuffix('[]')}` is on the left side only; give its value with `{name.removesuffix('[]')} = ...`", hard)
     for name in sorted(name for name in pinned & (left - right) if name.endswith("[]")):
         if comparison.depends_on(name):
@@ -81,7 +85,7 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
         reading.doubt("the text brings in numbers that no formula names", hard=len(reading.facts.new_numbers & numerals) > 0)
 
 
-def _known(comparison: Comparison) -> set[str]:
+def _known(comparison: Comparison, sides: bool = True) -> set[str]:
     reading, facts = comparison.reading, comparison.reading.facts
     factors = [factor for factor in (*facts.factors.values(), *facts.posterior) if not facts.stale(factor) or factor in reading.consulted]
     known = {name for factor in factors for name in reading.symbols_of(factor)}
@@ -89,12 +93,20 @@ def _known(comparison: Comparison) -> set[str]:
         whole = f"{factor.variable}[]"
         read = any(whole in trial.left_read for trial in comparison.trials)
         known |= {whole, reading.size(factor.variable).name} if factor.sample or read else {factor.variable}
+    if not sides:
+        return known
     for side in (*comparison.claim.earlier, comparison.claim.left):
         try:
-            known.update(reading.symbols(comparison.term(side)))
+            with reading.silently():
+                known.update(reading.symbols(comparison.term(side)))
         except Unreadable:
             continue
     return known | {"n"} if any(name.endswith("[]") for name in comparison.trials[0].left_read) else known
+
+
+def _is_unconditional(term: Term) -> bool:
+    """Whether it has a moment that does not say what it is given, as authors write for the prior and the posterior."""
+    return any(part.op in ("expect", "variance") and not part.args[1].args for part in term.walk())
 
 
 def _numerals(term: Term) -> set[str]:
@@ -112,6 +124,14 @@ def _about_the_model(comparison: Comparison, trial: Trial) -> None:
             reading.doubt(f"the distribution of {factor.variable} is given only in words")
         if factor.position < (facts.changed if reading.is_observed(factor.variable) else facts.prior_changed):
             reading.doubt("the text seems to change the model in words; state it with `\\sim`", hard=True)
+    distance = facts.position - facts.confirmed
+    if reading.consulted and not facts.fixed and (facts.headings > 1 or distance > 25):
+        reading.doubt("the model was stated far above; state it again if it still applies", hard=facts.headings > 3 or distance > 60)
+    if _is_unconditional(comparison.left) and t.is_literal(comparison.right) and any(f.used for f in reading.consulted) and "prior" not in facts.cue.lower():
+        reading.doubt("it may be about the posterior; write the condition", hard=True)
+    sizes = {reading.size(name[:-2]) for name in trial.left_read | trial.right_read if name.endswith("[]")}
+    if sizes and t.symbol("n") not in sizes and "n" in (trial.left_read ^ trial.right_read) - _known(comparison, sides=False):
+        reading.doubt("it is not clear that `n` is the size of the sample", hard=True)
     if trial.frame.point.unscaled and comparison.mode == "equal":
         reading.doubt("a density in it is known only up to a constant", hard=True)
     if comparison.mode == "equal" and any(part.name == "likelihood" for side in (comparison.left, comparison.right) for part in side.walk()):

@@ -278,7 +278,7 @@ _RULES: dict[str, Callable[[Term, Frame], Wide]] = {
     "at": lambda term, frame: frame.bind({term.name: Wide(np.clip(frame.plain(term.args[1]), -1e15, 1e15))}).of(term.args[0]),
     "law": _law,
     "unspecified": _unspecified,
-    "jeffreys": lambda term, frame: frame.of(term.args[0]),
+    **dict.fromkeys(["jeffreys", "changed"], lambda term, frame: frame.of(term.args[0])),
     "density": inference.density,
     "expect": inference.moment,
     "variance": inference.moment,

@@ -111,21 +111,43 @@ def moment(term: Term, frame: "Frame") -> Wide:
     outer = {part.name: frame.symbol(part.name) for part in body.walk() if part.op == "symbol" and part.name.endswith("°")}
     frame = _bound(frame.bind(outer), given.args)
     network = Network(frame, names, [item.name for item in given.args])
-    samples = [name for name in network.free if name.endswith("[]")]
-    scalars = [name for name in network.free if name not in samples]
-    weighted = [name for name in network.factors if name not in samples]
-    exact = not network.evidence and all(d.factor.normalised for d in network.factors.values())
-    if len(samples) > 1 or samples and network.factors[samples[0]].factor.joint:
-        raise Unreadable("an expectation over these samples is not checked")
+    last = network.factors[leaf := network.free[-1]]
+    barren = leaf.endswith("[]") or len(network.free) > 1 and last.factor.normalised and frame.point.reading.is_observed(leaf)
+    upper = network.free[: -1 if barren else None]
+    weighted = [name for name in network.factors if name != leaf or not barren]
+    if barren and last.factor.joint:
+        raise Unreadable("an expectation needs the distribution of one observation")
 
     def integral(function: Callable[["Frame"], Wide]) -> Wide:
+        def over_leaf(inner: "Frame") -> Wide:
+            if leaf.endswith("[]"):
+                return over_samples(inner, leaf, last, function)
+            return network.total(inner, [leaf], lambda lowest: _weighed(height(lowest, leaf, last), function(lowest)))
+
         def integrand(inner: "Frame") -> Wide:
             weight = network.joint(inner, weighted)
-            value = over_samples(inner, samples[0], network.factors[samples[0]], function) if samples else function(inner)
-            return (weight * value).where(weight.factor != 0)
+            return _weighed(weight, _where_it_counts(inner, upper, weight, over_leaf) if barren else function(inner))
 
-        return network.total(frame, scalars, integrand)
+        return network.total(frame, upper, integrand)
 
-    mass = Wide(1.0) if exact else network.total(frame, scalars, lambda inner: network.joint(inner, weighted))
+    exact = not network.evidence and all(d.factor.normalised for d in network.factors.values())
+    mass = Wide(1.0) if exact else network.total(frame, upper, lambda inner: network.joint(inner, weighted))
     mean = integral(lambda inner: inner.of(body)) / mass
     return mean if term.op == "expect" else integral(lambda inner: (inner.of(body) - mean) ** Wide(2.0)) / mass
+
+
+def _weighed(weight: Wide, value: Wide) -> Wide:
+    return (weight * value).where(weight.factor != 0)
+
+
+def _where_it_counts(frame: "Frame", names: list[str], weight: Wide, function: Callable[["Frame"], Wide]) -> Wide:
+    """A costly function of one variable, evaluated only where the weight is not vanishingly small."""
+    if frame.depth != 1 or len(names) != 1:
+        return function(frame)
+    nodes = frame.plain(t.symbol(names[0]))
+    logs = np.nan_to_num(weight.spread(nodes).log, nan=-np.inf)
+    kept = logs >= logs.max() - 60
+    value = function(frame.bind({names[0]: Wide(nodes[kept])})).spread(nodes[kept])
+    factor, scale = np.zeros((2, len(nodes)))
+    factor[kept], scale[kept] = value.factor, 0.0 if value.scale is None else value.scale
+    return Wide(factor, scale)

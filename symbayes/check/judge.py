@@ -13,6 +13,7 @@ from symbayes.check import terms as t
 from symbayes.check.compare import Claim, Comparison, Status
 from symbayes.check.doubts import counterexample, doubts_about, failing, is_about_support
 from symbayes.check.edits import atoms, edits
+from symbayes.check.expected import expected_formula
 from symbayes.check.facts import Definition, Facts
 from symbayes.check.laws import FORMS, describe
 from symbayes.check.reading import Choices, Reading
@@ -86,7 +87,7 @@ class _Judge:
         return replace(self._finding(), modelled=self.modelled, incomplete=self.incomplete)
 
     def _finding(self) -> Finding:
-        if self._is_algebra():
+        if self._is_algebra(self.facts):
             return Finding("holds", "verified as algebra")
         outcomes = []
         for comparison, status in self.readings(believing=False):
@@ -100,6 +101,8 @@ class _Judge:
             outcomes.append((comparison, status))
         trouble = next(iter(self.troubles), "no point was found at which both sides have a value")
         differing = [comparison for comparison, status in outcomes if comparison and status == "differ"]
+        if self._is_algebra(Facts(samples=self.facts.samples, lowered=self.facts.lowered, variables=self.facts.variables, latent=self.facts.latent)):
+            return Finding("holds", "verified as algebra")
         if belief := next(iter(self.facts.beliefs[::-1]), None):
             if any(status == "agree" for _, status in self.readings(believing=True)):
                 if any(belief.slip for belief in self.facts.beliefs):
@@ -117,12 +120,14 @@ class _Judge:
             best.reading.doubt("not every reading of it could be evaluated")
         return replace(self._accuse(best, [c for doubts, c in ranked if not any(doubts.values())]), differs=True)
 
-    def _is_algebra(self) -> bool:
-        """Whether both sides hold densities or moments, and the link is true whatever these are."""
+    def _is_algebra(self, facts: Facts) -> bool:
+        """Whether the link is true whatever the densities and moments in it are; with no facts, whatever its names are."""
         try:
-            comparison = Comparison(Reading(self.facts, {}, opaque=True), self.claim)
+            comparison = Comparison(Reading(facts, {}, opaque=True), self.claim)
             atoms = [{part.name for part in side.walk() if part.op == "apply"} for side in (comparison.left, comparison.right)]
-            return any("(" in name for name in atoms[0] & atoms[1]) and comparison.run() == "agree"
+            shared = any("(" in name for name in atoms[0] & atoms[1])
+            plain = facts is not self.facts and not any(side.has("law", "relation") for side in (comparison.left, comparison.right))
+            return (shared or plain and not comparison.constants) and comparison.run() == "agree"
         except Unreadable:
             return False
 
@@ -179,6 +184,8 @@ class _Judge:
             return Finding("unchecked", next(iter(doubts)))
         if not finding.expected and not trial.frame.depth and not trial.left_read - trial.frame.point.pinned:
             finding.expected = f"{float(trial.left.plain):.6g}"
+        elif not finding.expected and not finding.cause:
+            finding.expected = attempt(SECONDS / 2, lambda: expected_formula(best))
         forms = [describe(family, form) for family, form in best.reading.forms.items()]
         finding.message = "; ".join([counterexample(best), *forms])
         return finding

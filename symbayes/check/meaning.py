@@ -157,7 +157,7 @@ class Meaning:
             raise Unreadable(f"`{name}` is not understood")
         if (parts := indexed(node)) and (element := self.element(*parts)):
             return element
-        if named := self.calls.roles.symbol(name):
+        if named := self.calls.roles.symbol(name) or self.calls.without_arguments(name):
             return named
         if (bar := re.fullmatch(r"\\bar\{(\w|\\\w+)\}(?:_\{[nm]\})?", name)) and self._is_average(name, bar[1]):
             return self.operators.mean(Node("NAME", bar[1]))
@@ -177,8 +177,9 @@ class Meaning:
         """x_i, x_1 or an order statistic; None where the subscript is only part of a name."""
         sample, text = self.sample_name(letter), label.plain()
         known = sample in self.facts.samples
-        if (name := f"{letter}_{{i}}") in self.facts.definitions and (text in self.bound or text in INDICES):
-            return Term("at", (t.symbol(name), t.symbol(text)), "i") if text in self.bound else t.symbol(name)
+        for index in INDICES if text in self.bound or text in INDICES else ():
+            if self.reading.definition(name := f"{sample}_{{{index}}}"):
+                return Term("at", (t.symbol(name), t.symbol(text)), index) if text in self.bound else t.symbol(name)
         if any(part.text in self.bound for part in label.walk() if part.kind == "NAME") and not is_greek(text):
             return Term("element", (self.of(label),), sample) if label.kind != "list" and label.kind != "term" else None
         if text in INDICES or text == "k" and known:

@@ -10,7 +10,7 @@ from symbayes.algebra.budget import attempt
 from symbayes.check import terms as t
 from symbayes.check.calls import family_of, is_law
 from symbayes.check.domains import conditions, conjuncts, stated
-from symbayes.check.facts import Definition, Factor, Facts, is_greek
+from symbayes.check.facts import Definition, Factor, Facts, Value, is_greek
 from symbayes.check.inference import height
 from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, letter_of, names_in, reciprocal_of, spell, split_given, variable, with_runs
 from symbayes.check.points import Point
@@ -61,6 +61,7 @@ class Modeller:
     def note_break(self, kind: str) -> None:
         if kind != "part":
             self.broken = True
+            self.facts.headings += 1
             self.boundary = self.facts.position if self.used else self.boundary
         if kind == "problem":
             self.begin(self.facts.position)
@@ -70,6 +71,7 @@ class Modeller:
         facts = self.facts
         facts.start, self.used, self.added = position, False, False
         facts.forms = {family: list(forms) for family, forms in self.announced.items()}
+        facts.sizes = {name: size for name, size in facts.sizes.items() if name in facts.factors}
         facts.beliefs, facts.targets, facts.events = [], [], set()
 
     def forget(self) -> None:
@@ -78,7 +80,7 @@ class Modeller:
         facts.definitions, facts.values, facts.conditions, facts.posterior, self.retired = {}, [], [], [], {}
         facts.factors = facts.factors if facts.fixed else {}
 
-    def variables(self, nodes: list[Node]) -> list[tuple[str, bool]] | None:
+    def variables(self, nodes: list[Node], declaring: bool = False) -> list[tuple[str, bool]] | None:
         """Each variable's name and whether it is a sample; None if one of the entries is no variable."""
         found = []
         for entry in with_runs(nodes):
@@ -91,7 +93,8 @@ class Modeller:
                 name = "D"
             if name is None:
                 return None
-            found.append((self.facts.canonical(name), sample))
+            name = self.facts.canonical(name)
+            found.append((f"{name}_{{i}}", False) if sample and name in self.facts.units and not declaring else (name, sample))
         return found
 
     def lower(self, nodes: list[Node], formula: Node) -> None:
@@ -128,18 +131,15 @@ class Modeller:
         """`left \\sim right`. False if the left side is not a list of variables."""
         before, after = split_given(left)
         self.lower(before, right)
-        targets, given = self.variables(before), self.variables(after or []) or []
+        targets, given = self.variables(before, True), self.variables(after or [], True) or []
         if not targets:
             return False
-        for entry in with_runs(before):
-            if isinstance(entry, Run):
-                self.facts.sizes[self.facts.canonical(entry.letter)] = entry.last
         twins = [name for name, _ in targets if any(other != name and self.facts.sample_of(name) == other for other, _ in targets)]
         for name, sample in [target for target in targets if target[0] not in twins]:
             if re.search(r"(?i)prior[^.,]{0,40}$", self.facts.cue) and not sample and name not in ("x", "y") and not given:
                 self.facts.latent.add(name)
             law = as_law(right, not self.facts.is_unknown(name))
-            factor = Factor(name, law or right, given=tuple(n for n, _ in given), named=True, sample=sample or iid and not twins, line=line)
+            factor = Factor(name, law or right, given=tuple(n for n, _ in given), named=True, sample=sample or iid and len(targets) == 1 and not self.facts.is_unknown(name), line=line)
             if not law and (head := spell(right) or (as_call(right) or [""])[0]) and letter_of(head) in (*DENSITY_LETTERS, "F", "H", "Q", "\\Lambda"):
                 inner = [n for n in map(self.facts.canonical, names_in(right.parts[1] if right.parts else right)) if is_greek(n) and n != name]
                 old = self.facts.factors.get(name)
@@ -151,7 +151,19 @@ class Modeller:
             elif not law:
                 factor.formula = Node("unknown", right.plain())
             self.add(factor)
+        for entry in with_runs(before):
+            if isinstance(entry, Run):
+                self.set_size(self.facts.canonical(entry.letter), entry.last)
         return True
+
+    def set_size(self, sample: str, size: Node) -> None:
+        """A size in figures is a value for n, unless n is something else in the model."""
+        facts = self.facts
+        if size.kind == "NUMBER" and not any("n" in self._names(factor) for factor in facts.factors.values()):
+            if not any(other != sample and f.sample and not facts.stale(f) for other, f in facts.factors.items()):
+                facts.values.append(Value(t.symbol("n"), size, position=facts.position))
+                size = Node("NAME", "n")
+        facts.sizes[sample] = size
 
     def written(self, targets: list[tuple[str, bool]], given: list[str], formula: Node, head: str, proper: bool, line: int) -> list[Factor]:
         """The factors for a density written out, on the support that the conditions beside it or its mass imply."""
@@ -195,10 +207,10 @@ class Modeller:
     @staticmethod
     def has_unit_mass(factor: Factor, reading: Reading) -> bool:
         distribution, masses = reading.distribution(factor), []
-        if distribution.support.discrete and distribution.support.low == t.MINUS_INFINITY:
+        if distribution.support.discrete and distribution.support.low == t.MINUS_INFINITY and not distribution.support.values:
             return False
-        for seed in (0, 1, 10, 11, 12, 13):
-            frame = Point(reading, seed).frame
+        for seed in range(6):
+            frame = Point(reading, seed, small=seed > 1).frame
             masses.append(frame.over(factor.variable, distribution.support, lambda inner: height(inner, factor.variable, distribution)).plain)
             if len(masses) == 2 and not np.isnan(masses).any():
                 break
@@ -209,29 +221,34 @@ class Modeller:
         facts, name = self.facts, factor.variable
         if facts.fixed:
             return
-        factor.position = facts.position
+        factor.position = facts.confirmed = facts.position
+        facts.headings = 0
         old = facts.factors.get(name) or facts.factors.get(f"{name}_{{i}}")
         observed = not self.facts.is_unknown(name) and not self._is_parent(name)
         related = any(facts.is_random(n) and not facts.stale(facts.factors.get(n, factor)) for n in self._names(factor))
         twin = facts.sample_of(name) != name
         if old and old.formula is None and not old.used and not facts.stale(old):
             factor.sample |= old.sample
-        elif self.used and (observed and not twin and (old or self.broken or not related) or not observed and self.added):
+        elif self.used and (observed and not twin and (old or not related) or not observed and self.added):
             self.begin(self.boundary)
         elif old and observed and self.broken and old.position < self.boundary:
             self.begin(self.boundary)
         elif self.used and observed:
-            self.added, factor.late = True, True
+            self.added, factor.late = True, twin or not self.broken
+            for other in facts.factors.values() if not factor.late else ():
+                other.late = not facts.is_unknown(other.variable)
         if not (observed and factor.late):
             facts.beliefs, facts.posterior = [], []
             self.forget_estimators()
-            for other in facts.factors.values():
-                other.late &= self.used
+            for other in facts.factors.values() if not self.added else ():
+                other.late = False
         if not self.used:
             self.broken = False
         for spelling in (name, f"{name}_{{i}}", f"{name}^2", name.removesuffix("^2")):
             facts.factors.pop(spelling, None)
         facts.factors[name] = factor
+        if not old or old.formula or old.used:
+            facts.sizes.pop(name, None)
         facts.samples.update([name] * factor.sample)
         self._retire()
         self._find_units()
@@ -240,7 +257,11 @@ class Modeller:
     def state_posterior(self, factors: list[Factor]) -> None:
         if self.used and self.broken:
             self.begin(self.boundary)
-        self.facts.posterior, self.facts.beliefs = factors, []
+        facts, names = self.facts, {factor.variable for factor in factors}
+        others = [f for f in facts.posterior if not facts.stale(f) and not names & {f.variable, *f.tied}]
+        facts.posterior, facts.beliefs, facts.confirmed, facts.headings = factors + others, [], facts.position, 0
+        for name in names & facts.factors.keys():
+            facts.factors[name].used = True
         self.facts.factors = {name: f for name, f in self.facts.factors.items() if not self.facts.stale(f) or self.facts.fixed}
         self.forget_estimators()
 

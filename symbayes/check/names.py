@@ -131,7 +131,7 @@ def latent_in(node: Node) -> Iterator[str]:
                 before, after = split_given(inside.parts[0])
                 for one, other in ((before, after), (after, before)) if after else ():
                     name = variable(one[0]) if one and len(one) == 1 else None
-                    if name and re.fullmatch("[a-mq-wMN]", name) and other and re.match(r"(?:\\mathbf)?(?:[xyXYD]|data)", other[0].plain()):
+                    if name and re.fullmatch("[a-mq-wMN]", name) and other and (name.islower() or other[0].text != "D") and re.match(r"(?:\\mathbf)?(?:[xyXYD]|data)", other[0].plain()):
                         yield name
 
 

@@ -166,7 +166,8 @@ class Operators:
 
     def over(self, run: Run, op: str) -> Term:
         sample = self.meaning.sample_name(run.letter)
-        self.facts.sizes.setdefault(sample, run.last)
+        if run.last.kind == "NAME":
+            self.facts.sizes.setdefault(sample, run.last)
         return Term(op, (Term("element", (t.symbol("i"),), sample), t.ONE, self.meaning.of(run.last)), "i")
 
     def mean(self, node: Node) -> Term:

@@ -19,15 +19,16 @@ from symbayes.check.wide import Array, Wide
 from symbayes.read.latex.syntax import Node, Unreadable
 
 MAX_SAMPLE = 5000
-MAX_EFFORT = 2_500_000
+MAX_EFFORT = 6_000_000
 _GRID = np.linspace(-9, 12, 1500)
 
 
 class Point:
     """Variables are drawn from the model, parents first, so that the data lie where the model allows them."""
 
-    def __init__(self, reading: Reading, seed: int) -> None:
+    def __init__(self, reading: Reading, seed: int, small: bool = False) -> None:
         self.reading, self.seed = reading, seed
+        self.small = small  # draw from (0, 1) where the domain is unknown, after ordinary sizes have failed
         self.drawn: dict[str, Array] = {}
         self.pinned: set[str] = set()  # symbols that have the document's own numbers
         self.read: set[str] = set()
@@ -45,15 +46,15 @@ class Point:
     def spend(self, evaluations: int) -> None:
         """Count work, so that a heavy link is given up at the same place on every machine."""
         self.effort += evaluations
-        self.reading.facts.effort += evaluations
+        self.reading.facts.effort += evaluations * (4 if any(" of " in name for name in self.read) else 1)
         if self.reading.facts.effort > MAX_EFFORT:
             raise OutOfTime
 
     def redrawn(self, name: str) -> "Point":
         """The same point but for one symbol."""
-        other = Point(self.reading, self.seed)
+        other = Point(self.reading, self.seed, self.small)
         other.drawn = {key: value for key, value in self.drawn.items() if key != name and not (key.endswith("[]") and self.is_size(name, key))}
-        other.pinned, other._salt = self.pinned, {name: 1}
+        other.pinned, other._salt = self.pinned - {name}, {name: 1}
         return other
 
     def is_size(self, name: str, sample: str) -> bool:
@@ -146,7 +147,7 @@ class Point:
         return self.generic(name, self.random(name), domain(reading, name))
 
     def generic(self, name: str, random: np.random.Generator, support: Support) -> float:
-        """A value of ordinary size that is special in no way. Late seeds try small values too."""
+        """A value of ordinary size that is special in no way."""
         low, high = float(self.frame.plain(support.low)), float(self.frame.plain(support.high))
         if support.values:
             return float(self.frame.plain(support.values[random.integers(len(support.values))]))
@@ -159,7 +160,7 @@ class Point:
         if np.isfinite(high):
             low = low if np.isfinite(low) else min(0.0, high - 1)
             return _rounded(low + share * (high - low), high - low)
-        if self.seed >= 10 and random.random() < 0.4:
+        if self.small and (name in self.reading.facts.samples or random.random() < 0.4):
             return _rounded(max(low, 0) + share, 1)
         value = _rounded(max(low + 0.3, 1.2) + 3.6 * share, 10)
         return value + 0.15 * (value == round(value))
@@ -248,6 +249,7 @@ class Point:
             sample = _fitted(sample, misses, low if not support.discrete else -np.inf)
             if support.discrete and abs(sample.sum() - round(sample.sum())) < 1e-6:
                 sample = np.diff(np.round(np.linspace(0, round(sample.sum()), len(sample) + 1)))
+                sample[[0, -1]] += np.array([1, -1]) * (key in self._salt and sample[-1] > low and sample[0] < high and len(sample) > 1)
         if abs(misses(sample)).max() <= 1e-8 * (1 + max(map(abs, wanted.values()))) and np.all((sample >= low) & (sample <= high)):
             self.drawn[key] = sample
             self.pinned.add(key)

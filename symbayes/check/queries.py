@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from symbayes.check import terms as t
-from symbayes.check.facts import is_greek
+from symbayes.check.facts import Facts, is_greek
 from symbayes.check.laws import support_of
 from symbayes.check.names import Run, bare, entries, indexed, label_of, letter_of, names_in, split_given, variable, with_runs
 from symbayes.check.operators import script
@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 
 DENSITY_LETTERS = ("p", "P", "f", "\\pi", "g", "h", "q", "m", "\\xi", "k", "\\nu", "\\Pi", "G")
 _DATA = re.compile(r"(?i)\\text\{(?:the )?(?:data|obs\w*|sample)\}|D(?:_\{n\})?|[xy](?:_\{obs\}|\^\{obs\})?")
+
+
+def is_event(inside: Node, facts: Facts) -> bool:
+    """Whether P(...) is about named events, such as A and D^c, and not about the model's variables."""
+    names = [facts.canonical(name) for name in names_in(inside)]
+    known = any(facts.is_random(name) or facts.is_unknown(name) and name not in ("\\cap", "\\cup", "\\neg") for name in names)
+    return not known and not any(part.kind == "relation" for part in inside.walk()) and not any(re.fullmatch("[xy](_.*)?", name) for name in names)
 
 
 class Queries:
@@ -56,7 +63,9 @@ class Queries:
     def _items(self, entry: Node | Run, given: bool) -> list[Term]:
         facts = self.facts
         if isinstance(entry, Run):
-            facts.sizes.setdefault(sample := self.meaning.sample_name(entry.letter), entry.last)
+            sample = self.meaning.sample_name(entry.letter)
+            if entry.last.kind == "NAME" and entry.last.text != "i":
+                facts.sizes.setdefault(sample, entry.last)
             return [self._whole(sample)]
         if entry.kind == "relation":
             if len(entry.parts) != 3 or entry.parts[1].text != "=":
@@ -122,6 +131,8 @@ class Queries:
             return self.data()
         if entry.kind == "PROSE" or re.fullmatch(r"(\\mathcal\{[HM]\}|[HM])(_.*)?", name):
             raise Unreadable(f"`{entry.plain()[:30]}` is not a variable of the model")
+        if given and reading.data() and re.fullmatch(r"(\\tilde\{)?[xyz]([_^}].*)?", name) and not any(name in reading.symbols_of(f) or f"{name}[]" in reading.symbols_of(f) for f in self.facts.factors.values()):
+            reading.doubt(f"the distribution of {name} is not stated; add `symbayes: model ...`", hard=True)
         return [t.item(name.lower() if name in "XYZ" else name)]
 
     def _is_density(self, name: str, inside: Node) -> bool:
@@ -154,6 +165,10 @@ class Queries:
             return self.opaque(letter, inside)
         if (opaque := f"P({self.facts.canonical(inside.plain())})") in self.facts.events:
             return t.symbol(opaque)
+        if letter == "P" and is_event(inside, self.facts):
+            return t.symbol(opaque)
+        if changed := len(before) == 1 and self._changed(before[0], after or [], letter):
+            return changed
         relations = [node for node in before if node.kind == "relation"]
         if any(len(node.parts) > 3 or node.parts[1].text != "=" or not variable(node.parts[0]) for node in relations):
             return self.moment("E", scripts, inside)
@@ -163,8 +178,6 @@ class Queries:
             if not names or len(self.reading.data()) != 1:
                 raise Unreadable("it is not clear of which variable this is the density")
             return self.joint([t.item(self.reading.data()[0], self.meaning.of(before[0]))], given, letter)
-        if letter == "P" and all(re.fullmatch("[A-W].*", variable(node) or "") and not self.variables_in(node) for node in before) and not any(self.facts.is_unknown(item.name) for item in given):
-            return t.symbol(opaque)
         if relations and self._is_statistic(relations[0].parts[0]):
             return self.moment("E", scripts, inside)
         density = self.joint(self.items(before, False), given, letter)
@@ -172,6 +185,19 @@ class Queries:
         if relations and letter == "P" and factor and not factor.joint and not self.reading.support(self.reading.distribution(factor)).discrete:
             return density if self.reading.choose("P is a density", (True, False)) else t.ZERO
         return density
+
+    def _changed(self, node: Node, after: list[Node], letter: str) -> Term | None:
+        """The density of φ = h(θ), by the change of variable."""
+        reading, name = self.reading, self.facts.canonical(variable(node) or "")
+        if not reading.definition(name):
+            return None
+        random = [symbol for symbol in reading.symbols(t.symbol(name)) if self.facts.is_random(symbol)]
+        if len(random) != 1 or reading.is_observed(random[0]):
+            return None
+        reading.doubt(f"`{name}` is taken to be monotone in `{random[0]}`")
+        slope = Term("derivative", (t.symbol(name), t.symbol(random[0]), t.ONE), random[0])
+        density = self.joint([t.item(random[0])], self.items(after, True), letter)
+        return Term("changed", (t.div(density, t.call("abs", slope)), t.symbol(name)), random[0])
 
     def _is_statistic(self, node: Node) -> bool:
         return self.facts.canonical(variable(node) or "") in self.facts.definitions
@@ -217,6 +243,9 @@ class Queries:
         learns = any(name in observed for name in given)
         if parameters and learns and not set(reading.ancestors(observed)) & set(parameters):
             raise Unreadable(f"the data's distribution does not involve `{parameters[0]}`; add `symbayes: model ...`")
+        foreign = [name for name in given if facts.is_unknown(name) and all(name not in reading.symbols_of(reading.factor(n)) for n in reading.ancestors(observed))]
+        if not parameters and foreign and len(foreign) == len(given):
+            reading.doubt(f"the data's distribution does not involve `{foreign[0]}`; add `symbayes: model ...`", hard=True)
         if not parameters and parents and not any(map(reading.factor, parents)) and not set(parents) & set(given):
             if marginal or learns or unknown or reading.choose("unknown prior", (False, True)):
                 for name in [name for name in parents if name in reading.parameters] or parents[:1]:

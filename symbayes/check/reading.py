@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from symbayes.check import terms as t
@@ -52,9 +53,12 @@ class Reading:
     def doubt(self, reason: str, hard: bool = False) -> None:
         self.doubts[reason] = hard or self.doubts.get(reason, False)
 
-    def form(self, family: str) -> str | None:
+    def form(self, family: str, settled: bool = True) -> str | None:
+        """The parametrisation. R's `dnorm` and its like need not follow the one that the document has `settled` on."""
         if family not in FORMS:
             return None
+        if not settled:
+            return self.choose(("own form", family), list(FORMS[family]))
         self.forms[family] = self.choose(("form", family), self.facts.forms.get(family, list(FORMS[family])))
         return self.forms[family]
 
@@ -182,7 +186,8 @@ class Reading:
         """The posterior to use as it stands: the author's own after a slip, or one that has no model behind it."""
         believed = [belief.posterior for belief in self.facts.beliefs[::-1] if self.believing]
         known = {self.facts.sample_of(name) for name in given}
-        for factors in (*believed, self.facts.posterior):
+        given_outright = [list(group) for _, group in groupby(self.facts.posterior, lambda factor: factor.position)]
+        for factors in (*believed, *given_outright):
             variables = {factor.variable for factor in factors}
             if not factors or not all(name in variables or self.factor(name) and self.is_observed(name) for name in targets):
                 continue

@@ -135,7 +135,7 @@ class Roles:
         letter, nodes = letter_of(name), entries(inside)
         before, after = split_given(inside)
         names = [self.facts.canonical(variable(node) or "") for node in nodes]
-        if letter in ("L", "\\ell", "l", "Lik", "lik", "likelihood", "Likelihood") and (likelihood := self._likelihood(before, after, names)):
+        if letter in ("L", "\\ell", "l", "Lik", "lik", "likelihood", "Likelihood") and not is_greek(label_of(name)) and (likelihood := self._likelihood(before, after, names)):
             logged = letter in ("\\ell", "l") and self.reading.choose("log-likelihood", (True, False))
             return t.call("log", likelihood) if logged else likelihood
         if name == "L" and len(nodes) == 2 and self.facts.loss in ("squared", "absolute") and not self.reading.definition("L/2"):

@@ -9,7 +9,7 @@ from symbayes.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="documents; with several, a table follows")
     parser.add_argument("--problem", type=Path, metavar="P.toml", help="the model of a set question")
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.add_argument("--all", action="store_true", help="list every link, not only the slips")
@@ -21,13 +21,19 @@ def run(arguments: argparse.Namespace) -> int:
     from symbayes.check import check_file
     from symbayes.check.report import table
 
+    model = None
+    if arguments.problem:
+        from symbayes.api.model import Model
+        from symbayes.read.problem import read_problem
+
+        model = Model.around(read_problem(arguments.problem).model)
     as_json, several = arguments.format == "json", len(arguments.files) > 1
     reports, unusable = [], []
     for number, path in enumerate(arguments.files, 1):
         if several:
             print(f"[{number}/{len(arguments.files)}] {path}", file=sys.stderr, flush=True)
         try:
-            reports.append(check_file(path, arguments.problem))
+            reports.append(check_file(path, model))
             print(json.dumps(reports[-1].json()) if as_json else reports[-1].text(arguments.all), flush=True)
         except InputError as error:
             unusable.append(str(path))

@@ -107,7 +107,7 @@ class _Lexer:
             else:
                 self.stream.push([self.at._replace(text="-")])
         for part in words.split_letters(run, self.stream.peek() in ("(", "\\left", "\\big", "\\Big")):
-            yield self.new("NAME" if len(part) == 1 else "WORD" if words.is_known(part) else "PROSE", part)
+            yield self.new("NAME" if len(part) == 1 or part in words.ABBREVIATIONS else "WORD" if words.is_known(part) else "PROSE", part)
 
     def character(self, text: str) -> Lexeme:
         if text == ":" and self.stream.skip("="):
@@ -258,7 +258,7 @@ class _Lexer:
         elif name in words.BOLD and not re.fullmatch("[A-Za-z ]{3,}", plain):
             yield self.new("ACCENT", "\\mathbf")
             yield from _braced(lex(body), self.new("", ""))
-        elif re.fullmatch(r"[A-Za-z]", plain) or name not in words.TEXTS and not re.fullmatch(r"[A-Za-z .-]+", plain):
+        elif re.fullmatch(r"[A-Za-z]", plain) or plain in words.ABBREVIATIONS or name not in words.TEXTS and not re.fullmatch(r"[A-Za-z .-]+", plain):
             yield from lex(body)
         elif plain:
             yield self.new("PROSE", plain, "called" * (called and raw == raw.rstrip()))

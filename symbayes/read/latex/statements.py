@@ -6,10 +6,17 @@ from dataclasses import dataclass, field
 
 from symbayes.read.latex.document import Break, Formula, Hint, Piece
 from symbayes.read.latex.lexer import Lexeme, lex
+from symbayes.read.latex.words import family_named
 
 Side = tuple[Lexeme, ...]
 _OPENERS, _CLOSERS = ("OPEN", "LBRACE", "CASES"), ("CLOSE", "RBRACE", "ENDCASES")
 _OPERATORS = ("SIGN", "TIMES", "SLASH")
+_CONNECTIVE = re.compile(r"(?i)[^a-z]*((which|so|and|or|thus|hence|is|this|that|i\.e)\W*){0,3}")
+_FOLLOWS = re.compile(
+    r"(?i)(?:\s*(?:be|are|is|has|have|follows?|come|drawn|sampled|generated|modell?ed|distributed|according|as|to|from|with|"
+    r"an?|the|each|conditionally|independent(?:ly)?|and|identically|random|sample|observations|draws|of|size|prior|"
+    r"distribution|law|i\.?i\.?d\.?)\b[.,]?)+\s*"
+)
 _FILLER = ("THIN", "TAB", "ROW", "GAP")
 
 
@@ -48,13 +55,21 @@ def statements_of(pieces: Iterable[Piece]) -> list[Statement]:
                 new.before, new.formula, new.display = "".join(prose) + new.before, number, piece.display
                 words = len(re.findall(r"[A-Za-z]{2,}", new.before))
                 resumed = (displayed if words and piece.display else chain) if not new.sides[0] else None
-                if resumed and "problem" not in breaks and words < (60 if piece.display else 4):
+                if resumed and "problem" not in breaks and (words < 60 if piece.display else _CONNECTIVE.fullmatch(new.before)):
                     if words:
                         resumed.loose.add(len(resumed.signs))
                     resumed.sides[len(resumed.signs) + 1 :] = new.sides[1:]
                     resumed.signs += new.signs
                     resumed.hints += hints
                     prose, hints = [], []
+                    continue
+                _take_family_name(new)
+                if found and not breaks and not hints and _is_distributed(found[-1], new):
+                    at = new.sides[0][0]
+                    iid = "iid" * bool(re.search(r"(?i)i\.?i\.?d|independent|sample", new.before))
+                    found[-1].signs = [Lexeme("RELATION", "\\sim", at.line, at.file, iid), *new.signs]
+                    found[-1].sides += new.sides
+                    prose = []
                     continue
                 if found:
                     found[-1].after = new.before
@@ -66,6 +81,26 @@ def statements_of(pieces: Iterable[Piece]) -> list[Statement]:
     if found:
         found[-1].after = "".join(prose)
     return [*found, Statement([()], [], hints=hints)] if hints else found
+
+
+def _take_family_name(statement: Statement) -> None:
+    """`Gamma$(a, b)$` and `Poisson($\\lambda$)` have the family's name, and perhaps its brackets, in the prose."""
+    word, side = re.search(r"\b([A-Z][A-Za-z-]{2,}|beta|gamma|normal|binomial)[*_]*(\()?$", statement.before[-40:]), statement.sides[0]
+    if word and side and not statement.signs and family_named(word[1]) and (word[2] or side[0].text == "("):
+        head, opening, closing = (side[0]._replace(kind=k, text=text) for k, text in (("WORD", word[1]), ("OPEN", "("), ("CLOSE", ")")))
+        statement.sides[0] = (head, opening, *side, closing) if word[2] else (head, *side)
+        statement.before = statement.before.removesuffix(word.group())
+
+
+def _is_distributed(variables: Statement, law: Statement) -> bool:
+    """Whether the words between two formulas do the work of \\sim: "$X$ has a $Poisson(m)$ distribution"."""
+    left, right = variables.sides[0], law.sides[0]
+    if variables.signs or law.signs or len(right) < 4 or right[1].kind != "OPEN" or not 0 < len(left) < 40:
+        return False
+    named = right[0].kind == "WORD" and family_named(right[0].text) or right[0].text in ("N", "U")
+    listed = not any(lexeme.kind in ("OPEN", "WORD", "SIGN", "FRAC", "SLASH") for lexeme in left)
+    sized = re.search(r"(?i)(size|of|for|on|with|parameter|mean|rate)\s*$", variables.before) and len(left) < 6
+    return bool(named and listed and not sized and len(law.before) < 90 and _FOLLOWS.fullmatch(law.before))
 
 
 def _statements(formula: Formula, glued: bool) -> Iterator[Statement]:

@@ -48,7 +48,7 @@ _KINDS = {
     "MARK": r"! ' ’=' \prime=' \%",
     "DOTS": r"\dots \ldots=\dots \cdots=\dots \dotsc=\dots \dotsb=\dots \hdots=\dots …=\dots",
     "BIG": r"\sum \prod \int ∑=\sum ∏=\prod ∫=\int",
-    "NAME": r"\infty ∞=\infty \partial ∂=\partial",
+    "NAME": r"\cap \cup \neg \lnot=\neg \infty ∞=\infty \partial ∂=\partial",
     "TAB": "&",
     "ROW": r"\\ \newline=\\ \cr=\\",
     "GAP": r"\quad \qquad",
@@ -98,7 +98,8 @@ FAMILIES = _spellings(
     Weibull="weibull",
     Logistic="logistic",
 )
-_PROSE = frozenset(["for", "and", "if", "the", "so", "or", "is", "iid", "let", "all"])
+ABBREVIATIONS = frozenset(["BF", "LR", "SE", "SS", "SSE", "SSR", "RSS", "OR"])
+_PROSE = frozenset(["for", "and", "if", "the", "so", "or", "is", "iid", "MLE", "MAP", "let", "all"])
 _INSIDE = re.compile(r"(exp|log|ln|Var|Gamma|Beta)")
 
 
@@ -113,7 +114,7 @@ def is_known(word: str) -> bool:
 
 def split_letters(run: str, before_bracket: bool) -> list[str]:
     """The words and single letters in a run of letters in mathematics: `nlogx` is n, log, x."""
-    if len(run) == 1 or run in FUNCTIONS or run in _PROSE:
+    if len(run) == 1 or run in ABBREVIATIONS or run in FUNCTIONS or run in _PROSE:
         return [run]
     if is_known(run) and (len(run) > 2 or before_bracket and run not in ("be", "pa", "un", "bi", "bb", "nb", "ga")):
         return [run]
