@@ -117,7 +117,9 @@ class _Walk:
         self.rounded = True
         if isinstance(value, tuple):
             return [self._float(item) for item in value]
-        return self.mp.mpf(value.numerator) / value.denominator if isinstance(value, Fraction) else self.mp.convert(value)
+        return (
+            self.mp.mpf(value.numerator) / value.denominator if isinstance(value, Fraction) else self.mp.convert(value)
+        )
 
     def _alike(self, values: list[Any]) -> list[Any]:
         return values if all(isinstance(value, Fraction) for value in values) else list(map(self._float, values))

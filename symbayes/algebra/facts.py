@@ -267,7 +267,9 @@ class Facts:
         elif atom.is_Mul and sp.denom(atom).is_Add:
             yield from _rows(atom - 1, self.signs(factored(atom - 1)))
         elif atom.is_Pow and self.positive(atom.base):
-            yield from _rows(atom - 1, frozenset(a * b for a in self.signs(atom.base - 1) for b in self.signs(atom.exp)))
+            yield from _rows(
+                atom - 1, frozenset(a * b for a in self.signs(atom.base - 1) for b in self.signs(atom.exp))
+            )
 
     def _multiples(self, atom: sp.Expr) -> Iterator[Row]:
         """Facts about one factor of a product, multiplied by the rest."""
@@ -276,7 +278,9 @@ class Facts:
             if (atom.is_Mul or atom.exp > 0) and (side := self.direction(rest)):
                 known = [row(*fact) for fact in self._margins] + self._about(factor)
                 for fact in (r for r in known if factor in r.atoms):
-                    whole = sp.Add(sp.Rational(fact.constant) * rest, *(sp.Rational(k) * a * rest for a, k in fact.terms))
+                    whole = sp.Add(
+                        sp.Rational(fact.constant) * rest, *(sp.Rational(k) * a * rest for a, k in fact.terms)
+                    )
                     yield row(side * whole, fact.strict and 0 not in self.signs(rest))
 
     def _by_cases(self, e: sp.Expr) -> Signs:

@@ -48,7 +48,9 @@ def cancel_gammas(gammas: Powers, powers: Powers, multiply: Callable[[sp.Expr, s
                 multiply(low + step, sp.S(side * times))
     for argument, k in gammas.items():
         if k and argument.is_number and argument < 200:
-            multiply(sp.gamma(argument), k) if not isinstance(sp.gamma(argument), sp.gamma) else _put(powers, argument, k)
+            multiply(sp.gamma(argument), k) if not isinstance(sp.gamma(argument), sp.gamma) else _put(
+                powers, argument, k
+            )
         elif k:
             _put(powers, argument, k)
 
@@ -59,7 +61,11 @@ def _put(powers: Powers, argument: sp.Expr, k: sp.Expr) -> None:
 
 
 def restore_gammas(powers: Powers, facts: Facts) -> Powers:
-    gammas = {base.args[0]: powers.pop(base) for base in list(powers) if isinstance(base, sp.gamma) and powers[base].is_Integer}
+    gammas = {
+        base.args[0]: powers.pop(base)
+        for base in list(powers)
+        if isinstance(base, sp.gamma) and powers[base].is_Integer
+    }
 
     def whole(argument: sp.Expr) -> bool:
         return bool(argument.is_integer) and argument.as_coeff_Add()[0] >= 1 and not argument.is_number

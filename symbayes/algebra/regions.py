@@ -57,12 +57,17 @@ def span(conditions: Sequence[sp.Basic], t: sp.Symbol, case: Case) -> list[Inter
         intervals = [part for interval in intervals for part in solver.where(condition, interval)]
     found = []
     for interval in intervals:
-        ends = [end.args if isinstance(end, kind) else [end] for end, kind in ((interval.low, sp.Max), (interval.high, sp.Min))]
+        ends = [
+            end.args if isinstance(end, kind) else [end]
+            for end, kind in ((interval.low, sp.Max), (interval.high, sp.Min))
+        ]
         needs = [relation(high, ">=" if t.is_integer else ">", low) for low in ends[0] for high in ends[1]]
         inner = case.inside(interval.guards)
         guards = [need for need in needs if inner.facts.holds(need) is not True]
         outer = [guard for guard in guards if case.variables and guard.has(*case.variables)]
-        if all(inner.facts.holds(guard) is None for guard in outer) and all(inner.suppose(g) for g in guards if g not in outer):
+        if all(inner.facts.holds(guard) is None for guard in outer) and all(
+            inner.suppose(g) for g in guards if g not in outer
+        ):
             found.append(replace(interval, guards=(*interval.guards, *outer)))
     return found
 
@@ -139,7 +144,9 @@ class _Solver:
             raise Stuck(f"cannot solve {condition}")
         if not condition.has(t):
             verdict = self.case.inside(within.guards).facts.holds(condition)
-            return [] if verdict is False else [within if verdict else replace(within, guards=(*within.guards, condition))]
+            return (
+                [] if verdict is False else [within if verdict else replace(within, guards=(*within.guards, condition))]
+            )
         if isinstance(condition, sp.And):
             parts = [within]
             for clause in ordered(condition.args):
@@ -183,7 +190,9 @@ class _Solver:
             if side == 0:
                 found += self.where(relation(constant, sign, 0), part)
             else:
-                found += self._peeled(core, sign if side > 0 else sign.replace(">", "<"), -constant / factor, part, depth + 1)
+                found += self._peeled(
+                    core, sign if side > 0 else sign.replace(">", "<"), -constant / factor, part, depth + 1
+                )
         return found
 
     def _sides(self, e: sp.Expr, within: Interval) -> list[tuple[int, Interval]]:
@@ -219,7 +228,9 @@ class _Solver:
             found = []
             for side, mirror, half in sorted(halves, key=lambda h: h[0]):
                 upward = above == (mirror > 0)
-                for level_sign, part in [(1, half)] if self.mode == "trust" and len(halves) == 1 else self._sides(mirror * level, half):
+                for level_sign, part in (
+                    [(1, half)] if self.mode == "trust" and len(halves) == 1 else self._sides(mirror * level, half)
+                ):
                     if level_sign < 0 or (level_sign == 0 and not t.is_integer):
                         found += [part] * upward
                         continue
@@ -234,7 +245,11 @@ class _Solver:
         if self.mode != "trust":
             if isinstance(core, sp.exp):
                 sides = self._sides(level, within)
-                return [p for s, part in sides for p in (then(core.exp, sign, sp.log(level), part) if s > 0 else [part] * above)]
+                return [
+                    p
+                    for s, part in sides
+                    for p in (then(core.exp, sign, sp.log(level), part) if s > 0 else [part] * above)
+                ]
             level = self.case.facts.smallest(self.case.facts.largest(level, lowest), highest)
         return then(core.args[0], sign, inverse(level))
 
@@ -243,7 +258,9 @@ class _Solver:
         t, facts = self.t, self.case.inside(within.interior(self.t)).facts
         polynomial = coefficients(gap, t)
         if polynomial is not None and len(polynomial) <= 2:
-            return self._above(sp.Add(*(tidy(c, facts) * t**k for k, c in enumerate(polynomial))), strict, within, depth)
+            return self._above(
+                sp.Add(*(tidy(c, facts) * t**k for k, c in enumerate(polynomial))), strict, within, depth
+            )
         factors = [f for f in sp.Mul.make_args(factored(gap))]
         open_ = [f for f in factors if f.has(t) and facts.sign(f) is None]
         rest = sp.Mul(*((facts.sign(f) or f) for f in factors if f not in open_))
@@ -269,7 +286,12 @@ class _Solver:
             return [
                 p
                 for side, part in self._sides(polynomial[-1], within)
-                for p in self._above(side * self._completed(polynomial) if side else gap - polynomial[-1] * t ** (len(polynomial) - 1), strict, part, depth)
+                for p in self._above(
+                    side * self._completed(polynomial) if side else gap - polynomial[-1] * t ** (len(polynomial) - 1),
+                    strict,
+                    part,
+                    depth,
+                )
             ]
         groups: dict[sp.Expr, sp.Expr] = {}
         for term in sp.Add.make_args(expanded(gap)):
@@ -287,7 +309,9 @@ class _Solver:
         """A formula with one t in it and the sign of a monic quadratic, or of a monic cubic that only rises."""
         facts, degree = self.case.facts, len(polynomial) - 1
         centre = tidy(-polynomial[-2] / (degree * polynomial[-1]), facts)
-        moved = coefficients(sp.Add(*(c / polynomial[-1] * (self.t + centre) ** k for k, c in enumerate(polynomial))), self.t)
+        moved = coefficients(
+            sp.Add(*(c / polynomial[-1] * (self.t + centre) ** k for k, c in enumerate(polynomial))), self.t
+        )
         q, p = (factored(c) for c in (moved or [])[:2])
         if degree == 2:
             return (self.t - centre) ** 2 + q
@@ -311,7 +335,9 @@ class _Solver:
             low = facts.smallest(low, high + step) if low != within.low else low
             high = facts.largest(high, low - step) if high != within.high else high
         low_open = within.low_open if low == within.low else moved.low_open
-        return [Interval(low, high, low_open, within.high_open if high == within.high else moved.high_open, within.guards)]
+        return [
+            Interval(low, high, low_open, within.high_open if high == within.high else moved.high_open, within.guards)
+        ]
 
 
 def _one_exponential(product: sp.Expr, t: sp.Symbol) -> sp.Expr:

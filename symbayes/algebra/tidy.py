@@ -143,7 +143,11 @@ class _Tidy:
     def _product(self, e: sp.Expr) -> sp.Expr:
         light = _product(self.powers(e, factor=False), self.facts)
         sums = sum(factor.as_base_exp()[0].is_Add for factor in sp.Mul.make_args(light))
-        return shortest(light, _product(self.powers(light, factor=True), self.facts)) if sums and not light.is_Add else light
+        return (
+            shortest(light, _product(self.powers(light, factor=True), self.facts))
+            if sums and not light.is_Add
+            else light
+        )
 
     def content(self, e: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """(c, s) with c * s = e, where c is a product and the terms of s share no factor."""
@@ -208,7 +212,9 @@ def _collected(flat: sp.Expr) -> Iterable[sp.Expr]:
     linear = []
     if not functions and len(flat.args) < 40:
         whole = expanded(top)
-        linear = [s for s in ordered(flat.free_symbols) if not bottom.has(s) and factored(whole.coeff(s) / bottom).is_Rational]
+        linear = [
+            s for s in ordered(flat.free_symbols) if not bottom.has(s) and factored(whole.coeff(s) / bottom).is_Rational
+        ]
         linear = [s for s in linear if whole.coeff(s) != 0]
     if keys := functions or linear:
         groups: dict[sp.Expr, sp.Expr] = {}
@@ -253,7 +259,11 @@ def _product(powers: Powers, facts: Facts) -> sp.Expr:
 def readable(condition: sp.Basic, facts: Facts) -> sp.Basic:
     """A condition as it is stated after a result: k > 2, and not 0 < (k - 2)/r."""
     if not condition.is_Relational:
-        return condition.func(*(readable(c, facts) for c in condition.args)) if isinstance(condition, sp.And | sp.Or) else condition
+        return (
+            condition.func(*(readable(c, facts) for c in condition.args))
+            if isinstance(condition, sp.And | sp.Or)
+            else condition
+        )
     ordering = is_inequality(condition)
     sign = (">" if condition.rel_op in "<>" else ">=") if ordering else condition.rel_op
     gap = tidy(condition.gts - condition.lts if ordering else condition.lhs - condition.rhs, facts)

@@ -88,7 +88,11 @@ def require_integrable(k: Kernel, t: sp.Symbol, point: sp.Expr, side: int, case:
     for base, power in [*k.powers.items(), *((e, sp.S.One) for e in exponentials)]:
         there = _direct(base, t, point, case.facts)
         if there is not None and there not in (0, sp.oo, -sp.oo) and not infinite:
-            harmless = not base.has(sp.exp, sp.log) and (case.facts.nonnegative(power) or case.facts.positive(power + 1) and len(coefficients(base, t) or []) == 2)
+            harmless = not base.has(sp.exp, sp.log) and (
+                case.facts.nonnegative(power)
+                or case.facts.positive(power + 1)
+                and len(coefficients(base, t) or []) == 2
+            )
             if harmless or case.suppose(relation(there, "!=", 0)):
                 continue
         for scale, c in _growth(base.xreplace(where), case).items():

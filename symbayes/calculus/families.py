@@ -123,7 +123,9 @@ def _counts(k: Kernel, t: sp.Symbol, on: Interval, facts: Facts) -> Law | None:
         odds = tidy(k.shape.xreplace({t: 1}) / k.shape.xreplace({t: 0}), facts)
         return None if odds.has(sp.nan, sp.zoo) else Law("Bernoulli", tidy(odds / (1 + odds), facts))
     step = tidy((t + 1) * k.shape.xreplace({t: t + 1}) / k.shape, facts)
-    top, bottom = (coefficients(part, t) for part in sp.fraction(factored(step if on.high == oo else step / (on.high - t))))
+    top, bottom = (
+        coefficients(part, t) for part in sp.fraction(factored(step if on.high == oo else step / (on.high - t)))
+    )
     if top is None or bottom is None:
         return None
     first = tidy(top[-1] / bottom[-1], facts)

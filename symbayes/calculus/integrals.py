@@ -67,7 +67,13 @@ def gamma_integral(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr
     if case.sign(r) < 0:
         if not case.suppose(relation(s, ">", 0)):
             return None
-        return sp.Add(*(side * end**s / s * sp.hyper([s], [s + 1], -r * end) for side, end in ((1, on.high), (-1, on.low)) if end != 0))
+        return sp.Add(
+            *(
+                side * end**s / s * sp.hyper([s], [s + 1], -r * end)
+                for side, end in ((1, on.high), (-1, on.low))
+                if end != 0
+            )
+        )
     if on.low == 0:
         return sp.lowergamma(s, r * on.high) / r**s
     return (sp.uppergamma(s, r * on.low) - (0 if on.high == oo else sp.uppergamma(s, r * on.high))) / r**s
@@ -173,7 +179,10 @@ def cylinder_integral(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> sp.E
     if not _is(k, {t}, {t, t**2}) or len(k.exponent) != 2 or (on.low, on.high) != (0, oo):
         return None
     s, a, b = k.powers.get(t, ZERO) + 1, -k.exponent[t**2], k.exponent[t]
-    halves = [b**i * gamma((s + i) / 2) * a ** (-(s + i) / 2) * sp.hyper([(s + i) / 2], [i + sp.S.Half], b**2 / (4 * a)) for i in (0, 1)]
+    halves = [
+        b**i * gamma((s + i) / 2) * a ** (-(s + i) / 2) * sp.hyper([(s + i) / 2], [i + sp.S.Half], b**2 / (4 * a))
+        for i in (0, 1)
+    ]
     return sp.Add(*halves) / 2 if case.suppose(relation(a, ">", 0)) else None
 
 

@@ -75,7 +75,9 @@ def _inner(e: sp.Expr, t: sp.Symbol, outer: Sequence[sp.Symbol], support: Sequen
 def points(t: sp.Symbol, on: Interval) -> list[sp.Expr] | None:
     """The integers of a short range."""
     length = on.high - on.low
-    return [on.low + j for j in range(length + 1)] if t.is_integer and length.is_Integer and length < MOST_POINTS else None
+    return (
+        [on.low + j for j in range(length + 1)] if t.is_integer and length.is_Integer and length < MOST_POINTS else None
+    )
 
 
 def definite(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
@@ -104,7 +106,9 @@ def _regular_pieces(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> Itera
         bases = [p.base for p in ordered(formula.atoms(sp.Pow)) if p.base.has(t) and p.exp.is_Integer and p.exp < 0]
         doubtful = [base for base in bases if facts.direction(base) is None and len(coefficients(base, t) or []) == 2]
         if doubtful and not t.is_integer:
-            yield from ((formula, half) for sign in "<>" for half in region(relation(doubtful[0], sign, 0), t, part, case))
+            yield from (
+                (formula, half) for sign in "<>" for half in region(relation(doubtful[0], sign, 0), t, part, case)
+            )
         else:
             yield formula, part
 
@@ -120,9 +124,16 @@ def _require_ends(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> None:
     for base, power in k.powers.items():
         if not case.facts.nonnegative(power) and case.facts.direction(base) is None:
             polynomial = coefficients(base, t) or []
-            if len(polynomial) != 3 or not case.suppose(relation(tidy(4 * polynomial[0] * polynomial[2] - polynomial[1] ** 2, case.facts), ">", 0)):
+            if len(polynomial) != 3 or not case.suppose(
+                relation(tidy(4 * polynomial[0] * polynomial[2] - polynomial[1] ** 2, case.facts), ">", 0)
+            ):
                 raise Stuck(f"{base} may vanish")
-        elif t.is_integer and not case.facts.nonnegative(power) and 0 in case.facts.signs(base) and base.xreplace({t: on.low}) == 0:
+        elif (
+            t.is_integer
+            and not case.facts.nonnegative(power)
+            and 0 in case.facts.signs(base)
+            and base.xreplace({t: on.low}) == 0
+        ):
             raise Divergent(t, on.low, base**power)
     for end, side in ((on.low, 1), (on.high, -1)):
         if not t.is_integer or end in (sp.oo, -sp.oo):
@@ -191,7 +202,9 @@ def _by_substitution(k: Kernel, t: sp.Symbol, on: Interval, case: Case, depth: i
 
 def _by_logarithms(k: Kernel, t: sp.Symbol, on: Interval, case: Case, depth: int) -> sp.Expr | None:
     """A factor log(b) is the derivative of b^e at e = 0."""
-    logs = {base: Nudge(real=True) for base, p in k.powers.items() if isinstance(base, sp.log) and p.is_Integer and p > 0}
+    logs = {
+        base: Nudge(real=True) for base, p in k.powers.items() if isinstance(base, sp.log) and p.is_Integer and p > 0
+    }
     if not logs:
         return None
     nudged = k.without(*logs) * Kernel(powers={base.args[0]: nudge for base, nudge in logs.items()})
@@ -220,7 +233,9 @@ def _by_partial_fractions(k: Kernel, t: sp.Symbol, on: Interval, case: Case, dep
     for i, one in enumerate(lines):
         if not all(case.suppose(relation(sp.resultant(one, other, t), "!=", 0)) for other in lines[:i]):
             return None
-    return sp.Add(*(c * _each(basis, t, on, case, depth - 1) for basis, c in linear_parts(parts, [t], case.facts).items()))
+    return sp.Add(
+        *(c * _each(basis, t, on, case, depth - 1) for basis, c in linear_parts(parts, [t], case.facts).items())
+    )
 
 
 def _by_expansion(k: Kernel, t: sp.Symbol, on: Interval, case: Case, depth: int) -> sp.Expr | None:
@@ -254,14 +269,18 @@ def _by_binomial_theorem(k: Kernel, t: sp.Symbol, on: Interval, case: Case, dept
     return None
 
 
-def _termwise(term: sp.Expr, j: sp.Symbol, last: sp.Expr, t: sp.Symbol, on: Interval, case: Case, depth: int) -> sp.Expr:
+def _termwise(
+    term: sp.Expr, j: sp.Symbol, last: sp.Expr, t: sp.Symbol, on: Interval, case: Case, depth: int
+) -> sp.Expr:
     inner = case.inside([relation(j, "<=", last)], j)
     k = kernel(term, [t], inner.facts)
     try:
         _require_ends(Kernel(sp.S.One, k.powers, k.exponent), t, on, inner)
     except Divergent:
         raise Stuck("a summand diverges") from None
-    constant, varying = tidy(k.constant * _convergent(k, t, on, inner, depth), inner.facts).as_independent(j, as_Add=False)
+    constant, varying = tidy(k.constant * _convergent(k, t, on, inner, depth), inner.facts).as_independent(
+        j, as_Add=False
+    )
     return constant * finite_sum(varying, j, sp.S.Zero, last)
 
 

@@ -26,7 +26,9 @@ class Kernel:
     exponent: Parts = field(default_factory=dict)
 
     def __mul__(self, other: "Kernel") -> "Kernel":
-        return Kernel(self.constant * other.constant, _added(self.powers, other.powers), _added(self.exponent, other.exponent))
+        return Kernel(
+            self.constant * other.constant, _added(self.powers, other.powers), _added(self.exponent, other.exponent)
+        )
 
     def without(self, *bases: sp.Expr) -> "Kernel":
         return Kernel(self.constant, {base: k for base, k in self.powers.items() if base not in bases}, self.exponent)
@@ -81,13 +83,21 @@ def linear_parts(e: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts, multi
 
 def summands(k: Kernel, variables: Sequence[sp.Symbol], facts: Facts, highest: int = 8) -> list[Kernel]:
     """The kernel as a sum of kernels, with small whole powers of sums and of logarithms multiplied out."""
-    opened = [b for b, p in k.powers.items() if (b.is_Add or isinstance(b, sp.log)) and p.is_Integer and 0 < p <= highest]
+    opened = [
+        b for b, p in k.powers.items() if (b.is_Add or isinstance(b, sp.log)) and p.is_Integer and 0 < p <= highest
+    ]
     polynomial = sp.Mul(*(base ** k.powers[base] for base in opened))
     parts = linear_parts(polynomial, variables, facts)
     if list(parts) == [polynomial]:
         return [k]
     terms = [k.without(*opened) * kernel(basis, variables, facts) * Kernel(c) for basis, c in parts.items()]
-    return [part for term in terms for part in (summands(term, variables, facts, 1) if any(b.is_Add and b not in k.powers for b in term.powers) else [term])]
+    return [
+        part
+        for term in terms
+        for part in (
+            summands(term, variables, facts, 1) if any(b.is_Add and b not in k.powers for b in term.powers) else [term]
+        )
+    ]
 
 
 class _Splitter:
@@ -105,7 +115,12 @@ class _Splitter:
         if self.varies(exponent):
             parts = self.linear(exponent)
             fixed = parts.pop(ONE, sp.S.Zero)
-            if self.facts.signs(base) <= {-1, 0} or base.is_integer and exponent.is_integer and not self.facts.positive(base):
+            if (
+                self.facts.signs(base) <= {-1, 0}
+                or base.is_integer
+                and exponent.is_integer
+                and not self.facts.positive(base)
+            ):
                 return Kernel(ONE, {base**exponent: ONE})
             rising = self._exponential(self._multiplied(parts, self._log(base)))
             return rising if fixed == 0 else rising * self.power(base, fixed)
@@ -118,7 +133,12 @@ class _Splitter:
         return result
 
     def _exponential(self, parts: Parts) -> Kernel:
-        constant = sp.Mul(*(sp.exp(term) if not isinstance(term.as_independent(sp.log)[1], sp.log) else _as_power(term) for term in sp.Add.make_args(parts.pop(ONE, sp.S.Zero))))
+        constant = sp.Mul(
+            *(
+                sp.exp(term) if not isinstance(term.as_independent(sp.log)[1], sp.log) else _as_power(term)
+                for term in sp.Add.make_args(parts.pop(ONE, sp.S.Zero))
+            )
+        )
         logs = {basis.args[0]: parts.pop(basis) for basis in list(parts) if isinstance(basis, sp.log)}
         return Kernel(constant, logs, parts)
 
@@ -163,7 +183,12 @@ class _Splitter:
             if len(parts) != 1 or parts[0][1] != 1:
                 yield from self._irreducible(product)
                 return
-        if polynomial is not None and len(polynomial) > 1 and (lead := polynomial[-1]) not in (1, -1) and 0 not in self.facts.signs(lead):
+        if (
+            polynomial is not None
+            and len(polynomial) > 1
+            and (lead := polynomial[-1]) not in (1, -1)
+            and 0 not in self.facts.signs(lead)
+        ):
             scale = (self.facts.sign(lead) or 1) * lead
             yield scale, ONE
             e = sp.Add(*(shortest(c / scale, factored(c / scale)) * inside[0] ** k for k, c in enumerate(polynomial)))
@@ -196,7 +221,12 @@ class _Splitter:
             return self._log(e.args[0]) if self.multiply_out or not e.args[0].is_Add else {e: ONE}
         if isinstance(e, sp.exp) or (e.is_Pow and (self.multiply_out or not e.base.is_Add)):
             k = self.power(e, ONE)
-            return {sp.Mul(*(b**p for b, p in k.powers.items()), sp.exp(sp.Add(*(c * b for b, c in k.exponent.items())), evaluate=not k.exponent)): k.constant}
+            return {
+                sp.Mul(
+                    *(b**p for b, p in k.powers.items()),
+                    sp.exp(sp.Add(*(c * b for b, c in k.exponent.items())), evaluate=not k.exponent),
+                ): k.constant
+            }
         return {e: ONE}
 
     @staticmethod

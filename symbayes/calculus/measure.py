@@ -122,7 +122,9 @@ class Measure:
                 raise Stuck("an atom lies on the lattice")
             cuts = [interval]
             for atom in atoms:
-                cuts = [p for cut in cuts for sign in "<>" for p in region(relation(t, sign, atom.on.low), t, cut, case)]
+                cuts = [
+                    p for cut in cuts for sign in "<>" for p in region(relation(t, sign, atom.on.low), t, cut, case)
+                ]
             found += [Segment(e, part) for cut in cuts for e, part in pieces(density, t, cut, case)]
 
         def compare(one: Segment, other: Segment) -> int:

@@ -105,7 +105,9 @@ def _lowest(parts: list[tuple[sp.Expr, Interval]], t: sp.Symbol, case: Case, con
     parts = sorted(parts, key=lambda part: sum(case.facts.at_most(other.high, part[1].low) for _, other in parts))
     candidates = [_candidates(f.diff(t), t, on, case) for f, on in parts]
     knots = [on.high for _, on in parts[:-1]]
-    if all(len(found) == 1 for found in candidates) and (len(parts) == 1 or continuous and _convex_kinks(parts, t, case)):
+    if all(len(found) == 1 for found in candidates) and (
+        len(parts) == 1 or continuous and _convex_kinks(parts, t, case)
+    ):
         return _finite(tidy(sp.Add(*(found[0] for found in candidates)) - sp.Add(*knots), case.facts))
     costs = [
         (point, tidy(limit(f, t, point, 1 if point == on.low else -1, case.inside(on.interior(t), t)), case.facts))

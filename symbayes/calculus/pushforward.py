@@ -15,7 +15,9 @@ from symbayes.model.build import split_support
 from symbayes.model.model import Component
 
 
-def pushforward(component: Component, variables: list[sp.Symbol], g: sp.Expr, y: sp.Symbol, case: Case) -> list[Component]:
+def pushforward(
+    component: Component, variables: list[sp.Symbol], g: sp.Expr, y: sp.Symbol, case: Case
+) -> list[Component]:
     """The image under y = g of one summand of a measure, whose free variables are `variables`."""
     g = at_point(g, dict(component.atoms))
     if not g.has(*variables):
@@ -24,7 +26,9 @@ def pushforward(component: Component, variables: list[sp.Symbol], g: sp.Expr, y:
         with suppress(Stuck), case.trial():
             others = [v for v in variables if v != t]
             return [
-                Component(*split_support(tidy(integrate(density, others, support, case.inside((), y)), case.facts)), atoms)
+                Component(
+                    *split_support(tidy(integrate(density, others, support, case.inside((), y)), case.facts)), atoms
+                )
                 if others
                 else Component(density, support, atoms)
                 for density, support, atoms in _changed(component, t, others, g, y, case)
@@ -62,7 +66,9 @@ def _changed(
             raise Stuck("the image of a lattice is no lattice")
         for formula, part, side in monotone_pieces(g, t, interval, inner):
             along = inner.inside(part.interior(t), t)
-            ends = [tidy(limit(formula, t, end, way, along), inner.facts) for end, way in ((part.low, 1), (part.high, -1))]
+            ends = [
+                tidy(limit(formula, t, end, way, along), inner.facts) for end, way in ((part.low, 1), (part.high, -1))
+            ]
             low, high = ends[::side]
             image = Interval(low, high, not t.is_integer, not t.is_integer, part.guards)
             there = inner.inside(image.interior(y), y)

@@ -41,7 +41,13 @@ def substitutions(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> Iterator
     ends = [b for b in lines if any(b.xreplace({t: end}) == 0 for end in (on.low, on.high))]
     if len(hard) == 1 and hard != [t]:
         yield line(hard[0])
-    if hard and on.low != -sp.oo and on.high != sp.oo and (on.low, on.high) != (0, 1) and (ends or not (rising and falling)):
+    if (
+        hard
+        and on.low != -sp.oo
+        and on.high != sp.oo
+        and (on.low, on.high) != (0, 1)
+        and (ends or not (rising and falling))
+    ):
         yield line(t - on.low, on.high - on.low)
     if rising and falling and (rising[0], falling[0]) != (t, 1 - t):
         yield line(rising[0], rising[0] + falling[0])

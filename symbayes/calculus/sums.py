@@ -96,9 +96,16 @@ def _hypergeometric(k: Kernel, t: sp.Symbol, z: sp.Expr, on: Interval, case: Cas
     degree = len(coefficients(factor, t) or []) - 1
     differences, total = [factor.xreplace({t: on.low + j}) for j in range(degree + 1)], sp.S.Zero
     for m in range(degree + 1):  # Newton's series of the polynomial
-        weight = differences[0] / sp.factorial(m) * (sign * z) ** m * sp.Mul(*(rf(a, m) for a in upper), *(1 / rf(b, m) for b in lower))
+        weight = (
+            differences[0]
+            / sp.factorial(m)
+            * (sign * z) ** m
+            * sp.Mul(*(rf(a, m) for a in upper), *(1 / rf(b, m) for b in lower))
+        )
         if weight != 0:
-            total += weight * _series([a + m for a in upper], [b + m for b in lower], sign * z, on.high - on.low - m, case)
+            total += weight * _series(
+                [a + m for a in upper], [b + m for b in lower], sign * z, on.high - on.low - m, case
+            )
         differences = [later - earlier for earlier, later in zip(differences, differences[1:])]
     return core.shape.xreplace({t: on.low}) * total
 

@@ -9,7 +9,9 @@ import sympy as sp
 from symbayes.derivation.steps import Step
 
 Status = Literal["closed_form", "implicit", "refused", "unknown"]
-Role = Literal["parameter", "observation", "covariate", "size", "statistic", "hyperparameter", "known", "action", "other"]
+Role = Literal[
+    "parameter", "observation", "covariate", "size", "statistic", "hyperparameter", "known", "action", "other"
+]
 
 
 @dataclass(frozen=True)

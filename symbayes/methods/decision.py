@@ -35,7 +35,13 @@ def find_rule(work: Work) -> tuple[Setting, Rule]:
     measure = posterior_measure(work)
     problem = decision_problem(work, measure.support)
     generalized = bool(work.model.samples) and is_proper(work) is False
-    setting = Setting(work, measure, problem, notation.rule(work.model, generalized), "generalized Bayes rule" if generalized else "Bayes rule")
+    setting = Setting(
+        work,
+        measure,
+        problem,
+        notation.rule(work.model, generalized),
+        "generalized Bayes rule" if generalized else "Bayes rule",
+    )
     if problem.title != "squared-error loss":
         _state_loss(work, problem)
     for shape in _SHAPES:
@@ -57,7 +63,10 @@ def _by_definition(setting: Setting) -> Rule:
     cost = integral_of(work, setting.measure, problem.loss)
     look = call("C", problem.action, *notation.observed(work.model))
     work.say("The posterior expected loss is", show=chain(look, ":=", cost))
-    work.say("and no closed form was found for its minimiser,", show=chain(setting.look, ":=", Name(r"\arg\min_{#1}#2", problem.action, look), boxed=True))
+    work.say(
+        "and no closed form was found for its minimiser,",
+        show=chain(setting.look, ":=", Name(r"\arg\min_{#1}#2", problem.action, look), boxed=True),
+    )
     equation = sp.Eq(sp.Derivative(cost, problem.action), 0, evaluate=False)
     return Rule(Answer(equation, setting.look, BestAction(problem.loss, problem.action, problem.constraints)))
 

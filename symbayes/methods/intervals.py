@@ -57,7 +57,9 @@ def credible_interval(work: Work) -> Answer:
     model, target = work.model, work.scalar_target()
     level = value(work.adopt(work.ask.options.get("level", sp.Rational(19, 20))))
     if truth((level > 0) & (level < 1), {}) is False:
-        raise InputError(f"credible_interval: level is a probability strictly between 0 and 1, such as 0.95, not {level}")
+        raise InputError(
+            f"credible_interval: level is a probability strictly between 0 and 1, such as 0.95, not {level}"
+        )
     work.case.suppose((level > 0) & (level < 1))
     low, high = work.symbol("lL"), work.symbol("uU")
     look, tails = Name("[#1,#2]", low, high), [(1 - level) / 2, (1 + level) / 2]
@@ -67,19 +69,43 @@ def credible_interval(work: Work) -> Answer:
         if hpd:
             lead, ends = _highest_density(work, target, level, tails)
         else:
-            lead, ends = "The equal-tailed interval leaves probability {} on each side, so it runs between two quantiles:", quantiles(work, target, tails)
+            lead, ends = (
+                "The equal-tailed interval leaves probability {} on each side, so it runs between two quantiles:",
+                quantiles(work, target, tails),
+            )
         found = sp.Tuple(*ends)
-        work.say(lead, *[tails[0]] * (not hpd), show=chain(Shown(look, definition), "=", Shown(Name(r"\left[#1,\,#2\right]", *ends), found), boxed=True))
+        work.say(
+            lead,
+            *[tails[0]] * (not hpd),
+            show=chain(Shown(look, definition), "=", Shown(Name(r"\left[#1,\,#2\right]", *ends), found), boxed=True),
+        )
         work.provided()
         return Answer(found, look)
     if hpd:
-        inside = notation.probability(model, sp.And(relation(low, "<=", target), relation(target, "<=", high), evaluate=False)).args[0]
-        work.say("The highest-density set holds the values of {} whose posterior density is above a level, chosen so that", target, show=chain(inside, ":=", level, boxed=True))
-        equation = relation(integral_of(work, posterior_measure(work), indicator((low <= target) & (target <= high))), "==", level)
+        inside = notation.probability(
+            model, sp.And(relation(low, "<=", target), relation(target, "<=", high), evaluate=False)
+        ).args[0]
+        work.say(
+            "The highest-density set holds the values of {} whose posterior density is above a level, chosen so that",
+            target,
+            show=chain(inside, ":=", level, boxed=True),
+        )
+        equation = relation(
+            integral_of(work, posterior_measure(work), indicator((low <= target) & (target <= high))), "==", level
+        )
         return Answer(equation, look, definition)
-    lines = [chain(notation.probability(model, relation(target, "<=", end)).args[0], ":=", q, boxed=True) for end, q in zip((low, high), tails)]
-    work.say("The equal-tailed interval {} runs between two posterior quantiles, which have no closed form:", look, show=lines)
-    return Answer(sp.Tuple(*(quantile_equation(work, target, end, q) for end, q in zip((low, high), tails))), look, definition)
+    lines = [
+        chain(notation.probability(model, relation(target, "<=", end)).args[0], ":=", q, boxed=True)
+        for end, q in zip((low, high), tails)
+    ]
+    work.say(
+        "The equal-tailed interval {} runs between two posterior quantiles, which have no closed form:",
+        look,
+        show=lines,
+    )
+    return Answer(
+        sp.Tuple(*(quantile_equation(work, target, end, q) for end, q in zip((low, high), tails))), look, definition
+    )
 
 
 def _highest_density(work: Work, target: sp.Expr, level: sp.Expr, tails: list[sp.Expr]) -> tuple[str, list[sp.Expr]]:
@@ -91,9 +117,17 @@ def _highest_density(work: Work, target: sp.Expr, level: sp.Expr, tails: list[sp
     slopes = [part for s in segments for part in monotone_pieces(s.density, y, s.on, work.case.aside())]
     sides, whole = [side for _, _, side in slopes], [on for _, on, _ in slopes] == [segments[0].on]
     if whole and sides == [-1]:
-        return "The density falls throughout, so the highest-density interval starts at the lower end of the support:", [work.neat(segments[0].on.low), work.neat(quantile(image, level, work.case))]
+        return (
+            "The density falls throughout, so the highest-density interval starts at the lower end of the support:",
+            [work.neat(segments[0].on.low), work.neat(quantile(image, level, work.case))],
+        )
     if whole and sides == [1]:
-        return "The density rises throughout, so the highest-density interval ends at the upper end of the support:", [work.neat(quantile(image, 1 - level, work.case)), work.neat(segments[0].on.high)]
+        return "The density rises throughout, so the highest-density interval ends at the upper end of the support:", [
+            work.neat(quantile(image, 1 - level, work.case)),
+            work.neat(segments[0].on.high),
+        ]
     if sides == [1, -1] and slopes[0][1].low == segments[0].on.low and centre(image, work.case) is not None:
-        return "The density is symmetric with one peak, so the highest-density interval has equal tails:", [work.neat(quantile(image, q, work.case)) for q in tails]
+        return "The density is symmetric with one peak, so the highest-density interval has equal tails:", [
+            work.neat(quantile(image, q, work.case)) for q in tails
+        ]
     raise Stuck("the ends have no closed form")

@@ -28,7 +28,9 @@ class Empty(Exception):
     """The measure has no mass."""
 
 
-def normalise(work: Work, variables: list[sp.Symbol], components: list[Component], tag: str = "n") -> tuple[Measure, sp.Expr | None]:
+def normalise(
+    work: Work, variables: list[sp.Symbol], components: list[Component], tag: str = "n"
+) -> tuple[Measure, sp.Expr | None]:
     """The probability measure and the total mass, which is None where it has no closed form.
 
     New abbreviations carry the subscript `tag`; with no tag none is made. Raises `Divergent` or `Empty`.
@@ -45,16 +47,25 @@ def normalise(work: Work, variables: list[sp.Symbol], components: list[Component
     if size(whole) <= _LONG or not tag:
         weights = [work.hide(ratio(mass, whole, work.facts), nonnegative=True) for mass in masses]
     else:
-        names = [work.abbreviate(mass, [f"{c}_{k + 1}" for c in "cdh"], nonnegative=True) for k, mass in enumerate(masses)]
-        weights = [work.abbreviate(c / sp.Add(*names), [f"{w}_{k + 1}" for w in "wqr"], nonnegative=True) for k, c in enumerate(names)]
+        names = [
+            work.abbreviate(mass, [f"{c}_{k + 1}" for c in "cdh"], nonnegative=True) for k, mass in enumerate(masses)
+        ]
+        weights = [
+            work.abbreviate(c / sp.Add(*names), [f"{w}_{k + 1}" for w in "wqr"], nonnegative=True)
+            for k, c in enumerate(names)
+        ]
     if len(weights) == 2:
         weights[1] = 1 - weights[0]
         work.case.learn(relation(weights[0], "<=", 1))
-        work.abbreviations = {name: e for name, e in work.abbreviations.items() if name.name[1:] != "_2" or name.name[0] not in "wqr"}
+        work.abbreviations = {
+            name: e for name, e in work.abbreviations.items() if name.name[1:] != "_2" or name.name[0] not in "wqr"
+        }
     return Measure(tuple(variables), tuple(replace(part, weight=w) for (part, _), w in zip(found, weights))), whole
 
 
-def _part(work: Work, variables: list[sp.Symbol], component: Component, tag: str, mixed: bool) -> tuple[Part, sp.Expr | None] | None:
+def _part(
+    work: Work, variables: list[sp.Symbol], component: Component, tag: str, mixed: bool
+) -> tuple[Part, sp.Expr | None] | None:
     case, atoms = work.case, dict(component.atoms)
     free = [v for v in variables if v not in atoms]
     support = [restate(c, atoms) for c in component.support]
@@ -95,7 +106,9 @@ def _part(work: Work, variables: list[sp.Symbol], component: Component, tag: str
     return unnamed, None
 
 
-def _factorise(work: Work, k: Kernel, variables: list[sp.Symbol], support: list[sp.Basic], tag: str) -> tuple[list[tuple[sp.Symbol, Law]], sp.Expr]:
+def _factorise(
+    work: Work, k: Kernel, variables: list[sp.Symbol], support: list[sp.Basic], tag: str
+) -> tuple[list[tuple[sp.Symbol, Law]], sp.Expr]:
     """Named laws whose product is the kernel, each conditional on the later ones, and the kernel's total mass."""
     if not variables:
         return [], k.expression
@@ -118,7 +131,11 @@ def _factorise(work: Work, k: Kernel, variables: list[sp.Symbol], support: list[
             mass = _mass(own, law, t, work, inner)
         elif not others:
             mass = sp.exp(law.parameters[0] ** 2 / (2 * law.parameters[1])) * sp.sqrt(2 * sp.pi * law.parameters[1])
-        left = kernel(k.constant * own.constant * mass, others, inner.facts) if others else Kernel(k.constant * own.constant * mass)
+        left = (
+            kernel(k.constant * own.constant * mass, others, inner.facts)
+            if others
+            else Kernel(k.constant * own.constant * mass)
+        )
         left = Kernel(left.constant, left.powers, {basis: tidy(c, inner.facts) for basis, c in left.exponent.items()})
         later, total = _factorise(work, left, others, rest, tag)
         return [(t, law), *later], total
@@ -126,7 +143,7 @@ def _factorise(work: Work, k: Kernel, variables: list[sp.Symbol], support: list[
 
 
 def _peak(k: Kernel, t: sp.Symbol, case: Case) -> sp.Expr:
-    return sp.exp(tidy(-k.exponent.get(t, 0) ** 2 / (4 * k.exponent[t**2]), case.facts))
+    return sp.exp(tidy(-(k.exponent.get(t, 0) ** 2) / (4 * k.exponent[t**2]), case.facts))
 
 
 def _mass(own: Kernel, law: Law, t: sp.Symbol, work: Work, case: Case) -> sp.Expr:
@@ -151,7 +168,9 @@ def _with_short_parameters(work: Work, law: Law, others: list[sp.Symbol], tag: s
         constant, varying = parameter.as_independent(*others, as_Add=False) if others else (parameter, 1)
         signs = signs if varying == 1 or case.facts.positive(varying) else {}
         if tag and size(work.visible(constant)) > (_LONG if name != "mean" else _LONG_BELL):
-            letters = {"mean": "mu", "location": "mu", "variance": "vw"}.get(name, "ab" if name in ("shape", "a") else "bcs")
+            letters = {"mean": "mu", "location": "mu", "variance": "vw"}.get(
+                name, "ab" if name in ("shape", "a") else "bcs"
+            )
             short.append(work.abbreviate(constant, _tagged(work, letters, tag), **signs) * varying)
         else:
             short.append(work.hide(constant, **signs) * varying)
@@ -176,7 +195,9 @@ def _completed(work: Work, k: Kernel, t: sp.Symbol, tag: str) -> Kernel:
         return k
     mean, variance = _bell_parameters(work, *bell(k, t, work.facts), tag)
     rest = {basis: c for basis, c in k.exponent.items() if basis not in (t, t**2)}
-    return Kernel(k.constant * sp.exp(mean**2 / (2 * variance)), k.powers, {**rest, (t - mean) ** 2: -1 / (2 * variance)})
+    return Kernel(
+        k.constant * sp.exp(mean**2 / (2 * variance)), k.powers, {**rest, (t - mean) ** 2: -1 / (2 * variance)}
+    )
 
 
 def new_abbreviations(work: Work) -> list[Chain]:
@@ -212,7 +233,9 @@ def density_of(work: Work, measure: Measure) -> sp.Expr:
             atoms.append((formula, where))
         else:
             spread.append(formula * indicator(where))
-    masses = [(sp.Add(*(f for f, other in atoms if other == where)), where) for where in dict.fromkeys(w for _, w in atoms)]
+    masses = [
+        (sp.Add(*(f for f, other in atoms if other == where)), where) for where in dict.fromkeys(w for _, w in atoms)
+    ]
     return sp.Piecewise(*masses, (sp.Add(*spread), True))
 
 
@@ -239,7 +262,9 @@ def integral(e: sp.Expr, variables: list[sp.Symbol], support: tuple[sp.Basic, ..
         own = [c for c in support if c.has(t)]
         support = tuple(c for c in support if c not in own)
         try:
-            intervals = span([c for c in own if not c.has(Aggregate)], t, case.aside().inside(support, *variables[k + 1 :]))
+            intervals = span(
+                [c for c in own if not c.has(Aggregate)], t, case.aside().inside(support, *variables[k + 1 :])
+            )
             own = [c for c in own if c.has(Aggregate)]
         except Stuck:
             intervals = span([], t, case)

@@ -43,7 +43,11 @@ def state_sampling(work: Work) -> None:
                 work.say("Each observation contributes to the likelihood the factor", show=sample.written)
             elif sample.covariates and sample.size is not None:
                 known = listed([Indexed(c, Name("i")) for c in sample.covariates])
-                work.say("For known {}, " + lead.lower() + " the observations be independent, with", known, show=_sampling(work, sample))
+                work.say(
+                    "For known {}, " + lead.lower() + " the observations be independent, with",
+                    known,
+                    show=_sampling(work, sample),
+                )
             else:
                 work.say(lead, show=_sampling(work, sample))
             if sample.code is not None:
@@ -66,7 +70,9 @@ def _sampling(work: Work, sample: Sample) -> list[Chain | sp.Basic]:
     written = sample.written
     if sample.support and not written.has(indicator) and not x.is_integer:
         written = Times(*(written.args if isinstance(written, Times) else [written]), indicator(both(sample.support)))
-    ranges = [both(sample.support)] * bool(x.is_integer and sample.support) + [both(work.model.space)] * bool(work.model.space)
+    ranges = [both(sample.support)] * bool(x.is_integer and sample.support) + [both(work.model.space)] * bool(
+        work.model.space
+    )
     return [chain(subject, sign, head, ":=", written.xreplace(indexed)), *ranges]
 
 
@@ -87,8 +93,15 @@ def likelihood(work: Work) -> Likelihood:
             if definitions := new_definitions(work):
                 work.say("and write" if work.steps[-1].display else "Write", show=definitions)
             shown = _in_written_order(whole.factors(), model.samples[0]) + [indicator(c) for c in found.support]
-            lead = "Every observation must lie in the support, so the likelihood is" if support and any(s.size for s in model.samples) else "The likelihood is"
-            work.say(lead, show=chain(notation.likelihood(model), "propto", Times(*shown) if len(shown) > 1 else sp.Mul(*shown)))
+            lead = (
+                "Every observation must lie in the support, so the likelihood is"
+                if support and any(s.size for s in model.samples)
+                else "The likelihood is"
+            )
+            work.say(
+                lead,
+                show=chain(notation.likelihood(model), "propto", Times(*shown) if len(shown) > 1 else sp.Mul(*shown)),
+            )
     return found
 
 
@@ -96,7 +109,12 @@ def _by_counts(work: Work, sample: Sample) -> sp.Expr:
     """A table of probabilities as a product of powers, so that the counts of its cells become the statistics."""
     x, parameters = sample.observation, work.model.parameters
     one = kernel(sample.density, parameters, row_facts(work, sample))
-    if sample.size is None or not x.is_integer or sample.covariates or not any(b.has(x) for b in (*one.powers, *one.exponent)):
+    if (
+        sample.size is None
+        or not x.is_integer
+        or sample.covariates
+        or not any(b.has(x) for b in (*one.powers, *one.exponent))
+    ):
         return sample.density
     try:
         intervals = span([c for c in sample.support if not c.has(*parameters)], x, Case(work.facts))
@@ -117,7 +135,9 @@ def _over_sample(work: Work, sample: Sample, one: Kernel) -> Kernel:
         if basis.has(*columns):
             exponent[SampleSum(one.exponent[basis] * basis)] = sp.S.One
         else:
-            exponent[basis] = total(work, sample, one.exponent[basis], centred=basis in means and _is_square(basis, one, work))
+            exponent[basis] = total(
+                work, sample, one.exponent[basis], centred=basis in means and _is_square(basis, one, work)
+            )
     for base, power in one.powers.items():
         if base.has(*columns):
             tangled *= base**power

@@ -25,7 +25,11 @@ from symbayes.methods.work import Answer, Work
 def map(work: Work) -> Answer:
     posterior_measure(work)
     target = work.target()
-    look = sp.Tuple(*(notation.estimate(t, "MAP") for t in target)) if isinstance(target, sp.Tuple) else notation.estimate(target, "MAP")
+    look = (
+        sp.Tuple(*(notation.estimate(t, "MAP") for t in target))
+        if isinstance(target, sp.Tuple)
+        else notation.estimate(target, "MAP")
+    )
     return posterior_mode(work, target, look)
 
 
@@ -35,7 +39,10 @@ def posterior_mode(work: Work, target: sp.Basic, look: sp.Basic) -> Answer:
     with work.attempt():
         work.closed_forms()
         image = measure if isinstance(target, sp.Tuple) else target_measure(work, target)
-        if any(a.has(*image.variables) for part in image.parts for a in part.shape.atoms(Aggregate)) and not image.variables[0].is_integer:
+        if (
+            any(a.has(*image.variables) for part in image.parts for a in part.shape.atoms(Aggregate))
+            and not image.variables[0].is_integer
+        ):
             raise Stuck("the likelihood has no sufficient statistics")
         points = [work.neat(_interior(work, point)) for point in mode(image, work.case)]
         found = sp.Tuple(*points).xreplace({}) if isinstance(target, sp.Tuple) else points[0]
@@ -48,7 +55,10 @@ def posterior_mode(work: Work, target: sp.Basic, look: sp.Basic) -> Answer:
             work.say("Where two values tie, both are modes and this is the smaller.", minor=True, verified="definition")
         return Answer(found, look)
     density = call(r"\pi", *(target if isinstance(target, sp.Tuple) else [target]), given=notation.observed(model))
-    work.say("No closed form was found for the highest point of the posterior,", show=chain(look, ":=", Name(r"\arg\max #1", density), boxed=True))
+    work.say(
+        "No closed form was found for the highest point of the posterior,",
+        show=chain(look, ":=", Name(r"\arg\max #1", density), boxed=True),
+    )
     return Answer(_stationary(sp.Add(*(c.density for c in work.memo["kernel"])), model.parameters), look, Mode(target))
 
 
@@ -63,7 +73,9 @@ def _interior(work: Work, point: sp.Expr) -> sp.Expr:
         outer, inner = point.args
         if isinstance(inner, sp.Min | sp.Max) and len(inner.args) == 2 and inner.args[0].is_number:
             low, high = sorted([outer, inner.args[0]])
-            if work.case.suppose(relation(inner.args[1], ">", low)) and work.case.suppose(relation(inner.args[1], "<", high)):
+            if work.case.suppose(relation(inner.args[1], ">", low)) and work.case.suppose(
+                relation(inner.args[1], "<", high)
+            ):
                 return inner.args[1]
     return tidy(point, work.facts)
 
@@ -82,17 +94,25 @@ def _why(work: Work, measure: Measure, density: sp.Expr, found: sp.Basic) -> str
     return _by_slope(work, part.shape, t, part.support, density, found) + " the mode is"
 
 
-def _by_slope(work: Work, shape: sp.Expr, t: sp.Symbol, support: tuple[sp.Basic, ...], name: sp.Expr, found: sp.Basic) -> str:
+def _by_slope(
+    work: Work, shape: sp.Expr, t: sp.Symbol, support: tuple[sp.Basic, ...], name: sp.Expr, found: sp.Basic
+) -> str:
     facts = work.facts.given(*support)
     k = kernel(shape, [t], facts)
     slope = sp.Add(*(p * b.diff(t) / b for b, p in k.powers.items()), *(c * b.diff(t) for b, c in k.exponent.items()))
     look = Times(Name(r"\frac{\partial}{\partial #1}", t), Name(r"\log #1", name))
-    work.say("On the support, the logarithm has slope", show=chain(Shown(look, sp.Derivative(sp.log(shape), t)), "=", slope))
+    work.say(
+        "On the support, the logarithm has slope", show=chain(Shown(look, sp.Derivative(sp.log(shape), t)), "=", slope)
+    )
     if slope == 0:
         return "so every point of the support ties. Taking the smallest,"
     if (side := facts.direction(tidy(slope, facts))) is not None:
         return f"which is never {'negative' if side > 0 else 'positive'}, so"
-    return "which changes sign at most once, from positive to negative, so" if found.has(sp.Max, sp.Min) else "and where this changes from positive to negative,"
+    return (
+        "which changes sign at most once, from positive to negative, so"
+        if found.has(sp.Max, sp.Min)
+        else "and where this changes from positive to negative,"
+    )
 
 
 def maximum_likelihood(work: Work) -> list[sp.Expr]:
@@ -111,7 +131,13 @@ def mle(work: Work) -> Answer:
         work.refuse("no_sampling_distribution", "this needs the likelihood, and only the posterior is given")
     parameters = model.parameters
     hats = [notation.estimate(p, "MLE") for p in parameters]
-    look = hats[parameters.index(target)] if target in parameters else sp.Tuple(*hats) if target == sp.Tuple(*parameters) else notation.estimate(target, "plug")
+    look = (
+        hats[parameters.index(target)]
+        if target in parameters
+        else sp.Tuple(*hats)
+        if target == sp.Tuple(*parameters)
+        else notation.estimate(target, "plug")
+    )
     with work.attempt():
         try:
             points = maximum_likelihood(work)
@@ -120,20 +146,42 @@ def mle(work: Work) -> Answer:
         lead = "Maximising over one parameter at a time," if len(parameters) > 1 else "The likelihood is highest at"
         if len(parameters) == 1 and not parameters[0].is_integer and not sampled.kernel.shape.has(*BRANCHING):
             name = notation.likelihood(model).args[0]
-            lead = _by_slope(work, sampled.kernel.shape, parameters[0], (*model.space, *sampled.support), name, points[0])
+            lead = _by_slope(
+                work, sampled.kernel.shape, parameters[0], (*model.space, *sampled.support), name, points[0]
+            )
             lead += " the maximum likelihood estimator is"
-        lines = [chain(Shown(hat, MaximumLikelihood(p)), "=", point, boxed=p == target or isinstance(target, sp.Tuple)) for p, hat, point in zip(parameters, hats, points)]
+        lines = [
+            chain(Shown(hat, MaximumLikelihood(p)), "=", point, boxed=p == target or isinstance(target, sp.Tuple))
+            for p, hat, point in zip(parameters, hats, points)
+        ]
         work.say(lead, show=lines)
         found = work.neat(target.xreplace(dict(zip(parameters, points))))
         if target not in parameters and not isinstance(target, sp.Tuple):
-            work.say("By invariance, the maximum likelihood estimator of {} is", target, show=chain(Shown(look, MaximumLikelihood(target)), "=", found, boxed=True))
+            work.say(
+                "By invariance, the maximum likelihood estimator of {} is",
+                target,
+                show=chain(Shown(look, MaximumLikelihood(target)), "=", found, boxed=True),
+            )
         work.provided()
         return Answer(found, look)
-    work.say("No closed form was found for the highest point of the likelihood,", show=chain(sp.Tuple(*hats) if len(hats) > 1 else hats[0], ":=", Name(r"\arg\max #1", notation.likelihood(model).args[0]), boxed=True))
+    work.say(
+        "No closed form was found for the highest point of the likelihood,",
+        show=chain(
+            sp.Tuple(*hats) if len(hats) > 1 else hats[0],
+            ":=",
+            Name(r"\arg\max #1", notation.likelihood(model).args[0]),
+            boxed=True,
+        ),
+    )
     return Answer(_stationary(sampled.kernel.shape, parameters), look, MaximumLikelihood(target))
 
 
 def _refuse_unattained(work: Work, escape: NoOptimum) -> NoReturn:
     when = work.new_conditions()
-    work.say("The likelihood keeps rising towards {}" + " when {}" * bool(when) + ", so it has no maximum.", escape.point, *[when] * bool(when), verified="definition")
+    work.say(
+        "The likelihood keeps rising towards {}" + " when {}" * bool(when) + ", so it has no maximum.",
+        escape.point,
+        *[when] * bool(when),
+        verified="definition",
+    )
     work.refuse("no_maximum", "the likelihood has no maximum")

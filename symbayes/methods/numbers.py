@@ -31,11 +31,17 @@ def values_for(work: Work, *also: sp.Basic) -> Values:
     renamed = work.memo.get("renamed", {})
     definitions = {**work.statistics, **work.abbreviations}
     columns = {c.name for sample in model.samples for c in sample.columns}
-    given = {name: exact(v) for name, v in at.items() if name not in columns or not any(model.numbers.data) and not renamed}
+    given = {
+        name: exact(v) for name, v in at.items() if name not in columns or not any(model.numbers.data) and not renamed
+    }
     numbers = Numbers({**model.numbers.values, **given}, model.numbers.data)
     values = valuation(model, numbers, definitions, also)
     for symbol in symbols_in(*also):
-        name = renamed[symbol].name if symbol in renamed else next((c.name for s, c in renamed.items() if s.name == symbol.name), symbol.name)
+        name = (
+            renamed[symbol].name
+            if symbol in renamed
+            else next((c.name for s, c in renamed.items() if s.name == symbol.name), symbol.name)
+        )
         if name in at and (name != symbol.name or not renamed or name not in columns):
             values[symbol] = exact(at[name])
     return values
@@ -61,13 +67,19 @@ def outside_support(model: Model) -> str | None:
     return None
 
 
-def _telling_rows(rows: list[tuple[Any, ...]], conditions: list[sp.Basic], columns: list[sp.Symbol]) -> list[tuple[Any, ...]]:
+def _telling_rows(
+    rows: list[tuple[Any, ...]], conditions: list[sp.Basic], columns: list[sp.Symbol]
+) -> list[tuple[Any, ...]]:
     """Of many rows, those that come closest to breaking a condition or hold a fraction where none belongs."""
     if len(rows) <= _MOST_RAW_ROWS:
         return rows
     keys = [lambda row, k=k: row[k] for k in range(len(columns))]
     keys += [lambda row, k=k: row[k] % 1 for k, column in enumerate(columns) if column.is_integer]
-    for condition in (c for c in conditions if c.is_Relational and len(c.free_symbols & set(columns)) > 1 and c.free_symbols <= set(columns)):
+    for condition in (
+        c
+        for c in conditions
+        if c.is_Relational and len(c.free_symbols & set(columns)) > 1 and c.free_symbols <= set(columns)
+    ):
         gap = sp.lambdify(columns, condition.lhs - condition.rhs, "math", dummify=True)
         keys.append(lambda row, gap=gap: gap(*row))  # type: ignore[misc]
     return [pick(rows, key=key) for key in keys for pick in (min, max)]
@@ -111,7 +123,9 @@ def defined_value(work: Work, definition: sp.Basic, values: Values) -> Any:
     if None not in data and (raw or all(len(d.counts) <= _MOST_RAW_ROWS for d in data if d is not None)):
         parts += [part for s in model.samples for part in (s.density, *s.support)]
         bound = [column for s in model.samples for column in s.columns]
-        components = model.prior.components if model.prior is not None and not isinstance(definition, MaximumLikelihood) else ()
+        components = (
+            model.prior.components if model.prior is not None and not isinstance(definition, MaximumLikelihood) else ()
+        )
         definitions = work.statistics
     elif raw:
         return None
@@ -124,7 +138,10 @@ def defined_value(work: Work, definition: sp.Basic, values: Values) -> Any:
     values = {**values_for(work, *wanted), **values}
     if any(s not in values for s in wanted):
         return None
-    numbers = Numbers({s.name: values[s] for s in wanted if s not in _arguments(definition)}, model.numbers.data if model.samples else ())
+    numbers = Numbers(
+        {s.name: values[s] for s in wanted if s not in _arguments(definition)},
+        model.numbers.data if model.samples else (),
+    )
     return plain(Oracle(model, numbers, definitions).value(definition, {s: values[s] for s in _arguments(definition)}))
 
 
@@ -155,24 +172,40 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
         return
     closed = answer.definition is None and not answer.implicit
     expression = work.visible(value(answer.expression))
-    inputs = symbols_in(work.written_out(expression)) if closed else [s for s in work.roles if work.roles[s] not in ("observation", "covariate")]
+    inputs = (
+        symbols_in(work.written_out(expression))
+        if closed
+        else [s for s in work.roles if work.roles[s] not in ("observation", "covariate")]
+    )
     order = {role: k for k, role in enumerate(("size", "statistic", "observation", "known", "hyperparameter"))}
     roles = {s.name: role for s, role in work.roles.items()}
-    inputs = [s for s in inputs if s in values and (closed or s not in work.abbreviations and (s not in work.model.lets))]
+    inputs = [
+        s for s in inputs if s in values and (closed or s not in work.abbreviations and (s not in work.model.lets))
+    ]
     inputs.sort(key=lambda s: order.get(roles.get(s.name, ""), len(order)))
     if closed and not inputs:
         if expression.is_Integer or isinstance(expression, sp.Tuple) and all(e.is_Integer for e in expression):
             return
-    given = [chain(s, *_as_typed(values[s], roles.get(s.name) in ("statistic", "observation", "parameter"))) for s in inputs]
+    given = [
+        chain(s, *_as_typed(values[s], roles.get(s.name) in ("statistic", "observation", "parameter"))) for s in inputs
+    ]
     sides: list[Any] = []
     worked = _exactly(work.written_out(expression), values) if closed and inputs else None
     if worked is not None:
         sides += [":=", worked]
     if worked is None or not worked.is_Integer:
         rounded = decimal(found)
-        sides += [":=" if worked is not None and worked.is_Rational and sp.Rational(str(rounded)) == worked else "approx", rounded]
+        sides += [
+            ":=" if worked is not None and worked.is_Rational and sp.Rational(str(rounded)) == worked else "approx",
+            rounded,
+        ]
     with work.about("numbers"):
-        work.say("With {}," if given else "Numerically,", *[listed(given)] * bool(given), show=chain(answer.look, *sides), verified="numeric")
+        work.say(
+            "With {}," if given else "Numerically,",
+            *[listed(given)] * bool(given),
+            show=chain(answer.look, *sides),
+            verified="numeric",
+        )
 
 
 def _exactly(expression: sp.Basic, values: Values) -> sp.Expr | None:
@@ -181,7 +214,11 @@ def _exactly(expression: sp.Basic, values: Values) -> sp.Expr | None:
     if not isinstance(expression, sp.Expr) or expression.has(Aggregate, sp.Sum, sp.hyper) or size(expression) > 80:
         return None
     steep = any(p.exp.free_symbols for p in expression.atoms(sp.Pow)) or expression.atoms(sp.Function)
-    if not all(v.is_Rational for v in used) or steep and any(abs(v.p) > _LARGEST_EXACT * v.q or v.q > 10**4 for v in used):
+    if (
+        not all(v.is_Rational for v in used)
+        or steep
+        and any(abs(v.p) > _LARGEST_EXACT * v.q or v.q > 10**4 for v in used)
+    ):
         return None
     worked = sp.S(expression.xreplace(values))
     short = size(worked) <= 14 and all(abs(r.p) < 10**6 and r.q < 10**6 for r in worked.atoms(sp.Rational))

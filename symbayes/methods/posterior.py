@@ -48,13 +48,20 @@ def posterior(work: Work) -> Answer:
         density = density_of(work, measure)
         if not any(c.boxed for step in work.steps[-3:] for c in step.chains()) or len(variables) > 1:
             support = [both(measure.support)] * bool(measure.support)
-            work.say("The density is" if not variables[0].is_integer else "The mass function is", show=[chain(look, "=", written_density(work, measure), boxed=True), *support])
+            work.say(
+                "The density is" if not variables[0].is_integer else "The mass function is",
+                show=[chain(look, "=", written_density(work, measure), boxed=True), *support],
+            )
         family = measure.law.family.name if measure.law is not None else None
         return Answer(zero_outside(density, measure.support, measure.variables), look.args[0], family=family)
     if variables == list(work.model.parameters):
         components = work.memo["kernel"]
         shape = sp.Add(*(c.density * sp.Mul(*map(indicator, c.support)) for c in components if not c.atoms))
-        formula = shape / sp.denom(integral_of(work, replace(measure, parts=tuple(replace(p, normaliser=None) for p in measure.parts)), sp.Dummy()))
+        formula = shape / sp.denom(
+            integral_of(
+                work, replace(measure, parts=tuple(replace(p, normaliser=None) for p in measure.parts)), sp.Dummy()
+            )
+        )
     else:
         formula = sp.Derivative(integral_of(work, measure, indicator(target <= variables[0])), variables[0])
     work.say("No closed form was found, so the density is left as", show=chain(look.args[0], ":=", formula, boxed=True))
@@ -79,7 +86,9 @@ def posterior_measure(work: Work) -> Measure:
         except Empty:
             when = work.new_conditions()
             lead = text("When {}, no", when) if when else text("No")
-            work.say("{} value of the parameter that the prior allows can give these data.", lead, verified="definition")
+            work.say(
+                "{} value of the parameter that the prior allows can give these data.", lead, verified="definition"
+            )
             work.refuse("data_outside_support", "no value of the parameter that the prior allows can give these data")
         except Divergent as divergence:
             _state_kernel(work, components, None)
@@ -88,7 +97,9 @@ def posterior_measure(work: Work) -> Measure:
             _state_kernel(work, components, measure)
         if model.samples or not model.prior.normalised:  # type: ignore[union-attr]
             _state_law(work, measure, parameters, after_kernel=len(components) == 1)
-        work.provided("The posterior is proper for" if model.samples and is_proper(work) is not True else "This holds for")
+        work.provided(
+            "The posterior is proper for" if model.samples and is_proper(work) is not True else "This holds for"
+        )
     work.memo["posterior"] = measure
     return measure
 
@@ -102,10 +113,16 @@ def _state_kernel(work: Work, components: list[Component], measure: Measure | No
         support = tuple(work.visible(c) for c in measure.support)
     cuts = [c for c in support if not work.facts.given(*model.space).holds(c) or not c.free_symbols <= set(parameters)]
     k = kernel(components[0].density, parameters, work.facts.given(*components[0].support))
-    factors = sorted(k.factors(), key=lambda f: (isinstance(f, sp.exp), f.as_base_exp()[0].is_Add)) + [indicator(both(cuts))] * bool(cuts)
+    factors = sorted(k.factors(), key=lambda f: (isinstance(f, sp.exp), f.as_base_exp()[0].is_Add)) + [
+        indicator(both(cuts))
+    ] * bool(cuts)
     left = notation.posterior_density(model, parameters, parameters)
     shown = Times(*factors) if len(factors) > 1 else sp.Mul(*factors)
-    lead = "With this prior," if model.prior is not None and model.prior.kind == "jeffreys" else "Multiplying the likelihood by the prior,"
+    lead = (
+        "With this prior,"
+        if model.prior is not None and model.prior.kind == "jeffreys"
+        else "Multiplying the likelihood by the prior,"
+    )
     work.say(lead, show=chain(left if measure is not None else left.args[0], "propto", shown))
 
 
@@ -128,22 +145,41 @@ def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kerne
         lines = []
         for k, (variable, law) in enumerate(part.laws):
             given = [v for v, _ in part.laws[k + 1 :] if law.has(v)]
-            left = Given([variable], [*given, *notation.data(model)]) if given else notation.posterior_law(model, variable, variable)
+            left = (
+                Given([variable], [*given, *notation.data(model)])
+                if given
+                else notation.posterior_law(model, variable, variable)
+            )
             lines.append(chain(left, "~", law))
         independent = not any(isinstance(line.sides[0], Given) for line in lines)
-        work.say("which factorises, so the parameters are independent, with" if independent else "which factorises as", show=lines)
+        work.say(
+            "which factorises, so the parameters are independent, with" if independent else "which factorises as",
+            show=lines,
+        )
     elif len(measure.parts) > 1 and part.normaliser is not None:
         shares = Plus(*(Times(p.weight, _named_or_density(work, measure, p)) for p in measure.parts))
-        work.say("Each component of the prior is updated on its own, and its weight is multiplied by the density that it gives to the data. So the posterior is", show=shares)
+        work.say(
+            "Each component of the prior is updated on its own, and its weight is multiplied by the density that it gives to the data. So the posterior is",
+            show=shares,
+        )
     elif len(measure.parts) == 1 and part.shape.has(*work.abbreviations):
         left = notation.posterior_density(model, targets, variables)
         cut = [indicator(both(measure.support))] * bool(measure.support)
-        work.say("and completing the square gives", show=chain(left, "propto", Times(part.shape, *cut) if cut else part.shape, variables=variables))
+        work.say(
+            "and completing the square gives",
+            show=chain(left, "propto", Times(part.shape, *cut) if cut else part.shape, variables=variables),
+        )
     if definitions := new_abbreviations(work):
         work.say("where" if work.steps[-1].display else "Write", show=definitions)
     if len(measure.parts) > 1 and part.normaliser is not None:
         look = notation.posterior_density(model, targets, variables)
-        work.say("Written as a density, with the mass of an atom at the atom, this is" if any(p.atoms for p in measure.parts) else "Written as a density, this is", show=chain(look, "=", density_of(work, measure), boxed=named is None), minor=named is not None)
+        work.say(
+            "Written as a density, with the mass of an atom at the atom, this is"
+            if any(p.atoms for p in measure.parts)
+            else "Written as a density, this is",
+            show=chain(look, "=", density_of(work, measure), boxed=named is None),
+            minor=named is not None,
+        )
 
 
 def _named_or_density(work: Work, measure: Measure, part: object) -> sp.Expr:
@@ -152,7 +188,7 @@ def _named_or_density(work: Work, measure: Measure, part: object) -> sp.Expr:
 
 
 def article(law: sp.Expr) -> str:
-    """"a Gamma", "an inverse Gamma", "a normal"."""
+    """ "a Gamma", "an inverse Gamma", "a normal"."""
     name = {"Normal": "normal", "Uniform": "uniform", "StudentT": "Student", "InverseGamma": "inverse Gamma"}
     words = name.get(law.family.name, law.family.name)
     return ("an " if words[0] in "aeioAEIO" else "a ") + words
@@ -170,8 +206,13 @@ def _refuse_improper(work: Work, divergence: Divergent) -> NoReturn:
     when = work.new_conditions()
     infinite = chain(notation.marginal(work.model), "=", sp.oo)
     lead = text("When {}, this", when) if when else text("This")
-    work.say("{} has no finite integral: {}. So {} and the posterior is improper.", lead, behaviour(divergence), infinite)
-    work.refuse("improper_posterior", f"the posterior is improper: its kernel is not integrable near {divergence.variable.name} = {divergence.point}")
+    work.say(
+        "{} has no finite integral: {}. So {} and the posterior is improper.", lead, behaviour(divergence), infinite
+    )
+    work.refuse(
+        "improper_posterior",
+        f"the posterior is improper: its kernel is not integrable near {divergence.variable.name} = {divergence.point}",
+    )
 
 
 def target_variable(work: Work, target: sp.Expr) -> sp.Symbol:
@@ -179,10 +220,16 @@ def target_variable(work: Work, target: sp.Expr) -> sp.Symbol:
     variables: dict[sp.Expr, sp.Symbol] = work.memo.setdefault("target variables", {})
     if target not in variables:
         facts = work.facts.given(*posterior_measure(work).support)
-        names = [name.name for name, meaning in work.model.lets.items() if meaning == target and not meaning.has(Aggregate)]
+        names = [
+            name.name for name, meaning in work.model.lets.items() if meaning == target and not meaning.has(Aggregate)
+        ]
         work.taken -= set(names)
         wanted = [*names, *(name for name in work.ask.at if name not in work.taken), "phi", "psi", "eta", "xi"]
-        variables[target] = target if target in work.model.parameters else work.symbol(wanted, "parameter", **assumptions_of(target, facts))
+        variables[target] = (
+            target
+            if target in work.model.parameters
+            else work.symbol(wanted, "parameter", **assumptions_of(target, facts))
+        )
     return variables[target]
 
 
@@ -208,7 +255,11 @@ def target_measure(work: Work, target: sp.Expr) -> Measure:
     if len(image.parts) == 1 and image.law is None and not image.parts[0].atoms:
         left = notation.posterior_density(work.model, [target], [y])
         cut = [indicator(both(image.support))] * bool(image.support)
-        work.say(how + " gives", *[chain(y, ":=", target)] * (y != target), show=chain(left, "propto", sp.Mul(work.neat(image.parts[0].shape), *cut), variables=(y,)))
+        work.say(
+            how + " gives",
+            *[chain(y, ":=", target)] * (y != target),
+            show=chain(left, "propto", sp.Mul(work.neat(image.parts[0].shape), *cut), variables=(y,)),
+        )
         if definitions := new_abbreviations(work):
             work.say("where", show=definitions)
     else:
@@ -222,5 +273,7 @@ def _joined(components: list[Component], work: Work) -> list[Component]:
     sums: dict[tuple[frozenset[sp.Basic], object], Component] = {}
     for c in components:
         key = (frozenset(c.support), c.atoms)
-        sums[key] = replace(c, density=tidy(c.density + sums[key].density, work.facts.given(*c.support))) if key in sums else c
+        sums[key] = (
+            replace(c, density=tidy(c.density + sums[key].density, work.facts.given(*c.support))) if key in sums else c
+        )
     return list(sums.values())

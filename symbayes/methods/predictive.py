@@ -36,9 +36,15 @@ def marginal(work: Work) -> Answer:
     measure, look = posterior_measure(work), notation.marginal(work.model)
     constant = likelihood(work).constant(work)
     try:
-        prior_mass, lead = prior_measure(work)[1], "Putting back the constants of the likelihood and the prior and integrating,"
+        prior_mass, lead = (
+            prior_measure(work)[1],
+            "Putting back the constants of the likelihood and the prior and integrating,",
+        )
     except Divergent:
-        prior_mass, lead = sp.S.One, "The prior is improper, so the marginal is fixed only up to the prior's constant. With the prior as written,"
+        prior_mass, lead = (
+            sp.S.One,
+            "The prior is improper, so the marginal is fixed only up to the prior's constant. With the prior as written,",
+        )
     if definitions := new_definitions(work):
         work.say("Write", show=definitions)
     if work.memo["mass"] is not None and prior_mass is not None:
@@ -48,7 +54,17 @@ def marginal(work: Work) -> Answer:
         return Answer(found, look.args[0])
     variables = list(measure.variables)
     joint, prior = (
-        sp.Add(*(integral(c.density.xreplace(dict(c.atoms)), [v for v in variables if v not in dict(c.atoms)], c.support, work.case) for c in components))
+        sp.Add(
+            *(
+                integral(
+                    c.density.xreplace(dict(c.atoms)),
+                    [v for v in variables if v not in dict(c.atoms)],
+                    c.support,
+                    work.case,
+                )
+                for c in components
+            )
+        )
         for components in (work.memo["kernel"], work.model.prior.components)  # type: ignore[union-attr]
     )
     formula = constant * joint / (prior if prior_mass is None else work.neat(prior_mass))
@@ -63,7 +79,9 @@ def predictive(work: Work) -> Answer:
     event = None if work.ask.event is None else value(work.adopt(work.ask.event))
     sample = _next_sample(work, event)
     new = {c: work.symbol([f"{c}_new"], work.roles[c], **c.assumptions0) for c in sample.columns}
-    work.ranges += [restate(c, new) for c in (*sample.support, *work.model.known) if c.has(*new) and not c.has(*measure.variables)]
+    work.ranges += [
+        restate(c, new) for c in (*sample.support, *work.model.known) if c.has(*new) and not c.has(*measure.variables)
+    ]
     work.case.learn(*work.ranges)
     work.memo["renamed"] = {symbol: column for column, symbol in new.items()}
     answer = _density(work, sample, new) if event is None else _event(work, sample, new, event)
@@ -73,7 +91,9 @@ def predictive(work: Work) -> Answer:
 
 def _next_sample(work: Work, event: sp.Basic | None) -> Sample:
     samples = work.model.samples
-    named = [s for s in samples if s.observation.name in work.ask.at or (event is not None and event.has(s.observation))]
+    named = [
+        s for s in samples if s.observation.name in work.ask.at or (event is not None and event.has(s.observation))
+    ]
     if event is not None and not named:
         raise InputError(f"predictive: the event {event} says nothing about a new observation")
     if len(samples) > 1 and len(named) != 1:
@@ -98,7 +118,10 @@ def _density(work: Work, sample: Sample, new: dict[sp.Symbol, sp.Symbol]) -> Ans
         show = [chain(look, ":=", averaged, "=", found, boxed=True), *[both(support)] * bool(support)]
         work.say("Averaging the density of a new observation over the posterior,", show=show)
         if law is not None:
-            work.say("That is,", show=chain(Shown(Given([Random(x)], notation.data(model)), Expect(density)), "~", law, variables=(x,)))
+            work.say(
+                "That is,",
+                show=chain(Shown(Given([Random(x)], notation.data(model)), Expect(density)), "~", law, variables=(x,)),
+            )
         return Answer(zero_outside(found, support, (x,)), look, family=None if law is None else law.family.name)
     formula = integral_of(work, measure, density)
     work.say("No closed form was found for", show=chain(look, ":=", formula, boxed=True))
@@ -135,8 +158,13 @@ def _event(work: Work, sample: Sample, new: dict[sp.Symbol, sp.Symbol], event: s
                 given = tidy(integrate(integrand, [new[x]], support, inner), inner.facts)
                 found = work.neat(measure.expect(given, work.case))
                 left = call("P", shown, given=model.parameters)
-                work.say("Given the parameter,", show=chain(left if covariates else Shown(left, conditional), "=", given))
-                work.say("and averaging over the posterior,", show=chain(look, ":=", notation.mean(model, given), "=", found, boxed=True))
+                work.say(
+                    "Given the parameter,", show=chain(left if covariates else Shown(left, conditional), "=", given)
+                )
+                work.say(
+                    "and averaging over the posterior,",
+                    show=chain(look, ":=", notation.mean(model, given), "=", found, boxed=True),
+                )
                 return Answer(found, look)
             fixed = tuple(c for c in support if not c.has(*measure.variables))
             density = sample.density.xreplace(new) * sp.Mul(*(indicator(c) for c in support if c not in fixed))
@@ -145,7 +173,10 @@ def _event(work: Work, sample: Sample, new: dict[sp.Symbol, sp.Symbol], event: s
         except Divergent:
             raise Stuck("a part of the probability diverges") from None
         work.say("The predictive density is", show=chain(notation.mean(model, density), "=", work.neat(averaged)))
-        work.say("and over the event it integrates to", show=chain(look if covariates else Shown(look, Expect(conditional)), "=", found, boxed=True))
+        work.say(
+            "and over the event it integrates to",
+            show=chain(look if covariates else Shown(look, Expect(conditional)), "=", found, boxed=True),
+        )
         return Answer(found, look)
     given = integral(integrand, [new[x]], support, work.case.inside((), *measure.variables))
     formula = integral_of(work, measure, given)

@@ -101,11 +101,16 @@ def _subject(work: Work, parameter: sp.Symbol, entry: sp.Expr, more: list[sp.Bas
 def _state_posterior(work: Work, prior: Prior) -> None:
     model = work.model
     if _is_named(prior):
-        laws = [chain(_subject(work, p, e, notation.data(model)), "~", e) for p, e in zip(model.parameters, prior.written)]
+        laws = [
+            chain(_subject(work, p, e, notation.data(model)), "~", e) for p, e in zip(model.parameters, prior.written)
+        ]
         work.say("Suppose that the posterior is", show=laws)
     else:
         left = call(r"\pi", *model.parameters, given=notation.observed(model))
-        work.say("Suppose that the posterior is", show=[chain(left, "propto", prior.written[0]), *[both(model.space)] * bool(model.space)])
+        work.say(
+            "Suppose that the posterior is",
+            show=[chain(left, "propto", prior.written[0]), *[both(model.space)] * bool(model.space)],
+        )
 
 
 def _state_given(work: Work, prior: Prior, components: list[Component]) -> None:
@@ -115,16 +120,27 @@ def _state_given(work: Work, prior: Prior, components: list[Component]) -> None:
         laws = [chain(_subject(work, p, e, []), "~", e) for p, e in zip(model.parameters, prior.written)]
         facts = work.facts.given(*(c for part in prior.components for c in part.support))
         cut = [c for c in model.space if len(prior.components) == 1 and not facts.holds(c)]
-        work.say("Take the prior" if len(laws) == 1 or any(isinstance(c.sides[0], Given) for c in laws) else "Take the independent priors", show=laws)
+        work.say(
+            "Take the prior"
+            if len(laws) == 1 or any(isinstance(c.sides[0], Given) for c in laws)
+            else "Take the independent priors",
+            show=laws,
+        )
         if cut:
             work.say("restricted to {}.", both(cut), verified="definition")
         elif len(laws) == 1 and isinstance(law := prior.written[0], Law):
             support = [both(law.support(theta))] * bool(law.support(theta))
-            work.say("Its density is" if not theta.is_integer else "Its mass function is", show=[chain(density, "=", law.written(theta)), *support], minor=True)
+            work.say(
+                "Its density is" if not theta.is_integer else "Its mass function is",
+                show=[chain(density, "=", law.written(theta)), *support],
+                minor=True,
+            )
         return
     proper = is_proper(work)
     probe, measure, mass = work.memo.get("prior") or (work, None, None)
-    written = sp.S.One if prior.kind == "flat" else prior.written[0] if len(prior.written) == 1 else sp.Mul(*prior.written)
+    written = (
+        sp.S.One if prior.kind == "flat" else prior.written[0] if len(prior.written) == 1 else sp.Mul(*prior.written)
+    )
     exact = mass is not None and tidy(probe.written_out(mass), probe.facts) == 1
     ranges = [both(model.space)] * bool(model.space)
     lead = "Take the " + "improper " * (proper is False) + "flat " * (prior.kind == "flat") + "prior"

@@ -24,7 +24,12 @@ def probability(work: Work) -> Answer:
     look = notation.probability(work.model, event)
     with work.attempt():
         found = work.neat(chance(work, measure, event))
-        work.say("Summing the posterior over the event," if measure.variables[0].is_integer else "Integrating the posterior over the event,", show=chain(look, "=", found, boxed=True))
+        work.say(
+            "Summing the posterior over the event,"
+            if measure.variables[0].is_integer
+            else "Integrating the posterior over the event,",
+            show=chain(look, "=", found, boxed=True),
+        )
         work.provided()
         return Answer(found, look.args[0])
     formula = integral_of(work, measure, indicator(event))
@@ -42,7 +47,11 @@ def _event(work: Work, written: object) -> sp.Basic:
 def chance(work: Work, measure: Measure, event: sp.Basic) -> sp.Expr:
     """The probability of the event. A comparison of two parameters goes through their difference or their ratio."""
     work.closed_forms()
-    if is_inequality(event) and sum(event.has(v) for v in measure.variables) > 1 and measure is work.memo.get("posterior"):
+    if (
+        is_inequality(event)
+        and sum(event.has(v) for v in measure.variables) > 1
+        and measure is work.memo.get("posterior")
+    ):
         facts = work.facts.given(*measure.support)
         constant, difference = (event.lhs - event.rhs).as_independent(*measure.variables, as_Add=True)
         positive = facts.positive(event.lhs) and facts.positive(event.rhs) and constant == 0
@@ -66,14 +75,23 @@ def bayes_factor(work: Work) -> Answer:
         p, q = (work.neat(chance(work, m, null)) for m in (prior, measure))
         if p in (0, 1):
             work.say("The prior gives", show=chain(before[0], "=", p))
-            work.refuse("undefined_odds", f"the prior gives the null probability {p}, so there are no prior odds; a point null needs a PointMass")
-        work.say("Before and after the data, the null has probability", show=[chain(before[0], "=", p), chain(after[0], "=", q)])
+            work.refuse(
+                "undefined_odds",
+                f"the prior gives the null probability {p}, so there are no prior odds; a point null needs a PointMass",
+            )
+        work.say(
+            "Before and after the data, the null has probability",
+            show=[chain(before[0], "=", p), chain(after[0], "=", q)],
+        )
         parts = [work.neat(1 - r) for r in (p, q)]
         found = work.neat(ratio(q * parts[0], p * parts[1], work.facts))
         atomic = isinstance(null, sp.Eq) and not measure.variables[0].is_integer
         if atomic and size(opened := work.neat(work.written_out(found))) < 60:
             found = opened
-        work.say("The Bayes factor is the posterior odds over the prior odds,", show=chain(look, ":=", odds, "=", found, boxed=True))
+        work.say(
+            "The Bayes factor is the posterior odds over the prior odds,",
+            show=chain(look, ":=", odds, "=", found, boxed=True),
+        )
         work.provided()
         return Answer(found, look)
     work.say("The Bayes factor is the posterior odds over the prior odds,", show=chain(look, ":=", odds, boxed=True))

@@ -28,29 +28,52 @@ def shrinkage(work: Work) -> Answer:
         estimate = work.neat(target.xreplace(dict(zip(model.parameters, maximum_likelihood(work)))))
     except Divergent as divergence:
         when = work.new_conditions()
-        work.say("The mean of {} is not finite" + " when {}" * bool(when) + ": {}.", target, *[when] * bool(when), behaviour(divergence), verified="definition")
+        work.say(
+            "The mean of {} is not finite" + " when {}" * bool(when) + ": {}.",
+            target,
+            *[when] * bool(when),
+            behaviour(divergence),
+            verified="definition",
+        )
         work.refuse("no_prior_mean", "the target has no finite mean, so there is nothing to shrink towards")
     except Stuck:
-        raise Unknown("the prior mean, the posterior mean or the maximum likelihood estimator has no closed form") from None
+        raise Unknown(
+            "the prior mean, the posterior mean or the maximum likelihood estimator has no closed form"
+        ) from None
     opened = work.written_out(mean)
     weight = factored((opened - centre) / (estimate - centre))
-    observed = [name for name, meaning in work.statistics.items() if meaning.has(*(s.observation for s in model.samples))]
+    observed = [
+        name for name, meaning in work.statistics.items() if meaning.has(*(s.observation for s in model.samples))
+    ]
     linear = not weight.has(*observed, *(s.observation for s in model.samples))
     below = _denominator(opened, weight)
-    shares = [shortest(part, factored(part), expanded(part)) for part in (factored(weight * below), factored((1 - weight) * below))]
+    shares = [
+        shortest(part, factored(part), expanded(part))
+        for part in (factored(weight * below), factored((1 - weight) * below))
+    ]
     shown = _as_written(work, estimate)
     if definitions := new_definitions(work):
         work.say("Write", show=definitions)
     hat = Shown(notation.estimate(target, "MLE"), MaximumLikelihood(target))
-    work.say("The maximum likelihood estimator is {} and the prior mean is {}.", chain(hat, "=", shown), chain(Shown(call("E", target), PriorExpect(target)), "=", centre))
+    work.say(
+        "The maximum likelihood estimator is {} and the prior mean is {}.",
+        chain(hat, "=", shown),
+        chain(Shown(call("E", target), PriorExpect(target)), "=", centre),
+    )
     average = Plus(*(Times(Frac(share, below), part) for share, part in zip(shares, (shown, centre)) if part != 0))
-    work.say("The posterior mean is their weighted average,", show=chain(notation.mean(model, target, random=True), "=", mean, "=", average))
+    work.say(
+        "The posterior mean is their weighted average,",
+        show=chain(notation.mean(model, target, random=True), "=", mean, "=", average),
+    )
     found, w = shares[0] / below, work.symbol(["w", "omega", "w_n"])
     work.say("so the weight on the data is", show=chain(w, ":=", Frac(shares[0], below), boxed=True))
     extras = {"data_estimator": estimate, "prior_mean": centre, "prior_weight": shares[1] / below}
     sizes = [s.size for s in model.samples if s.size is not None]
     if not linear:
-        work.say("This weight depends on the data, so the posterior mean is not linear in the estimator.", verified="definition")
+        work.say(
+            "This weight depends on the data, so the posterior mean is not linear in the estimator.",
+            verified="definition",
+        )
     elif len(sizes) == 1 and not (strength := tidy(sizes[0] * shares[1] / shares[0], work.facts)).has(*sizes):
         extras["prior_strength"] = strength
         work.say("The prior therefore counts for {} observations.", strength, verified="definition")
@@ -62,7 +85,12 @@ def _denominator(mean: sp.Expr, weight: sp.Expr) -> sp.Expr:
     """The denominator of the weight, in the form in which the posterior mean has it if that is a multiple."""
     own = sp.denom(weight)
     for factor in sp.Mul.make_args(mean):
-        if factor.is_Pow and factor.exp == -1 and factor.base.is_Add and not sp.denom(factored(weight * factor.base)).is_Add:
+        if (
+            factor.is_Pow
+            and factor.exp == -1
+            and factor.base.is_Add
+            and not sp.denom(factored(weight * factor.base)).is_Add
+        ):
             return factor.base
     return own
 
@@ -72,7 +100,11 @@ def _as_written(work: Work, estimate: sp.Expr) -> sp.Expr:
     sums = {name: meaning for name, meaning in work.statistics.items() if isinstance(meaning, SampleSum)}
     if (wanted := work.ask.options.get("estimator")) is not None:
         written = work.adopt(wanted)
-        means = {name: SampleSum(*m.args) / work.model.sample_of(m).count for name, m in work.statistics.items() if isinstance(m, SampleMean)}
+        means = {
+            name: SampleSum(*m.args) / work.model.sample_of(m).count
+            for name, m in work.statistics.items()
+            if isinstance(m, SampleMean)
+        }
         if not vanishes((value(written) - estimate).xreplace(sums | means)):
             raise InputError(f"shrinkage: the estimator {wanted} is not the maximum likelihood estimator {estimate}")
         return written

@@ -83,8 +83,15 @@ class Solver:
                 result = refusal
             conditions = [work.written_out(c) for c in work.case.supposed]
             values = values_for(work, *conditions, *work.case.known.conditions)
-            if impossible := [c for c in work.case.known.conditions if c.has(*work.statistics) and truth(c, values) is False]:
-                return Outcome(ask.find, "refused", cause="data_outside_support", message=f"no sample gives these statistics: it needs {work.written_out(impossible[0])}")
+            if impossible := [
+                c for c in work.case.known.conditions if c.has(*work.statistics) and truth(c, values) is False
+            ]:
+                return Outcome(
+                    ask.find,
+                    "refused",
+                    cause="data_outside_support",
+                    message=f"no sample gives these statistics: it needs {work.written_out(impossible[0])}",
+                )
             failed = next((c for c in conditions if truth(c, values) is False), None)
             if failed is None:
                 return self._finish(work, result, general)
@@ -107,10 +114,20 @@ class Solver:
     def _find_defect(self) -> Refusal | None:
         model = self.model
         for sample in model.samples:
-            if not (sample.proportional or model.functions or isinstance(sample.written, Law) and len(sample.support) <= len(sample.written.support(sample.observation)) and set(sample.support) <= set(sample.written.support(sample.observation))):
+            if not (
+                sample.proportional
+                or model.functions
+                or isinstance(sample.written, Law)
+                and len(sample.support) <= len(sample.written.support(sample.observation))
+                and set(sample.support) <= set(sample.written.support(sample.observation))
+            ):
                 mass = self.verifier(model).density_defect(sample)
                 if mass is not None:
-                    how = "it is negative in places" if mass != mass else f"over {sample.observation} it adds up to {mass:.6g} at some values of the parameters, and not to 1"
+                    how = (
+                        "it is negative in places"
+                        if mass != mass
+                        else f"over {sample.observation} it adds up to {mass:.6g} at some values of the parameters, and not to 1"
+                    )
                     return Refusal("not_a_density", f"the likelihood is no density: {how}")
         words = outside_support(model)
         return None if words is None else Refusal("data_outside_support", f"the datum {words}")
@@ -131,13 +148,26 @@ class Solver:
                 found = self._number(work, result, expression)
             except Refusal as refusal:
                 result = refusal
-        outcome = Outcome(work.ask.find, "refused", None, tuple(conditions), steps=tuple(work.steps), statistics=dict(work.statistics), roles=dict(work.roles))
+        outcome = Outcome(
+            work.ask.find,
+            "refused",
+            None,
+            tuple(conditions),
+            steps=tuple(work.steps),
+            statistics=dict(work.statistics),
+            roles=dict(work.roles),
+        )
         if isinstance(result, Refusal):
             return replace(outcome, cause=result.cause, message=result.message)
         closed = result.definition is None and not result.implicit
         if closed and general is not None and general[1].definition is None:
             expression, conditions = _with_the_general_case(work, expression, conditions, *general)
-        renamed = {s: sp.Symbol(c.name, **s.assumptions0) for s in symbols_in(expression, *conditions) for new, c in work.memo.get("renamed", {}).items() if new.name == s.name}
+        renamed = {
+            s: sp.Symbol(c.name, **s.assumptions0)
+            for s in symbols_in(expression, *conditions)
+            for new, c in work.memo.get("renamed", {}).items()
+            if new.name == s.name
+        }
         return replace(
             outcome,
             status="closed_form" if closed else "implicit",
@@ -149,7 +179,9 @@ class Solver:
         )
 
     def _number(self, work: Work, answer: Answer, expression: sp.Basic) -> Any:
-        values = values_for(work, expression, *([] if answer.definition is None else [work.written_out(answer.definition)]))
+        values = values_for(
+            work, expression, *([] if answer.definition is None else [work.written_out(answer.definition)])
+        )
         if "kernel" in work.memo and work.memo.get("mass") is None:
             _require_proper(work, values)
         found = answer.value
@@ -166,7 +198,14 @@ class Solver:
         except Inconclusive as error:
             raise Unknown("there is no closed form, and the numerical integration was inconclusive") from error
         except NoValue as error:
-            if "mass" in work.memo and work.memo["mass"] is not None and closed_value(work.written_out(work.memo["mass"]), values_for(work, work.written_out(work.memo["mass"]))) == 0:
+            if (
+                "mass" in work.memo
+                and work.memo["mass"] is not None
+                and closed_value(
+                    work.written_out(work.memo["mass"]), values_for(work, work.written_out(work.memo["mass"]))
+                )
+                == 0
+            ):
                 work.refuse("data_outside_support", "the model gives these data probability zero")
             raise Stuck("the formula is undefined at these numbers") from error
         state_numbers(work, answer, found, values)
@@ -186,7 +225,9 @@ def _require_proper(work: Work, values: dict[sp.Basic, sp.Expr]) -> None:
             raise Unknown("it could not be decided whether the posterior is proper") from None
 
 
-def _with_the_general_case(work: Work, special: sp.Basic, conditions: list[sp.Basic], first: Work, answer: Answer) -> tuple[sp.Basic, list[sp.Basic]]:
+def _with_the_general_case(
+    work: Work, special: sp.Basic, conditions: list[sp.Basic], first: Work, answer: Answer
+) -> tuple[sp.Basic, list[sp.Basic]]:
     """The general formula where it also covers this case, and both formulas where this case's is a bare number."""
     general = first.written_out(value(answer.expression))
     if not (isinstance(general, sp.Expr) and isinstance(special, sp.Expr)):

@@ -50,7 +50,9 @@ def _sum(work: Work, sample: Sample, body: sp.Expr, facts: Facts, centred: bool)
     if power == 2 and root.has(sample.observation) and SampleMean(root) in work.statistics.values():
         mean = statistic(work, SampleMean(root))
         return statistic(work, SampleSum((root - SampleMean(root)) ** 2)) + sample.count * mean**2
-    if SampleMean(body) in work.statistics.values() or (centred and body.has(sample.observation) and not body.has(*sample.covariates)):
+    if SampleMean(body) in work.statistics.values() or (
+        centred and body.has(sample.observation) and not body.has(*sample.covariates)
+    ):
         return sample.count * statistic(work, SampleMean(body))
     if facts.direction(body) == -1:
         if isinstance(body, sp.log) and sp.denom(body.args[0]) != 1:
@@ -139,7 +141,10 @@ def _register(work: Work, name: str, definition: sp.Expr) -> sp.Symbol:
     for condition in (c for c in sample.support if not c.has(*work.model.parameters) and is_inequality(c)):
         gap, strict = margin(condition)
         summed = moments(work.model, SampleSum(gap))
-        versions = [summed.xreplace(names), summed.replace(SampleSum, lambda body: n * SampleMean(body)).xreplace(names)]
+        versions = [
+            summed.xreplace(names),
+            summed.replace(SampleSum, lambda body: n * SampleMean(body)).xreplace(names),
+        ]
         versions += [gap.xreplace({x: symbol})] * (definition in (SampleMax(x), SampleMin(x)))
         for version in versions:
             if version.has(symbol) and not version.has(Aggregate, *sample.columns):
@@ -163,7 +168,9 @@ def name_statistics(work: Work, expression: sp.Basic) -> sp.Basic:
     names: dict[sp.Basic, sp.Basic] = {}
     for name, meaning in lets.items():
         single = isinstance(meaning, Aggregate) and work.model.sample_of(meaning).size is None
-        names[name] = meaning.args[0] if single and not work.memo.get("name single observations") else statistic(work, meaning)
+        names[name] = (
+            meaning.args[0] if single and not work.memo.get("name single observations") else statistic(work, meaning)
+        )
     inner = {a for outer in expression.atoms(Aggregate) for a in outer.args[0].atoms(Aggregate)}
     names |= {a: statistic(work, a.xreplace(lets)) for a in ordered(expression.atoms(Aggregate) - inner)}
     return restate(expression, names)

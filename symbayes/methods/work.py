@@ -127,7 +127,14 @@ class Work:
             raise InputError(f"{self.ask.find}: there are several parameters, so say which `target` is meant")
         return target
 
-    def symbol(self, wanted: Iterable[str], role: Role = "other", like: sp.Expr | None = None, facts: Facts | None = None, **assumptions: bool) -> sp.Symbol:
+    def symbol(
+        self,
+        wanted: Iterable[str],
+        role: Role = "other",
+        like: sp.Expr | None = None,
+        facts: Facts | None = None,
+        **assumptions: bool,
+    ) -> sp.Symbol:
         """A symbol with the first of these names that is free, and with the sign and integrality of `like`."""
         name = free_name(wanted, self.taken)
         self.taken.add(name)

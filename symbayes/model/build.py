@@ -235,7 +235,9 @@ def _ranges(model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
         for law in (law for law in named if isinstance(law, Law)):
             for limit in law.ranges():
                 # A scale that is only ever squared, and of which nothing else is said, is positive.
-                scales = [p.base for p in sp.Mul.make_args(limit.lhs) if p.is_Pow and p.exp.is_even and p.base.is_Symbol]
+                scales = [
+                    p.base for p in sp.Mul.make_args(limit.lhs) if p.is_Pow and p.exp.is_even and p.base.is_Symbol
+                ]
                 free = [s for s in scales if sum(p.has(s) for p in law.parameters) == 1]
                 yield from (relation(s, ">", 0) for s in free if not any(c.has(s) for c in stated))
                 yield limit

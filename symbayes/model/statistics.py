@@ -99,12 +99,18 @@ def _in_floats(aggregate: Aggregate, sample: Sample, data: Data) -> sp.Expr | No
     """The statistic of a large data set, to the precision of a float."""
     import numpy as np
 
-    body = aggregate.args[0].replace(lambda e: type(e).__name__ == "indicator", lambda e: sp.Piecewise((1, *e.args), (0, True)))
+    body = aggregate.args[0].replace(
+        lambda e: type(e).__name__ == "indicator", lambda e: sp.Piecewise((1, *e.args), (0, True))
+    )
     product = isinstance(aggregate, SampleProduct)
     if product:
-        body = sp.expand_log(sp.log(body.rewrite(sp.gamma)), force=True).replace(sp.gamma, lambda z: sp.exp(sp.loggamma(z)))
+        body = sp.expand_log(sp.log(body.rewrite(sp.gamma)), force=True).replace(
+            sp.gamma, lambda z: sp.exp(sp.loggamma(z))
+        )
     compute = sp.lambdify(sample.columns, standard(body), ["scipy", "numpy"], dummify=True)
-    times = np.ones(len(data.columns[sample.observation.name])) if data.frequency is None else np.asarray(data.frequency)
+    times = (
+        np.ones(len(data.columns[sample.observation.name])) if data.frequency is None else np.asarray(data.frequency)
+    )
     with np.errstate(all="ignore"):
         terms = compute(*(np.asarray(data.columns[column.name], dtype=float) for column in sample.columns))
     terms = np.broadcast_to(terms, times.shape)[times > 0]

@@ -65,7 +65,13 @@ class Setting:
         work = self.work
         size = g if work.facts.given(*self.measure.support).nonnegative(g) else sp.Abs(g)
         infinite = chain(notation.mean(work.model, size), "=", sp.oo)
-        work.say("{} posterior density times {} is not integrable: {}. So {}, and every action has infinite expected loss.", self.when(), size, behaviour(divergence), infinite)
+        work.say(
+            "{} posterior density times {} is not integrable: {}. So {}, and every action has infinite expected loss.",
+            self.when(),
+            size,
+            behaviour(divergence),
+            infinite,
+        )
         work.refuse("infinite_risk", "the posterior expected loss is infinite for every action")
 
     def risk_at(self, point: sp.Expr, look: sp.Expr) -> Answer:
@@ -82,5 +88,8 @@ class Setting:
         problem = self.problem
         left = look if len(forms) > 1 else Shown(look, LeastLoss(problem.loss, problem.action, problem.constraints))
         signs = [":=" if len(forms) > 1 else "="] + ["="] * len(forms)
-        self.work.say("Its posterior risk is", show=chain(left, *(part for pair in zip(signs, forms) for part in pair), boxed=True))
+        self.work.say(
+            "Its posterior risk is",
+            show=chain(left, *(part for pair in zip(signs, forms) for part in pair), boxed=True),
+        )
         return Answer(forms[-1], look)

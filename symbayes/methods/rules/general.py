@@ -39,11 +39,18 @@ def by_comparison(setting: Setting) -> Rule | None:
         costs = {action: work.neat(setting.expect(loss)) for action, loss in losses.items()}
     except Divergent:
         raise Stuck("an action has infinite expected loss") from None
-    lines = [chain(notation.expected_loss(work.model, losses[action], action), "=", cost) for action, cost in costs.items()]
+    lines = [
+        chain(notation.expected_loss(work.model, losses[action], action), "=", cost) for action, cost in costs.items()
+    ]
     work.say("The actions have posterior expected losses", show=lines)
     found = best_of(list(costs.items()), work.case)
-    work.say(f"and the {setting.name} takes the cheapest, or the smaller of two that tie:", show=chain(_best(setting), "=", found, boxed=True))
-    return Rule(Answer(found, setting.look), lambda look: setting.state_risk(look, work.facts.smallest(*costs.values())))
+    work.say(
+        f"and the {setting.name} takes the cheapest, or the smaller of two that tie:",
+        show=chain(_best(setting), "=", found, boxed=True),
+    )
+    return Rule(
+        Answer(found, setting.look), lambda look: setting.state_risk(look, work.facts.smallest(*costs.values()))
+    )
 
 
 def by_minimising(setting: Setting) -> Rule | None:
@@ -60,13 +67,23 @@ def by_minimising(setting: Setting) -> Rule | None:
         if len(divergent) == 1 and 0 not in facts.signs(parts[next(iter(divergent))]):
             setting.refuse_infinite(*next(iter(divergent.items())))
         return _with_the_action_inside(setting)
-    names = {basis: sp.Dummy(real=True, **{k: v for k, v in assumptions_of(basis, facts).items() if k != "integer"}) for basis in bases if basis not in divergent}
+    names = {
+        basis: sp.Dummy(real=True, **{k: v for k, v in assumptions_of(basis, facts).items() if k != "integer"})
+        for basis in bases
+        if basis not in divergent
+    }
     cost = sp.Add(parts.get(sp.S.One, 0), *(parts[basis] * name for basis, name in names.items()))
     looks = {name: notation.mean(model, basis) for basis, name in names.items()}
     left = notation.expected_loss(model, problem.loss, a)
     if divergent:
         basis, divergence = next(iter(divergent.items()))
-        work.say("{} posterior risk is infinite, since {} has no mean: {}. Differences between actions are still finite, and come from", setting.when(), basis, behaviour(divergence), show=cost.xreplace(looks))
+        work.say(
+            "{} posterior risk is infinite, since {} has no mean: {}. Differences between actions are still finite, and come from",
+            setting.when(),
+            basis,
+            behaviour(divergence),
+            show=cost.xreplace(looks),
+        )
     else:
         work.say("Taking the posterior mean term by term,", show=chain(left, "=", cost.xreplace(looks)))
     case = work.case
@@ -81,16 +98,31 @@ def by_minimising(setting: Setting) -> Rule | None:
             moments[name] = setting.expect(basis)
     if general is not None:
         needed = [name for name in names.values() if general.has(name)]
-        work.say("This falls and then rises in {}, and its derivative vanishes at", a, show=chain(a, ":=", general.xreplace(looks)))
+        work.say(
+            "This falls and then rises in {}, and its derivative vanishes at",
+            a,
+            show=chain(a, ":=", general.xreplace(looks)),
+        )
         if not all(name in moments for name in needed):
-            formula = general.xreplace({name: integral_of(work, setting.measure, basis) for basis, name in names.items() if name in needed})
-            work.say("No closed form was found for the expectation, so the " + setting.name + " is", show=chain(setting.look, ":=", formula, boxed=True))
+            formula = general.xreplace(
+                {name: integral_of(work, setting.measure, basis) for basis, name in names.items() if name in needed}
+            )
+            work.say(
+                "No closed form was found for the expectation, so the " + setting.name + " is",
+                show=chain(setting.look, ":=", formula, boxed=True),
+            )
             return Rule(Answer(formula, setting.look, value(general.xreplace(looks))), infinite=bool(divergent))
         work.say("Under the posterior,", show=[chain(looks[name], "=", work.neat(moments[name])) for name in needed])
         best, lead = tidy(general.xreplace(moments), work.facts), f"so the {setting.name} is"
     elif len(moments) == len(names):
-        work.say("Under the posterior,", show=[chain(looks[name], "=", work.neat(moment)) for name, moment in moments.items()])
-        best, lead = minimiser(cost.xreplace(moments), a, list(problem.actions), case), f"and minimising over the actions gives the {setting.name}"
+        work.say(
+            "Under the posterior,",
+            show=[chain(looks[name], "=", work.neat(moment)) for name, moment in moments.items()],
+        )
+        best, lead = (
+            minimiser(cost.xreplace(moments), a, list(problem.actions), case),
+            f"and minimising over the actions gives the {setting.name}",
+        )
     else:
         raise Stuck("a moment has no closed form")
     work.say(lead, show=chain(setting.look if divergent else _best(setting), "=", work.neat(best), boxed=True))
@@ -112,7 +144,16 @@ def _with_the_action_inside(setting: Setting) -> Rule:
     except Divergent as divergence:
         setting.refuse_infinite(problem.loss, divergence)
     if size(cost) < _LONGEST_SHOWN:
-        work.say("The posterior expected loss is", show=chain(notation.expected_loss(work.model, problem.loss, a), "=", work.neat(cost)))
+        work.say(
+            "The posterior expected loss is",
+            show=chain(notation.expected_loss(work.model, problem.loss, a), "=", work.neat(cost)),
+        )
     best = minimiser(cost, a, list(problem.actions), work.case)
-    work.say(f"Minimising over the actions gives the {setting.name}", show=chain(_best(setting), "=", work.neat(best), boxed=True))
-    return Rule(Answer(work.neat(best), setting.look), lambda look: setting.state_risk(look, work.neat(cost.xreplace({a: best}))))
+    work.say(
+        f"Minimising over the actions gives the {setting.name}",
+        show=chain(_best(setting), "=", work.neat(best), boxed=True),
+    )
+    return Rule(
+        Answer(work.neat(best), setting.look),
+        lambda look: setting.state_risk(look, work.neat(cost.xreplace({a: best}))),
+    )

@@ -47,7 +47,11 @@ def _unrestricted(setting: Setting, g: sp.Expr) -> None:
     """Get stuck unless every value of the target is an allowed action."""
     work, problem = setting.work, setting.problem
     facts = work.facts.given(*work.model.space, *setting.measure.support)
-    if problem.action.is_integer and not g.is_integer or not all(facts.holds(c.func(*(e.xreplace({problem.action: g}) for e in c.args))) for c in problem.constraints):
+    if (
+        problem.action.is_integer
+        and not g.is_integer
+        or not all(facts.holds(c.func(*(e.xreplace({problem.action: g}) for e in c.args))) for c in problem.constraints)
+    ):
         raise Stuck("the action space is narrower than the target's range")
 
 
@@ -64,14 +68,23 @@ def by_quantile(setting: Setting) -> Rule | None:
     if q.has(*model.parameters) or not all(vanishes(tidy(line[0] + line[1] * g, facts)) for line in lines):
         return None
     w = tidy(under + over, facts).as_independent(*model.parameters, as_Add=False)[1]
-    if not facts.nonnegative(w) or not all(work.case.suppose(relation(tidy(c / w, facts), ">", 0)) for c in (under, over)):
+    if not facts.nonnegative(w) or not all(
+        work.case.suppose(relation(tidy(c / w, facts), ">", 0)) for c in (under, over)
+    ):
         return None
     _unrestricted(setting, g)
     if (divergence := setting.finite(w)) is not None:
         raise Stuck("the weight has no mean")
     which = text("median") if q == sp.S.Half else text("quantile at level {}", q)
     tilted = text(", after the posterior is reweighted by {}", w) if w != 1 else ()
-    work.say("The slope of the expected loss in {} changes sign at the posterior {} of {}{}.", a, which, g, tilted, verified="theorem")
+    work.say(
+        "The slope of the expected loss in {} changes sign at the posterior {} of {}{}.",
+        a,
+        which,
+        g,
+        tilted,
+        verified="theorem",
+    )
     definition = Quantile(g, q) if w == 1 else BestAction(setting.problem.loss, a, setting.problem.constraints)
     rule = None
     with work.attempt():
@@ -81,7 +94,10 @@ def by_quantile(setting: Setting) -> Rule | None:
             components = [replace(c, density=c.density * w) for c in setting.measure.components(normalised=False)]
             measure = normalise(work, list(model.parameters), components)[0]
         (found,) = quantiles(work, g, [q], measure)
-        work.say(f"Solving for it, the {setting.name} is", show=chain(Shown(setting.look, definition), "=", found, boxed=True))
+        work.say(
+            f"Solving for it, the {setting.name} is",
+            show=chain(Shown(setting.look, definition), "=", found, boxed=True),
+        )
         if definitions := new_abbreviations(work):
             work.say("where", show=definitions)
         rule = Answer(found, setting.look)
@@ -91,14 +107,26 @@ def by_quantile(setting: Setting) -> Rule | None:
         below = notation.probability(model, relation(g, "<=", setting.look)).args[0]
         equation = quantile_equation(work, g, a, q)
         words = "solves" if equation.rel_op == "==" else "is the least value with"
-        work.say(f"It has no closed form: the {setting.name} {words}", show=chain(below, ":=" if words == "solves" else ">=", q, boxed=True))
+        work.say(
+            f"It has no closed form: the {setting.name} {words}",
+            show=chain(below, ":=" if words == "solves" else ">=", q, boxed=True),
+        )
         rule = Answer(equation, setting.look, definition)
     if any(v.is_integer for v in model.parameters):
-        work.say("Where several values qualify, all are Bayes actions and this is the smallest.", minor=True, verified="definition")
+        work.say(
+            "Where several values qualify, all are Bayes actions and this is the smallest.",
+            minor=True,
+            verified="definition",
+        )
     work.provided()
     if (divergence := setting.finite(w * g)) is not None:
         infinite = chain(notation.mean(model, sp.Abs(w * g)), "=", sp.oo)
-        work.say("{} posterior risk is infinite, since {}: {}. The rule still minimises the difference between the losses of any two actions.", setting.when(), infinite, behaviour(divergence))
+        work.say(
+            "{} posterior risk is infinite, since {}: {}. The rule still minimises the difference between the losses of any two actions.",
+            setting.when(),
+            infinite,
+            behaviour(divergence),
+        )
         return Rule(rule, infinite=True)
     work.provided("Its posterior risk is finite for")
     return Rule(rule)
@@ -109,23 +137,38 @@ def by_mode(setting: Setting) -> Rule | None:
     tests = [c for c in ordered(problem.loss.atoms(sp.Eq, sp.Ne)) if c.has(a)]
     if len(tests) != 1 or len(line := coefficients(tests[0].lhs - tests[0].rhs, a) or []) != 2:
         return None
-    hit, miss = (problem.loss.xreplace({tests[0]: sp.S(equal == isinstance(tests[0], sp.Eq))}) for equal in (True, False))
+    hit, miss = (
+        problem.loss.xreplace({tests[0]: sp.S(equal == isinstance(tests[0], sp.Eq))}) for equal in (True, False)
+    )
     if hit != 0 or miss.has(a, *model.parameters) or not work.case.suppose(relation(miss, ">", 0)):
         return None
     g = _own_words(setting, -line[0] / line[1])
     _unrestricted(setting, g)
-    atomic = any(v.is_integer and g.has(v) for v in model.parameters) or any(part.atoms for part in setting.measure.parts)
+    atomic = any(v.is_integer and g.has(v) for v in model.parameters) or any(
+        part.atoms for part in setting.measure.parts
+    )
     if atomic:
         chance = notation.probability(model, relation(g, "==", a)).args[0]
         cost = Plus(1, -chance) if miss == 1 else Times(miss, Plus(1, -chance))
-        work.say("The expected loss is {}, so the " + setting.name + " is the posterior mode.", chain(call("C", a, *notation.observed(model)), ":=", cost), verified="theorem")
+        work.say(
+            "The expected loss is {}, so the " + setting.name + " is the posterior mode.",
+            chain(call("C", a, *notation.observed(model)), ":=", cost),
+            verified="theorem",
+        )
     else:
-        work.say("Each single value has posterior probability zero, so this loss is read as the limit of interval losses, whose rules tend to the posterior mode of {}.", g, verified="theorem")
+        work.say(
+            "Each single value has posterior probability zero, so this loss is read as the limit of interval losses, whose rules tend to the posterior mode of {}.",
+            g,
+            verified="theorem",
+        )
     answer = posterior_mode(work, g, setting.look)
 
     def risk(look: sp.Expr) -> Answer:
         if not atomic:
-            work.say("Every action misses with probability one, so the posterior risk is", show=chain(look, ":=", miss, boxed=True))
+            work.say(
+                "Every action misses with probability one, so the posterior risk is",
+                show=chain(look, ":=", miss, boxed=True),
+            )
             return Answer(miss, look)
         image = target_measure(work, g)
         if any(part.atoms for part in image.parts) or isinstance(answer.expression, sp.Piecewise):
@@ -160,8 +203,15 @@ def by_interval(setting: Setting) -> Rule | None:
     slope = density.xreplace({y: z - c}) - density.xreplace({y: z + c})
     found = work.neat(lowest_by_slope(slope, z, Interval(on.low + c, on.high - c), work.case))
     covered = both([relation(a - c, "<=", g), relation(g, "<=", a + c)])
-    work.say("The " + setting.name + " maximises {}. That probability rises while the density is higher at {} than at {}, and then falls, so", notation.probability(model, covered).args[0], a + c, a - c,
-             show=chain(Shown(setting.look, BestAction(problem.loss, a, problem.constraints)), "=", found, boxed=True))
+    work.say(
+        "The "
+        + setting.name
+        + " maximises {}. That probability rises while the density is higher at {} than at {}, and then falls, so",
+        notation.probability(model, covered).args[0],
+        a + c,
+        a - c,
+        show=chain(Shown(setting.look, BestAction(problem.loss, a, problem.constraints)), "=", found, boxed=True),
+    )
 
     def risk(look: sp.Expr) -> Answer:
         centre = work.hide(found)

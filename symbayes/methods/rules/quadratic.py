@@ -19,7 +19,10 @@ from symbayes.methods.work import Answer
 
 def by_mean(setting: Setting) -> Rule | None:
     work, problem = setting.work, setting.problem
-    terms, facts = coefficients(problem.loss, problem.action), work.facts.given(*work.model.space, *setting.measure.support)
+    terms, facts = (
+        coefficients(problem.loss, problem.action),
+        work.facts.given(*work.model.space, *setting.measure.support),
+    )
     if terms is None or len(terms) != 3:
         return None
     w = tidy(terms[2], facts)
@@ -30,8 +33,15 @@ def by_mean(setting: Setting) -> Rule | None:
     weighted = w.has(*work.model.parameters)
     if weighted:
         square = Times(_as_power(w), Power(Plus(problem.action, -g), 2))
-        parts = [chain(sp.Function("g")(*work.model.parameters), ":=", g), chain(sp.Function("w")(*work.model.parameters), ":=", _as_power(w))]
-        work.say("This is {}, a weighted squared error with {} and {}.", chain(Shown(problem.definition(work).sides[0], problem.loss), "=", square), *parts)
+        parts = [
+            chain(sp.Function("g")(*work.model.parameters), ":=", g),
+            chain(sp.Function("w")(*work.model.parameters), ":=", _as_power(w)),
+        ]
+        work.say(
+            "This is {}, a weighted squared error with {} and {}.",
+            chain(Shown(problem.definition(work).sides[0], problem.loss), "=", square),
+            *parts,
+        )
     if (divergence := setting.finite(w)) is not None:
         return _one_finite_action(setting, w, g, divergence)
     if (divergence := setting.finite(w * g)) is not None:
@@ -52,7 +62,11 @@ def _weighted_mean(setting: Setting, w: sp.Expr, g: sp.Expr, product: sp.Expr, w
     else:
         formula = notation.mean(model, g, random=True)
         of = text(" of {}", g) if g not in model.parameters or len(model.parameters) > 1 else ()
-        under = "Under squared-error loss the" if problem.title == "squared-error loss" else "This is a squared error, so the"
+        under = (
+            "Under squared-error loss the"
+            if problem.title == "squared-error loss"
+            else "This is a squared error, so the"
+        )
         lead = text(f"{under} {setting.name} is the posterior mean" + "{},", of)
     rule = None
     with work.attempt():
@@ -62,30 +76,53 @@ def _weighted_mean(setting: Setting, w: sp.Expr, g: sp.Expr, product: sp.Expr, w
             setting.refuse_infinite(product, divergence)
         mean = work.neat(ratio(*moments, work.facts))
         if weighted:
-            lines = [chain(notation.mean(model, _as_power(e)), "=", work.neat(m)) for e, m in zip((product, w), moments) if e != 1]
+            lines = [
+                chain(notation.mean(model, _as_power(e)), "=", work.neat(m))
+                for e, m in zip((product, w), moments)
+                if e != 1
+            ]
             work.say("Under the posterior,", show=lines, minor=True)
         best = _allowed(setting, mean)
         defining = [chain(setting.look, ":=", formula, "=", mean)] * (best != mean)
-        left = Shown(setting.look, value(formula) if best == mean else BestAction(problem.loss, problem.action, problem.constraints))
+        left = Shown(
+            setting.look,
+            value(formula) if best == mean else BestAction(problem.loss, problem.action, problem.constraints),
+        )
         if defining:
             work.say("Among all real actions the best is", show=chain(formula, "=", mean))
-            work.say(f"and the {setting.name} is the allowed action nearest to it,", show=chain(left, "=", best, boxed=True))
+            work.say(
+                f"and the {setting.name} is the allowed action nearest to it,", show=chain(left, "=", best, boxed=True)
+            )
         elif mean.is_Symbol:
             work.say("{}", lead, show=chain(left, "=", mean, boxed=True))
         else:
-            work.say("{}", lead, show=chain(setting.look, ":=", formula, "=", mean, *_other_form(setting, mean), boxed=True))
+            work.say(
+                "{}", lead, show=chain(setting.look, ":=", formula, "=", mean, *_other_form(setting, mean), boxed=True)
+            )
         rule = Answer(best, setting.look)
     if rule is None:
-        if problem.actions[0].low != -sp.oo and not work.facts.given(*setting.measure.support).at_most(problem.actions[0].low, g) or problem.actions[0].high != sp.oo or problem.action.is_integer:
+        if (
+            problem.actions[0].low != -sp.oo
+            and not work.facts.given(*setting.measure.support).at_most(problem.actions[0].low, g)
+            or problem.actions[0].high != sp.oo
+            or problem.action.is_integer
+        ):
             raise Stuck("the mean may not be an allowed action")
-        integrals = integral_of(work, setting.measure, product if weighted else g) / (integral_of(work, setting.measure, w) if weighted else 1)
+        integrals = integral_of(work, setting.measure, product if weighted else g) / (
+            integral_of(work, setting.measure, w) if weighted else 1
+        )
         work.say("{}", lead, show=chain(setting.look, ":=", formula, ":=", integrals, boxed=True))
         work.say("for which no closed form was found.", verified="definition")
         rule = Answer(integrals, setting.look, value(formula))
     work.provided()
     if (divergence := setting.finite(w * g**2)) is not None:
         infinite = chain(notation.mean(model, tidy(w * g**2, work.facts)), "=", sp.oo)
-        work.say("{} posterior risk is infinite, since {}: {}. The rule still minimises the difference between the losses of any two actions.", setting.when(), infinite, behaviour(divergence))
+        work.say(
+            "{} posterior risk is infinite, since {}: {}. The rule still minimises the difference between the losses of any two actions.",
+            setting.when(),
+            infinite,
+            behaviour(divergence),
+        )
         return Rule(rule, infinite=True)
     work.provided("Its posterior risk is finite for")
     if rule.definition is None and rule.expression != mean:
@@ -96,14 +133,26 @@ def _weighted_mean(setting: Setting, w: sp.Expr, g: sp.Expr, product: sp.Expr, w
             second = setting.expect(w * g**2)
         except Divergent:
             raise Stuck("a part of the risk diverges") from None
-        found = work.neat(shortest(*(tidy(form(second - (1 if weighted else w) * moments[0] ** 2 / moments[1]), work.facts) for form in (sp.S, factored))))
+        found = work.neat(
+            shortest(
+                *(
+                    tidy(form(second - (1 if weighted else w) * moments[0] ** 2 / moments[1]), work.facts)
+                    for form in (sp.S, factored)
+                )
+            )
+        )
         if weighted:
-            shown = Plus(notation.mean(model, tidy(w * g**2, work.facts)) if w * g**2 != 1 else 1, Times(-1, Frac(Power(formula.args[0], 2), formula.args[1])))
+            shown = Plus(
+                notation.mean(model, tidy(w * g**2, work.facts)) if w * g**2 != 1 else 1,
+                Times(-1, Frac(Power(formula.args[0], 2), formula.args[1])),
+            )
             return setting.state_risk(look, shown, found)
         variance = notation.variance(model, g, random=True)
         return setting.state_risk(look, variance if w == 1 else Times(w, variance), found)
 
-    return Rule(rule, risk, risk_definition=Expect(w * g**2) - Expect(product) ** 2 / Expect(w) if weighted else w * Variance(g))
+    return Rule(
+        rule, risk, risk_definition=Expect(w * g**2) - Expect(product) ** 2 / Expect(w) if weighted else w * Variance(g)
+    )
 
 
 def _allowed(setting: Setting, mean: sp.Expr) -> sp.Expr:
@@ -127,16 +176,25 @@ def _other_form(setting: Setting, mean: sp.Expr) -> list[sp.Expr | str]:
 def _one_finite_action(setting: Setting, w: sp.Expr, g: sp.Expr, divergence: Divergent) -> Rule:
     """Where the weight has no mean, only the value of the target at the singularity can have a finite loss."""
     work, problem, t = setting.work, setting.problem, divergence.variable
-    intervals = [on for on in span([c for c in setting.measure.support if c.has(t)], t, work.case) if divergence.point in (on.low, on.high)]
+    intervals = [
+        on
+        for on in span([c for c in setting.measure.support if c.has(t)], t, work.case)
+        if divergence.point in (on.low, on.high)
+    ]
     side = -1 if intervals and divergence.point == intervals[0].high else 1
     point = tidy(limit(g, t, divergence.point, side, work.case.inside(setting.measure.support, t)), work.facts)
     if point.has(*work.model.parameters):
         raise Stuck("the singularity has no one target value")
-    allowed = point.is_finite is not False and all(work.case.suppose(c.func(*(e.xreplace({problem.action: point}) for e in c.args))) for c in problem.constraints)
+    allowed = point.is_finite is not False and all(
+        work.case.suppose(c.func(*(e.xreplace({problem.action: point}) for e in c.args))) for c in problem.constraints
+    )
     if not allowed or setting.finite(tidy(factored(w * (g - point) ** 2), work.facts)) is not None:
         setting.refuse_infinite(w, divergence)
     infinite = chain(notation.mean(work.model, _as_power(w)), "=", sp.oo)
     work.say("{} weight has no posterior mean, {}: {}.", setting.when(), infinite, behaviour(divergence))
     left = Shown(setting.look, BestAction(problem.loss, problem.action, problem.constraints))
-    work.say("Only one action then has a finite expected loss, so the " + setting.name + " is", show=chain(left, "=", point, boxed=True))
+    work.say(
+        "Only one action then has a finite expected loss, so the " + setting.name + " is",
+        show=chain(left, "=", point, boxed=True),
+    )
     return Rule(Answer(point, setting.look))
