@@ -7,7 +7,8 @@ from typing import Any
 from symbayes.api.model import Model
 from symbayes.api.result import Result
 from symbayes.errors import InputError
-from symbayes.read.ask import COMMON_KEYS, FINDS, keys_of
+from symbayes.methods.catalogue import METHODS
+from symbayes.read.ask import COMMON_KEYS, keys_of
 
 _SETTINGS = {"time_limit": None, "verify": True, "style": None}
 _MEANINGS = {
@@ -25,7 +26,7 @@ _MEANINGS = {
 
 
 def _function(find: str) -> Callable[..., Result]:
-    method = FINDS[find]
+    method = METHODS[find]
     keys = sorted(keys_of(find), key=lambda key: key not in method.required)
 
     def ask(model: Model, /, *positional: Any, **keywords: Any) -> Result:
@@ -56,4 +57,4 @@ def _function(find: str) -> Callable[..., Result]:
     return ask
 
 
-FUNCTIONS = {find: _function(find) for find in FINDS}
+FUNCTIONS = {find: _function(find) for find in METHODS}

@@ -9,7 +9,7 @@ import sympy as sp
 
 from symbayes.algebra.symbols import free_name, symbols_in
 from symbayes.errors import InputError
-from symbayes.methods.catalogue import DECISION, METHODS, Kind, Method
+from symbayes.methods.catalogue import METHODS, Kind
 from symbayes.model.ask import Ask, Loss
 from symbayes.model.losses import LOSSES
 from symbayes.model.model import Model
@@ -20,20 +20,6 @@ from symbayes.read.place import PlacedError, check_keys, one_of, place
 from symbayes.read.spelling import parse
 from symbayes.read.vocabulary import nearest
 
-_FITS = ("marginal_mle", "moments", "raw_moments", "james_stein", "plug_in", "npmle")
-# The finds of the interface for which the catalogue has no method. They are read, and their answer is "unknown".
-_UNBUILT = {
-    "umvu": Method("", "The unbiased estimator of least variance.", ("target",)),
-    "risk": Method("", "The risk function of a rule.", (*DECISION, "rule")),
-    "bayes_risk": Method("", "The Bayes risk of a rule.", (*DECISION, "rule")),
-    "minimax": Method("", "A minimax rule.", DECISION),
-    "is_bayes": Method("", "Whether a rule is a posterior mean under a proper prior.", ("rule",), required=("rule",)),
-    "conjugate_prior": Method("", "The natural conjugate prior."),
-    "empirical_bayes": Method(
-        "", "A rule fitted to many units.", ("target",), {"method": _FITS, "estimate": "symbols"}
-    ),
-}
-FINDS = METHODS | {find: method for find, method in _UNBUILT.items() if find not in METHODS}
 COMMON_KEYS = ("at", "name", "marks", "question")
 _FIELDS = ("target", "loss", "action", "event", "rule")
 _LOSS_WORDS = {"0_1": "zero_one", "quadratic": "squared", "squared_error": "squared", "absolute_error": "absolute"}
@@ -43,11 +29,11 @@ _ACTION_NAMES = ("a", "d", "delta", "action", "estimate")
 def read_ask(table: object, model: Model, intake: Intake) -> Ask:
     entries = {key: item for key, item in as_table(table).items() if item is not None}
     if "find" not in entries:
-        check_keys(entries, ["find", *COMMON_KEYS, *(key for find in FINDS for key in keys_of(find))])
-        raise InputError(f"'find' is missing; it is one of {', '.join(FINDS)}")
+        check_keys(entries, ["find", *COMMON_KEYS, *(key for find in METHODS for key in keys_of(find))])
+        raise InputError(f"'find' is missing; it is one of {', '.join(METHODS)}")
     with place("find"):
-        find = one_of(entries.pop("find"), FINDS, "find")
-    method = FINDS[find]
+        find = one_of(entries.pop("find"), METHODS, "find")
+    method = METHODS[find]
     _check_ask_keys(find, entries)
     readers: dict[str, Callable[[Any], Any]] = {
         "target": lambda item: _target(item, intake),
@@ -78,16 +64,16 @@ def read_ask(table: object, model: Model, intake: Intake) -> Ask:
 
 def keys_of(find: str) -> tuple[str, ...]:
     """The keys that belong to a find, besides those of every ask."""
-    return (*FINDS[find].keys, *FINDS[find].options)
+    return (*METHODS[find].keys, *METHODS[find].options)
 
 
 def _check_ask_keys(find: str, entries: Mapping[str, object]) -> None:
     known = (*keys_of(find), *COMMON_KEYS)
     for key in entries:
-        if key not in known and (key in _FIELDS or any(key in method.options for method in FINDS.values())):
+        if key not in known and (key in _FIELDS or any(key in method.options for method in METHODS.values())):
             raise PlacedError((key,), f"{find} does not take this key; it takes {', '.join(known)}")
     check_keys(entries, known)
-    for key in FINDS[find].required:
+    for key in METHODS[find].required:
         if key not in entries:
             raise InputError(f"{find} needs {key!r}")
 

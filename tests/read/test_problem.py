@@ -5,9 +5,9 @@ import sympy as sp
 
 from symbayes.derivation.display import value
 from symbayes.errors import InputError
+from symbayes.methods.catalogue import METHODS
 from symbayes.model.ask import Loss
 from symbayes.model.losses import LOSSES
-from symbayes.read.ask import FINDS
 from symbayes.read.problem import problem_from, read_problem
 
 PROBLEM = """title = "Reliability"
@@ -129,12 +129,12 @@ def test_a_loss_as_an_expression():
     assert value(ask(find="bayes_rule", loss="(a/theta - 1)^2").loss.formula) == (a / theta - 1) ** 2
 
 
-@pytest.mark.parametrize("find", FINDS)
+@pytest.mark.parametrize("find", METHODS)
 def test_every_option_of_the_catalogue_is_read(find):
     samples = {"condition": "theta > 1", "integer": 2, "boolean": True}
-    options = FINDS[find].options
+    options = METHODS[find].options
     keys = {key: kind[0] if isinstance(kind, tuple) else samples.get(kind, "theta") for key, kind in options.items()}
-    keys |= {key: "x > 1" if key == "event" else "x" for key in FINDS[find].required if key not in options}
+    keys |= {key: "x > 1" if key == "event" else "x" for key in METHODS[find].required if key not in options}
     assert ask(find=find, **keys).options.keys() == options.keys()
 
 
