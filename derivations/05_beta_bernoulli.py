@@ -1,0 +1,17 @@
+"""A proportion under a Beta prior."""
+
+import symbayes as sb
+
+title = "5. A proportion under a Beta prior"
+
+model = sb.Model("Bernoulli(p)", "Beta(a, b)", parameter="p", iid="n")
+uniform = sb.Model("Bernoulli(p)", "Beta(1, 1)", parameter="p", iid="n")
+
+notes = [
+    sb.posterior(model),
+    sb.bayes_rule(model),
+    sb.shrinkage(model),
+    sb.Section("Example: Laplace smoothing", 2),
+    sb.bayes_rule(uniform),
+    "A run of failures, or of successes, no longer drives the estimate to an end of the interval.",
+]
