@@ -92,6 +92,6 @@ def judge_answer(model: "Model", answer: Any, find: str, keys: Mapping[str, Any]
     except Refusal as refusal:
         return link("wrong", f"there is no answer: {refusal.message}", cause=refusal.cause)
     sign = "\\propto" if find in _UP_TO_A_CONSTANT else "="
-    finding = judge(facts, Claim(truth, sign, node, t.ONE, side, earlier=(truth,)))
+    finding = judge(facts, Claim(truth, sign, node, t.ONE, side))
     expected = formula_latex(outcome.expression, core) if finding.verdict == "wrong" else None
     return link(finding.verdict, finding.message, expected, finding.cause)

@@ -159,6 +159,9 @@ class Chain:
             sign = "\\propto"
         claim = Claim(sides[left], sign, sides[k + 1], sides[self.start], statement.sides[k + 1], loose=self.loose)
         claim.earlier = tuple(sides[self.start : left])
+        claim.alone = len(statement.signs) == 1
+        if statement.implied and claim.alone and not as_call(sides[left]):
+            claim.doubts["it may be an equation, not an identity"] = False
         last = k == len(statement.signs) - 1
         if statement.signs[k].note == "set" or last and prose.EQUATION.search(prose.words_only(facts.cue)) and sign == "=" and not is_numeric(sides[left]):
             claim.doubts["the words before it make it an equation or a condition"] = statement.signs[k].note == "set"

@@ -15,7 +15,7 @@ from symbayes.check.report import Link, Report, Result
 from symbayes.errors import InputError
 from symbayes.read.latex.document import Formula, Hint
 from symbayes.read.latex.lexer import Lexeme
-from symbayes.read.latex.statements import Statement, statements_of
+from symbayes.read.latex.statements import Statement, componentwise, statements_of
 from symbayes.read.latex.syntax import Unreadable
 from symbayes.read.latex.words import family_named
 
@@ -47,7 +47,7 @@ def _with_hinted_models(statements: list[Statement]) -> tuple[list[Statement], s
 
 class _Checker:
     def __init__(self, statements: list[Statement], file: str, facts: Facts) -> None:
-        self.statements, self.hinted = _with_hinted_models(statements)
+        self.statements, self.hinted = _with_hinted_models([part for whole in statements for part in componentwise(whole)])
         self.facts, self.report = facts, Report(file)
         self.modeller = Modeller(facts)
         self.context = Context(self.statements, self.modeller)
@@ -122,7 +122,7 @@ class _Checker:
         if not nodes:
             return
         if not has_law(nodes[0]):
-            if re.search(r"(?i)\bestimat\w*\b", facts.cue) and len(statement.sides[0]) < 20:
+            if re.search(r"(?i)\bestimat|(mean|median|mode|rule|target) (of|for|is) $", facts.cue) and len(statement.sides[0]) < 20:
                 facts.targets = [*facts.targets[-3:], nodes[0]]
             return
         cue = re.sub("«[^»]*»", "", facts.cue)

@@ -263,7 +263,7 @@ def _uses(node: Node) -> Iterator[tuple[str, str]]:
         following = parts[k + 1] if node.kind == "term" and k + 1 < len(parts) else None
         while following is not None and following.kind in ("sup", "mark"):
             following = following.parts[0]
-        name = spell(part)
+        name = spell(part.parts[0] if part.kind == "sup" and part.plain().startswith("\\Phi") else part)
         if not (name and following is not None and following.kind == "brackets"):
             yield from _uses(part)
         elif variable(inside := following.parts[0]) or inside.kind == "list":

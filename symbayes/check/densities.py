@@ -64,7 +64,7 @@ class Densities:
         if head.conditional or head.letter in ("p", "P", "\\pi", "m"):
             return True
         factor = facts.factor(head.names[0])
-        if factor and letter_of(factor.head) == head.letter or re.search(r"(?i)\b(prior|density|pdf|marginal)\b", facts.cue):
+        if factor and letter_of(factor.head) == head.letter or re.search(r"(?i)\b(prior|density|pdf|marginal)\b[^«]{0,50}$", facts.cue):
             return True
         unclaimed = factor is None or facts.stale(factor) or self.modeller.broken and bool(factor.head)
         return head.letter == "f" or unclaimed and not re.search(r"(?i)estimat|target|function|loss|weight", facts.cue) and bool(Reading(facts, {}).data())

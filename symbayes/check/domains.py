@@ -55,7 +55,8 @@ def _read(reading: "Reading", formula: Formula | None) -> Term:
 def domain(reading: "Reading", name: str) -> Support:
     if name not in reading.domains:
         reading.domains[name] = t.REAL
-        reading.domains[name] = _domain(reading, name)
+        with reading.silently():
+            reading.domains[name] = _domain(reading, name)
     return reading.domains[name]
 
 

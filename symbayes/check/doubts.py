@@ -27,7 +27,7 @@ def doubts_about(comparison: Comparison) -> dict[str, bool]:
     free = trial.left_read - trial.frame.point.pinned
     if free and t.ZERO in (comparison.left, comparison.right) or free and t.is_literal(comparison.left):
         reading.doubts = {"it is an equation to solve, not an identity": True} | reading.doubts
-    elif free and not modelled and not claim.earlier:
+    elif free and not modelled and claim.alone and (trial.left_read != trial.right_read or len(free) < 2 or len(claim.source) < 10):
         reading.doubt("it may be an equation, not an identity")
     if "agree" in comparison.results and comparison.has_branches() and claim.sign != "\\sim" and not is_about_support(comparison):
         reading.doubt("it is true for some values; state the condition beside it")
@@ -51,7 +51,7 @@ def is_about_support(comparison: Comparison) -> bool:
 def _about_symbols(comparison: Comparison, trial: Trial) -> None:
     """A symbol on one side alone may stand for something that only the prose explains."""
     reading, claim, pinned = comparison.reading, comparison.claim, trial.frame.point.pinned
-    left = trial.left_read - comparison.constants
+    left = trial.left_read - comparison.constants - {f"{name}()" for name in reading.facts.unspecified if f"{name}()" not in trial.right_read}
     right = trial.right_read - comparison.constants
     known = _known(comparison)
     modelled = comparison.left.has(*t.MODEL_OPS)
@@ -109,6 +109,11 @@ def _is_unconditional(term: Term) -> bool:
     return any(part.op in ("expect", "variance") and not part.args[1].args for part in term.walk())
 
 
+def _has_likelihood(term: Term) -> bool:
+    """Whether its value depends on a likelihood's constant."""
+    return term.name == "likelihood" or term.op not in ("argmin", "derivative", "expect") and any(map(_has_likelihood, term.args))
+
+
 def _numerals(term: Term) -> set[str]:
     return {part.name for part in term.walk() if part.op == "number" and re.fullmatch(r"[\d.]+", part.name)}
 
@@ -134,7 +139,7 @@ def _about_the_model(comparison: Comparison, trial: Trial) -> None:
         reading.doubt("it is not clear that `n` is the size of the sample", hard=True)
     if trial.frame.point.unscaled and comparison.mode == "equal":
         reading.doubt("a density in it is known only up to a constant", hard=True)
-    if comparison.mode == "equal" and any(part.name == "likelihood" for side in (comparison.left, comparison.right) for part in side.walk()):
+    if comparison.mode == "equal" and any(map(_has_likelihood, (comparison.left, comparison.right))):
         reading.doubt("a likelihood is defined only up to a constant")
 
 

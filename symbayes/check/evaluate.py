@@ -186,7 +186,12 @@ def _derivative(term: Term, frame: Frame) -> Wide:
 
 def _argmin(term: Term, frame: Frame) -> Wide:
     name = term.name
-    support = frame.natural(name) if name != "@a" else t.REAL
+    reading = frame.point.reading
+    unknowns = [f.variable for f in (*reading.facts.posterior, *reading.facts.factors.values()) if reading.is_parameter(f.variable)]
+    if name in unknowns or reading.is_parameter(name):
+        support = frame.natural(name)
+    else:
+        support = reading.choose("actions", list(dict.fromkeys([*map(frame.natural, unknowns[:1]), t.REAL, t.POSITIVE])))
     frame.point.loosen(2e-5)
 
     def height(values: Array) -> Wide:

@@ -14,7 +14,7 @@ from symbayes.check import terms as t
 from symbayes.check.compare import Comparison
 from symbayes.check.laws import FORMS
 from symbayes.check.reading import Reading
-from symbayes.check.symbolic import from_sympy
+from symbayes.check.symbolic import from_sympy, spelled
 from symbayes.check.terms import Term
 from symbayes.derivation.display import value
 from symbayes.model.distributions import Law
@@ -30,9 +30,9 @@ class _Symbolic:
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.names: dict[str, sp.Symbol] = {}
-        self.columns: set[str] = set()
-        self.defined: list[str] = []
+        model = reading.facts.model
+        self.names = {spelled(name): symbol for name, symbol in model.symbols.items()} if model else {}
+        self.columns = {spelled(c.name) for sample in model.samples if sample.size for c in sample.columns} if model else set()
 
     def symbol(self, name: str) -> sp.Symbol:
         return self.names.setdefault(name, sp.Symbol(f"v{chr(97 + len(self.names))}", real=True))
@@ -92,6 +92,8 @@ class _Symbolic:
         from symbayes.api.model import Model
 
         reading = self.reading
+        if reading.facts.model:
+            return Model.around(reading.facts.model).ask(find, time_limit=_SECONDS, verify=False, **keys)
         data = [item.name for item in given if reading.is_observed(item.name) and reading.factor(item.name)]
         stated = reading.stated([parameter], [item.name for item in given])
         prior = self.of(reading.distribution(stated[0] if stated else reading.facts.factors[parameter]).density)

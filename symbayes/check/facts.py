@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, field
 
 from symbayes.check.terms import Support, Term
+from symbayes.model.model import Model
 from symbayes.read.latex.lexer import Lexeme
 from symbayes.read.latex.syntax import Node
 
@@ -115,7 +116,11 @@ class Facts:
     tables: dict[str, dict[Term, Term]] = field(default_factory=dict)  # priors given value by value, while incomplete
     cue: str = ""  # the words that lead to the current statement
     effort: int = 0  # the evaluations of integrands spent on the current link
-    fixed: bool = False  # the model comes from outside the document
+    model: Model | None = None  # one that comes from outside the document
+
+    @property
+    def fixed(self) -> bool:
+        return self.model is not None
 
     def canonical(self, name: str) -> str:
         """X and x are one variable once X is known to be random."""

@@ -23,6 +23,9 @@ def height(frame: "Frame", name: str, distribution: "Distribution") -> Wide:
         return frame.of(distribution.density)
     inside = Term("member", (t.symbol(t.OWN), *(support.values or support[:2])), "values" if support.values else "range")
     one = t.mul(distribution.density, inside)
+    if name != factor.variable and name[-1] != "]" and "#" not in name:
+        before, _, after = name.rpartition(factor.variable) if name[0] == "\\" else name.partition(factor.variable)
+        one = one.replace(lambda term: t.symbol(before + term.name + after) if term.op == "element" else None)  # t_new goes with x_new
     if not name.endswith("[]"):
         return frame.bind({t.OWN: frame.symbol(name)}).of(one)
     for column in (t.OWN, *factor.covariates):
@@ -43,7 +46,7 @@ class Network:
                 raise Unreadable("the stated posterior does not cover all the parameters")
         else:
             factors = {name: reading.factor(name) for name in reading.ancestors(targets + given)}
-        everything = {name: reading.distribution(factor) for name, factor in factors.items() if factor}
+        everything = {name: reading.distribution(factor) for name, factor in factors.items() if factor and not reading.is_moot(name, given)}
         if missing := [name for name in targets if name not in everything]:
             raise Unreadable(f"`{missing[0]}` has no known distribution; add `symbayes: model ...`")
         self.free = list(targets)

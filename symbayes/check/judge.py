@@ -164,6 +164,7 @@ class _Judge:
         doubts = self._doubts(best)
         if any(doubts.values()):
             return Finding("unchecked", next(iter(doubts)))
+        forms = [describe(family, form) for family, form in best.reading.forms.items()]
         if line := self._carries_a_slip(best):
             return Finding("follows", f"it carries the slip of line {line}")
         self.facts.effort = 0
@@ -186,7 +187,6 @@ class _Judge:
             finding.expected = f"{float(trial.left.plain):.6g}"
         elif not finding.expected and not finding.cause:
             finding.expected = attempt(SECONDS / 2, lambda: expected_formula(best))
-        forms = [describe(family, form) for family, form in best.reading.forms.items()]
         finding.message = "; ".join([counterexample(best), *forms])
         return finding
 
@@ -208,12 +208,17 @@ class _Judge:
         for comparison in [best, *[rival for rival in rivals if rival is not best][:2]]:
             if comparison is not best and comparison.run(thorough=True) != "differ":
                 continue
+            own = None
             for edited, cause in islice(edits(source, meant + self._defined_names()), MAX_EDITS):
                 if (node := _parsed(edited)) and comparison.accepts(node):
-                    return Finding("wrong", expected=latex_of(edited), cause=cause)
+                    own = Finding("wrong", expected=latex_of(edited), cause=cause)
+                    break
             for name, definition in list(comparison.reading.defined.items()) if comparison is best else ():
-                if found := self._explained_by(definition, name, best, meant):
+                later = definition.position > self.facts.position and own and "factor" in (own.cause or "")
+                if (not own or later) and (found := self._explained_by(definition, name, best, meant)):
                     return found
+            if own:
+                return own
         return None
 
     def _defined_names(self) -> list[list[Lexeme]]:

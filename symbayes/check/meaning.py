@@ -153,6 +153,8 @@ class Meaning:
             return _E
         if name == "\\pi" and not self._is_known(name) and self._pi_is_constant():
             return Term("number", (), math.pi.hex())
+        if name == "\\gamma_{E}" and not self._is_known(name):
+            return t.neg(t.call("psi", t.ONE))
         if name == "\\partial" or name.startswith(("\\mathbb", "\\mathcal")):
             raise Unreadable(f"`{name}` is not understood")
         if (parts := indexed(node)) and (element := self.element(*parts)):

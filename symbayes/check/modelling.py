@@ -9,7 +9,7 @@ import numpy as np
 from symbayes.algebra.budget import attempt
 from symbayes.check import terms as t
 from symbayes.check.calls import family_of, is_law
-from symbayes.check.domains import conditions, conjuncts, stated
+from symbayes.check.domains import conditions, conjuncts, domain, stated
 from symbayes.check.facts import Definition, Factor, Facts, Value, is_greek
 from symbayes.check.inference import height
 from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, letter_of, names_in, reciprocal_of, spell, split_given, variable, with_runs
@@ -33,9 +33,13 @@ def as_law(node: Node, observed: bool = True) -> Node | None:
         family = ("Binomial" if observed else "Beta") if head.text == "B" and count == 2 else family_of(head, count, declaring=True)
         if family:
             return node if head.kind != "NAME" and head.text != "exp" else node._replace(parts=(Node("WORD", family), node.parts[1]))
-    if node.kind == "sum" and all(part.kind == "SIGN" or part.kind == "term" and as_law(part._replace(parts=part.parts[-2:])) for part in node.parts):
+    if node.kind == "sum" and all(part.kind == "SIGN" or _has_a_law(part) for part in node.parts):
         return node
     return node if node.kind == "sup" and node.plain().startswith("\\chi_") else None
+
+
+def _has_a_law(node: Node) -> bool:
+    return any(part.kind == "term" and is_law(part._replace(parts=part.parts[-2:])) for part in node.walk())
 
 
 def has_law(node: Node) -> bool:
@@ -101,7 +105,7 @@ class Modeller:
         """Make a random capital and its small letter one variable, unless the model needs them apart."""
         taken = {name for f in self.facts.factors.values() if isinstance(f.formula, Node) and not self.facts.stale(f) for name in names_in(f.formula)}
         for node in nodes:
-            paired = node.kind == "relation" and (variable(node.parts[0]) or "").lower() == variable(node.parts[-1])
+            paired = as_call(formula) and not as_law(formula) or node.kind == "relation" and (variable(node.parts[0]) or "").lower() == variable(node.parts[-1])
             for name in names_in(node):
                 letter = letter_of(re.sub(r"\\(?:bar|tilde)\{(.+?)\}", r"\1", name))
                 if letter != letter.lower() and (paired or letter.lower() not in taken | set(names_in(formula))):
@@ -202,7 +206,10 @@ class Modeller:
             if self.has_unit_mass(replace(factor, support=support), reading):
                 factor.support, factor.normalised = support, True
                 return
-        factor.support = options[0] if said != t.REAL else None
+        if said != t.REAL:
+            usual = domain(reading, name)
+            low, high = (mine if mine not in t.REAL else other for mine, other in zip(said[:2], usual))
+            factor.support = said._replace(low=low, high=high, discrete=said.discrete or counts)
 
     @staticmethod
     def has_unit_mass(factor: Factor, reading: Reading) -> bool:

@@ -17,7 +17,7 @@ ALWAYS = 10**9  # a position at which no fact goes stale
 
 
 def facts_of(model: Model) -> Facts:
-    facts = Facts(fixed=True, declared={spelled(name) for name in model.symbols})
+    facts = Facts(model=model, declared={spelled(name) for name in model.symbols})
     facts.latent = {spelled(parameter.name) for parameter in model.parameters}
     facts.unspecified = set(map(spelled, model.functions))
     facts.functions = set(facts.unspecified)

@@ -24,11 +24,11 @@ SUMMARY = re.compile(r"(?i)\b((?:posterior|prior) (?:mean|variance|mode|median)|
 
 
 def last_sentence(text: str) -> str:
-    return re.split(r"(?<!i\.e)(?<!e\.g)(?<!i\.d)[.!?]\s+(?=\S)|»\s*\n\s*(?=[A-Z#])", text[-400:])[-1]
+    return re.split(r"(?<!i\.e)(?<!e\.g)(?<!i\.d)[.!?]\s+(?=\S)|»\s+(?=[A-Z][a-z]|#)", text[-400:])[-1]
 
 
 def first_sentence(text: str) -> str:
-    return re.split(r"(?<!i\.e)(?<!e\.g)(?<!i\.d)[.!?]\s|\n\s*\n\s*(?=[A-Z#])", text[:400])[0]
+    return re.split(r"(?<!i\.e)(?<!e\.g)(?<!i\.d)[.!?]\s|(?:^|»|\n\s*\n)\s+(?=[A-Z][a-z]|#)", text[:400])[0]
 
 
 def words_only(text: str) -> str:

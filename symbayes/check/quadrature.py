@@ -138,7 +138,8 @@ def minimise(function: Function, low: Array, high: Array, depth: int) -> Array:
         best = np.clip(values.argmin(axis=0), 1, len(u) - 2)[None]
         (before, at, after), (left, middle, right) = ([np.take_along_axis(a, best + k, 0)[0] for k in (-1, 0, 1)] for a in (values, u))
         if round_ == 0:
-            found = np.isfinite(values.min(axis=0)) & (values.min(axis=0) < values.max(axis=0))
+            least = values.min(axis=0)
+            found = np.isfinite(least) & (least < values.max(axis=0)) & (np.isfinite(low) | (values[0] > least)) & (np.isfinite(high) | (values[-1] > least))
         bend = before + after - 2 * at
         if round_ > 2 and np.all(~found | (abs(bend) < 1e-7 * (abs(at) + 1e-9))):
             break

@@ -312,6 +312,8 @@ class Queries:
                 return body if op == "expect" else t.ZERO
             raise Unreadable("nothing in the expectation has a known distribution; add `symbayes: model ...`")
         data = [name for name in over if reading.is_observed(name)]
+        if data and len(data) < len(over) and reading.choose(("numbers", *data), (bool(given), not given)):
+            over, data = [name for name in over if name not in data], []
         if data and any(len(item.args) > 1 for item in given):
             raise Unreadable("an expectation given a statistic is not checked")
         if data and not any(map(reading.is_observed, held)):

@@ -178,9 +178,13 @@ class Reading:
         for name in found:
             factor = self.factor(name)
             assert factor is not None
-            related = (*self.distribution(factor).symbols, *factor.tied)
+            related = (*(self.distribution(factor).symbols if self.is_observed(name) else self.symbols_of(factor)), *factor.tied)
             found += [s for s in dict.fromkeys(related) if s not in found and self.factor(s) not in (None, factor)]
         return found
+
+    def is_moot(self, name: str, given: list[str]) -> bool:
+        """Whether it is a given parameter that depends on nothing random, so that its own prior does not matter."""
+        return name in given and not self.is_observed(name) and self.ancestors([name]) == [name]
 
     def stated(self, targets: list[str], given: list[str]) -> list[Factor]:
         """The posterior to use as it stands: the author's own after a slip, or one that has no model behind it."""

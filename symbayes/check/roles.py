@@ -17,7 +17,7 @@ _ESTIMATORS = {
     "mle": r"(?i)\b(mle?|maximum.likelihood|plug)",
     "map": r"(?i)\b(map|mode|a posteriori|peak)\b",
     "median": r"(?i)\bmed(ian)?\b",
-    "bayes": r"(?i)\b(bayes|b$|\\pi$)",
+    "bayes": r"(?i)\bbayes|^(b|\\pi)$|\bunder\b.*\bloss\b",
     "mean": r"(?i)\b(posterior (mean|expectation)|pm$|mmse|eap)",
 }
 _ACTION = "@a"

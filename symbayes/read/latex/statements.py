@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from symbayes.read.latex.document import Break, Formula, Hint, Piece
 from symbayes.read.latex.lexer import Lexeme, lex
@@ -81,6 +81,22 @@ def statements_of(pieces: Iterable[Piece]) -> list[Statement]:
     if found:
         found[-1].after = "".join(prose)
     return [*found, Statement([()], [], hints=hints)] if hints else found
+
+
+def componentwise(statement: Statement) -> list[Statement]:
+    """`(a, b) = (c, d)` as one statement for each component."""
+    columns = []
+    for side in statement.sides:
+        placed = list(_depths(side))
+        if len(side) < 5 or side[0].kind != "OPEN" or sum(depth == 0 for depth, _ in placed) != 2:
+            return [statement]
+        cuts = [0, *(k for k, (depth, x) in enumerate(placed) if depth == 1 and x.kind == "COMMA"), len(side) - 1]
+        columns.append([_trimmed(list(side[start + 1 : end])) for start, end in zip(cuts, cuts[1:])])
+    equal = all(sign.text in ("=", "\\approx") for sign in statement.signs)
+    if not statement.signs or not equal or len(set(map(len, columns))) > 1 or not 1 < len(columns[0]) < 5:
+        return [statement]
+    first, *rest = (replace(statement, sides=list(sides)) for sides in zip(*columns))
+    return [first, *(replace(other, before="", breaks=[], hints=[]) for other in rest)]
 
 
 def _take_family_name(statement: Statement) -> None:
