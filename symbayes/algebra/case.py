@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import sympy as sp
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.symbols import conjuncts, ordered, relation
+from symbayes.algebra.symbols import conjuncts, negation, ordered, relation
 
 
 class Stuck(Exception):
@@ -17,11 +17,12 @@ class Case:
     """Facts, plus suppositions that become the conditions of the answer.
 
     A case made by `inside` shares its suppositions with its parent. Nothing can be supposed about `variables`, which
-    range over a set in some enclosing integral.
+    range over a set in some enclosing integral. `foreseen` conditions are no facts: they only say which way to go
+    where a question is open, so that each condition is recorded at the step that needs it.
     """
 
-    def __init__(self, facts: Facts, variables: tuple[sp.Symbol, ...] = ()) -> None:
-        self.variables = variables
+    def __init__(self, facts: Facts, variables: tuple[sp.Symbol, ...] = (), foreseen: Sequence[sp.Basic] = ()) -> None:
+        self.variables, self.foreseen = variables, tuple(foreseen)
         self.supposed: list[sp.Basic] = []
         self.known = facts
         self._cached: tuple[list[sp.Basic], Facts] = ([], facts)
@@ -34,7 +35,12 @@ class Case:
 
     def inside(self, conditions: Sequence[sp.Basic], *variables: sp.Symbol) -> "Case":
         """The case in which `variables` range over a set on which the conditions hold."""
-        child = Case(self.known.given(*conditions), (*self.variables, *variables))
+        child = Case(self.known.given(*conditions), (*self.variables, *variables), self.foreseen)
+        child.supposed = self.supposed
+        return child
+
+    def forgetting(self, symbol: sp.Symbol) -> "Case":
+        child = Case(self.known.forgetting(symbol), self.variables, self.foreseen)
         child.supposed = self.supposed
         return child
 
@@ -52,6 +58,9 @@ class Case:
             if verdict is None:
                 if self.variables and part.has(*self.variables) or not part.free_symbols:
                     raise Stuck(f"cannot decide {part}")
+                if self.foreseen and self.facts.given(*self.foreseen).holds(part) is False:
+                    self.supposed.append(negation(part))
+                    return False
                 self.supposed.append(part)
         return True
 

@@ -9,8 +9,9 @@ import sympy as sp
 from symbayes.algebra.evaluate import NoValue, number
 from symbayes.algebra.functions import Phi, PhiInverse, indicator
 from symbayes.algebra.linear import Row, contradictory, row
-from symbayes.algebra.polynomials import factored
+from symbayes.algebra.polynomials import coefficients, expanded, factored
 from symbayes.algebra.symbols import conjuncts, is_inequality, margin, ordered, relation
+from symbayes.algebra.witnesses import signs_seen
 
 Signs = frozenset[int]
 ANY, POSITIVE, NEGATIVE, ZERO = frozenset({-1, 0, 1}), frozenset({1}), frozenset({-1}), frozenset({0})
@@ -18,6 +19,8 @@ _ALLOWED = {">": POSITIVE, ">=": ANY - NEGATIVE, "<": NEGATIVE, "<=": ANY - POSI
 _INCREASING = (sp.exp, sp.log, sp.erf, sp.atan, sp.tanh, Phi, PhiInverse)
 _ODD = (sp.erf, sp.erfinv, sp.atan, sp.tanh, sp.sinh, sp.sign)
 _DEEPEST = 7
+_MOST_SEARCHES = 40  # for one question, so that a proof that is not found costs little
+_LARGEST_FRACTION = 25
 
 
 class Facts:
@@ -32,7 +35,8 @@ class Facts:
         self._nonzero: set[sp.Expr] = set()
         self._signs: dict[sp.Expr, Signs] = {}
         self._lemmas: dict[sp.Expr, list[Row]] = {}
-        self._depth = 0
+        self._extended: dict[tuple[sp.Basic, ...], Facts] = {}
+        self._depth = self._searches = 0
         for condition in conditions:
             if not condition.is_Relational:
                 continue
@@ -47,8 +51,15 @@ class Facts:
                 self._nonzero |= {gap, -gap}
 
     def given(self, *conditions: sp.Basic) -> "Facts":
-        merged = conjuncts(*self.conditions, *conditions)
-        return self if merged == self.conditions else Facts(merged, self.definitions)
+        if conditions not in self._extended:
+            merged = conjuncts(*self.conditions, *conditions)
+            self._extended[conditions] = self if merged == self.conditions else Facts(merged, self.definitions)
+        return self._extended[conditions]
+
+    def forgetting(self, symbol: sp.Symbol) -> "Facts":
+        """The facts without those that mention the symbol."""
+        kept = tuple(c for c in self.conditions if not c.has(symbol))
+        return self if kept == self.conditions else Facts(kept, self.definitions)
 
     def defining(self, definitions: Mapping[sp.Symbol, sp.Expr]) -> "Facts":
         """The facts in which each of these symbols is short for its expression."""
@@ -120,11 +131,14 @@ class Facts:
         if self._depth > _DEEPEST:
             return self._assumed(expression)
         self._signs[expression] = self._assumed(expression)  # a proof may not rest on itself
+        self._searches *= self._depth > 0
         self._depth += 1
         try:
             found = self._signs[expression] = self._find(expression) or ANY
+            if self._searches > _MOST_SEARCHES and self._depth > 1 and len(found) > 1:
+                del self._signs[expression]  # the search was cut short
         except BaseException:
-            del self._signs[expression]
+            self._signs.pop(expression, None)
             raise
         finally:
             self._depth -= 1
@@ -148,15 +162,28 @@ class Facts:
         if len(signs) > 1:
             signs &= self._by_shape(e)
         if len(signs) > 1 and (written_out := e.xreplace(self.definitions)) != e:
-            return signs & self.signs(written_out)
+            signs &= self._by_square(e) if e.is_Add else ANY
+            return signs & self.signs(written_out) if len(signs) > 1 else signs
         if e in self._nonzero:
             signs -= ZERO
-        if len(signs) > 1:
+        if len(signs) > 1 and self._is_worth_a_search(e):
             self._signs[e] = signs
             signs = self._by_arithmetic(e, signs)
-        if len(signs) > 1 and e.is_Add:
-            signs &= self._by_cases(e) if e.has(sp.Max, sp.Min) else self._by_factors(e)
+            if len(signs) > 1 and e.is_Add:
+                signs &= self._by_cases(e) if e.has(sp.Max, sp.Min) else self._by_factors(e)
+            if len(signs) > 1 and e.is_Add:
+                signs &= self._by_square(e)
         return signs
+
+    def _is_worth_a_search(self, e: sp.Expr) -> bool:
+        if e.is_Symbol:
+            return any(gap.has(e) for gap, _ in self._margins)
+        if self._searches > _MOST_SEARCHES or len(signs_seen(e, tuple(self._margins), self.definitions)) == 2:
+            return False
+        if not e.is_Add and not any(a in row(*fact).atoms for fact in self._margins for a in _opaque(row(e, False))):
+            return False
+        self._searches += 1
+        return True
 
     def _by_shape(self, e: sp.Expr) -> Signs:
         if e.is_Mul:
@@ -264,7 +291,7 @@ class Facts:
             yield row(atom - 1 - atom.exp, 0 not in self.signs(atom.exp))
         elif isinstance(atom, sp.log):
             yield row(atom.args[0] - 1 - atom, False)
-        elif atom.is_Mul and sp.denom(atom).is_Add:
+        elif atom.is_Mul and sp.denom(atom).is_Add and sp.count_ops(atom) < _LARGEST_FRACTION:
             yield from _rows(atom - 1, self.signs(factored(atom - 1)))
         elif atom.is_Pow and self.positive(atom.base):
             yield from _rows(
@@ -288,18 +315,30 @@ class Facts:
         sign, signs = ">=" if isinstance(extreme, sp.Max) else "<=", frozenset[int]()
         for part in extreme.args:
             winning = [relation(part, sign, other) for other in extreme.args if other != part]
-            case = self.given(*winning, relation(extreme, "==", part))
-            case._depth = self._depth
+            case = Facts(conjuncts(*self.conditions, *winning, relation(extreme, "==", part)), self.definitions)
+            case._depth, case._searches = self._depth, self._searches
             if (signs := signs | case.signs(e.xreplace({extreme: part}))) == ANY:
                 break
         return signs
 
     def _by_factors(self, e: sp.Expr) -> Signs:
-        if all(atom.is_Symbol for atom in row(e, False).atoms):
+        if not _opaque(row(e, False)):
             return ANY
         product = factored(e)
         coefficient, rest = product.as_coeff_Mul()
         return ANY if rest.is_Add and len(rest.args) >= len(e.args) else self.signs(product)
+
+    def _by_square(self, e: sp.Expr) -> Signs:
+        """A quadratic keeps the sign of its leading coefficient if its value at the vertex has that sign."""
+        for square in ordered(p for p in e.atoms(sp.Pow) if p.exp == 2 and p.base.is_Symbol):
+            if len(c := coefficients(e, square.base) or []) == 3 and (side := self.sign(c[2])):
+                vertex = self.signs(expanded(c[0] - c[1] ** 2 / (4 * c[2])))
+                return ANY if -side in vertex else vertex | {side}
+        return ANY
+
+
+def _opaque(fact: Row) -> list[sp.Expr]:
+    return [atom for atom in fact.atoms if not atom.is_Symbol]
 
 
 def _rows(expression: sp.Expr, signs: Signs) -> list[Row]:

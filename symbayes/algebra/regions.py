@@ -9,7 +9,7 @@ import sympy as sp
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import Phi, PhiInverse, indicator
 from symbayes.algebra.polynomials import coefficients, expanded, factored
-from symbayes.algebra.symbols import conjuncts, is_inequality, margin, ordered, relation
+from symbayes.algebra.symbols import conjuncts, is_inequality, margin, negation, ordered, relation
 from symbayes.algebra.tidy import merged, tidy
 
 BRANCHING = (indicator, sp.Piecewise, sp.Abs, sp.sign, sp.Max, sp.Min, sp.Heaviside)
@@ -49,6 +49,7 @@ class Interval:
 
 def span(conditions: Sequence[sp.Basic], t: sp.Symbol, case: Case) -> list[Interval]:
     """The support that the conditions describe. That it is not empty is supposed, or becomes a guard."""
+    case = case.forgetting(t)
     solver = _Solver(t, case, "meet")
     signs = {"positive": ">", "nonnegative": ">=", "negative": "<", "nonpositive": "<="}
     sign = next((sign for word, sign in signs.items() if getattr(t, f"is_{word}")), None)
@@ -113,14 +114,6 @@ def branches(part: sp.Expr) -> list[tuple[sp.Basic, sp.Expr]]:
     if isinstance(part, sp.Abs):
         return [(relation(first, "<", 0), -first), (relation(first, ">=", 0), first)]
     return [(relation(first, sign, 0), part.func(k, *part.args[1:])) for sign, k in (("<", -1), ("==", 0), (">", 1))]
-
-
-def negation(condition: sp.Basic) -> sp.Basic:
-    if condition.is_Relational:
-        return condition.negated
-    if isinstance(condition, sp.And | sp.Or):
-        return (sp.Or if isinstance(condition, sp.And) else sp.And)(*map(negation, condition.args))
-    return sp.to_nnf(sp.Not(condition), simplify=False)
 
 
 def _bounded(within: Interval, t: sp.Symbol, point: sp.Expr, sign: str) -> Interval:
@@ -261,7 +254,7 @@ class _Solver:
             return self._above(
                 sp.Add(*(tidy(c, facts) * t**k for k, c in enumerate(polynomial))), strict, within, depth
             )
-        factors = [f for f in sp.Mul.make_args(factored(gap))]
+        factors = sp.Mul.make_args(factored(gap))
         open_ = [f for f in factors if f.has(t) and facts.sign(f) is None]
         rest = sp.Mul(*((facts.sign(f) or f) for f in factors if f not in open_))
         if len(open_) > 1 or (open_ and open_[0].is_Pow and open_[0].exp.is_Integer):
@@ -299,7 +292,8 @@ class _Solver:
             groups[basis] = groups.get(basis, 0) + coefficient
         bases = [basis for basis in groups if basis != 1]
         if len(groups) == 2 and len(bases) == 2 and (side := facts.sign(bases[1])):
-            groups = {sp.S.One: side * groups[bases[1]], merged(bases[0] / bases[1], facts): side * groups[bases[0]]}
+            constant, quotient = merged(bases[0] / bases[1], facts).as_independent(t, as_Add=False)
+            groups = {sp.S.One: side * groups[bases[1]], quotient: side * constant * groups[bases[0]]}
             bases = list(groups)[1:]
         if len(bases) != 1 or (basis := _one_exponential(bases[0], t)).is_Mul:
             raise Stuck(f"cannot solve {gap} > 0")

@@ -7,6 +7,8 @@ from itertools import chain, count
 import sympy as sp
 from sympy.core.relational import Relational
 
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+
 
 def symbols_in(*expressions: sp.Basic) -> list[sp.Symbol]:
     """The free symbols, in an order that is the same on every run."""
@@ -57,6 +59,14 @@ def both(conditions: Iterable[sp.Basic]) -> sp.Basic:
     """The conjunction, kept whole even where the signs of the symbols decide a part of it."""
     parts = list(conditions)
     return sp.And(*parts, evaluate=False) if len(parts) > 1 else parts[0] if parts else sp.true
+
+
+def negation(condition: sp.Basic) -> sp.Basic:
+    if condition.is_Relational:
+        return relation(condition.lhs, _OPPOSITE[condition.rel_op], condition.rhs)
+    if isinstance(condition, sp.And | sp.Or):
+        return (sp.Or if isinstance(condition, sp.And) else sp.And)(*map(negation, condition.args))
+    return sp.to_nnf(sp.Not(condition), simplify=False)
 
 
 def margin(inequality: Relational) -> tuple[sp.Expr, bool]:

@@ -116,12 +116,17 @@ class _Tidy:
                             powers[-part] = powers.get(-part, 0) + exponent
                     base = rest
             elif k != 1 and not (base.is_Rational) and (exponent.is_integer or self.facts.nonnegative(inner)):
-                return add(inner, k * exponent, fresh)
+                add(inner, k * exponent, fresh)
+                return
             elif fresh and not base.is_Atom:
                 better = self(base)
                 better = factored(better) if factor and better.is_Add and size(better) < _LARGEST else better
                 if better != base and not (better.is_Mul and base.is_Add and not factor and size(better) >= size(base)):
-                    return add(better, exponent, False)
+                    add(better, exponent, False)
+                    return
+            if base.is_Add and exponent.is_Integer and not any(t.as_coeff_Mul()[0].is_Integer for t in base.args):
+                content, base = base.primitive()
+                powers[content] = powers.get(content, 0) + exponent
             if base.is_Add and (side := self._orientation(base, exponent, powers)) < 0:
                 base, powers[sp.S(side)] = -base, powers.get(sp.S(side), 0) + exponent
             if base != 1:

@@ -6,13 +6,14 @@ import sympy as sp
 from sympy import oo
 
 from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import indicator
 from symbayes.algebra.polynomials import coefficients, factored, vanishes
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.kernel import Kernel
 from symbayes.model.distributions import Law
 
-ZERO = sp.S.Zero
+ZERO, ONE = sp.S.Zero, sp.S.One
 Record = Callable[[Kernel, sp.Symbol, Interval, Facts], Law | None]
 
 
@@ -45,6 +46,12 @@ def _inverse_gamma(k: Kernel, t: sp.Symbol, on: Interval, facts: Facts) -> Law |
     if not _has(k, on, (0, oo), {t}, {1 / t}):
         return None
     return Law("InverseGamma", -k.powers.get(t, 0) - 1, -k.exponent[1 / t])
+
+
+def _root_inverse_gamma(k: Kernel, t: sp.Symbol, on: Interval, facts: Facts) -> Law | None:
+    if not _has(k, on, (0, oo), {t}, {t**-2}):
+        return None
+    return Law("RootInverseGamma", -(k.powers.get(t, 0) + ONE) / 2, -k.exponent[t**-2])
 
 
 def _beta(k: Kernel, t: sp.Symbol, on: Interval, facts: Facts) -> Law | None:
@@ -103,6 +110,7 @@ _CONTINUOUS: tuple[Record, ...] = (
     _uniform,
     _gamma,
     _inverse_gamma,
+    _root_inverse_gamma,
     _beta,
     _normal,
     _log_normal,
@@ -117,7 +125,7 @@ def _counts(k: Kernel, t: sp.Symbol, on: Interval, facts: Facts) -> Law | None:
     """The families on 0, 1, 2, ... are told apart by (t + 1) p(t + 1) / p(t)."""
     if not k.powers and not k.exponent:
         return Law("DiscreteUniform", on.low, on.high)
-    if on.low != 0 or k.shape.has(sp.Piecewise):
+    if on.low != 0 or k.shape.has(sp.Piecewise, indicator):
         return None
     if on.high == 1:
         odds = tidy(k.shape.xreplace({t: 1}) / k.shape.xreplace({t: 0}), facts)

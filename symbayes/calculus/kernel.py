@@ -186,7 +186,7 @@ class _Splitter:
         if (
             polynomial is not None
             and len(polynomial) > 1
-            and (lead := polynomial[-1]) not in (1, -1)
+            and ((lead := polynomial[-1]) not in (1, -1) or e.count(inside[0]) > 1)
             and 0 not in self.facts.signs(lead)
         ):
             scale = (self.facts.sign(lead) or 1) * lead

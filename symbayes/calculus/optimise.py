@@ -7,8 +7,8 @@ import sympy as sp
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.polynomials import factored
 from symbayes.algebra.regions import Interval, crossing, pieces, region, span
-from symbayes.algebra.symbols import relation
-from symbayes.algebra.tidy import tidy
+from symbayes.algebra.symbols import ordered, relation
+from symbayes.algebra.tidy import readable, shortest, tidy
 from symbayes.calculus.endpoints import limit
 from symbayes.calculus.integrate import at_point, points
 from symbayes.calculus.kernel import kernel
@@ -24,6 +24,12 @@ class NoOptimum(Stuck):
 
 def best_of(candidates: list[tuple[sp.Expr, sp.Expr]], case: Case) -> sp.Expr:
     """The first of the (point, cost) pairs whose cost is least, by cases."""
+    if tables := ordered(table for _, cost in candidates for table in cost.atoms(sp.Piecewise)):
+        conditions = [row.cond for row in tables[0].args]
+        alike = [table for table in tables if [row.cond for row in table.args] == conditions]
+        rows = [{table: table.args[k].expr for table in alike} for k in range(len(conditions))]
+        chosen = [best_of([(point, cost.xreplace(row)) for point, cost in candidates], case) for row in rows]
+        return sp.Piecewise(*zip(chosen, conditions))
     cases = []
     for k, (point, cost) in enumerate(candidates):
         wins = [_cheaper(cost, other, case) for _, other in candidates[k + 1 :]]
@@ -34,8 +40,8 @@ def best_of(candidates: list[tuple[sp.Expr, sp.Expr]], case: Case) -> sp.Expr:
 def _cheaper(cost: sp.Expr, other: sp.Expr, case: Case) -> sp.Basic:
     if sp.Tuple(cost, other).has(sp.oo, -sp.oo):
         return sp.S(cost == -sp.oo or other == sp.oo)
-    scale = sp.denom(cost) if sp.denom(cost) == sp.denom(other) and case.facts.positive(sp.denom(cost)) else 1
-    return tidy(relation(cost * scale, "<=", other * scale), case.facts)
+    condition = tidy(relation(cost, "<=", other), case.facts)
+    return shortest(condition, readable(condition, case.facts))
 
 
 def minimiser(objective: sp.Expr, t: sp.Symbol, intervals: list[Interval], case: Case) -> sp.Expr:

@@ -75,7 +75,7 @@ def posterior_risk(work: Work) -> Answer:
     setting, rule = find_rule(work)
     problem = setting.problem
     work.provided()
-    look = Name(r"\inf_{#1}#2", problem.action, call("C", problem.action, *notation.observed(work.model)))
+    look = Name(r"\inf_{#1}#2", problem.action, call("C", problem.action, *notation.data(work.model)))
     least = LeastLoss(problem.loss, problem.action, problem.constraints)
     if rule.infinite:
         work.refuse("infinite_risk", "the posterior expected loss is infinite for every action")

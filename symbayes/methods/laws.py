@@ -87,6 +87,9 @@ def _part(
             if len(intervals) == 1:
                 support = list(conjuncts(*intervals[0].bounds(free[0]), *intervals[0].guards))
     k = kernel(density, free, case.inside(support).facts)
+    if all(v in work.table_ranges for v in free) and not tangled and (len(free) > 1 or k.shape.has(sp.Eq)):
+        total = work.neat(integrate(density, free, support, case))
+        return None if total == 0 else (Part(density, tuple(support), total, atoms=component.atoms), total)
     unnamed = Part(k.shape, tuple(support), None, atoms=component.atoms)
     if work.cautious or (tangled and not all(v.is_integer for v in free)) or any(c.has(Aggregate) for c in support):
         return unnamed, None
@@ -245,6 +248,8 @@ def written_density(work: Work, measure: Measure) -> sp.Expr:
     if len(measure.parts) == 1 and part.laws and not part.atoms:
         factors = [law.written(v) for v, law in part.laws]
         return factors[0] if len(factors) == 1 else Times(*factors)
+    if part.shape.has(sp.Eq):
+        return work.neat(density_of(work, measure))
     if len(measure.parts) == 1 and part.total.is_Add:
         return Frac(part.shape, part.total)
     return density_of(work, measure)

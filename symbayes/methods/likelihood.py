@@ -6,17 +6,22 @@ import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import SampleMin, SampleProduct, SampleSum, indicator
+from symbayes.algebra.polynomials import coefficients, expanded, factored
 from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import both, is_inequality, margin, relation
+from symbayes.algebra.tidy import size, tidy
 from symbayes.calculus.integrate import at_point, points
 from symbayes.calculus.kernel import Kernel, kernel
-from symbayes.derivation.display import Frac, Indexed, Layout, Name, Power, Random, Times, call, value
+from symbayes.derivation.display import Frac, Indexed, Layout, Name, Plus, Power, Random, Times, call, value
 from symbayes.derivation.steps import Chain, chain, listed
 from symbayes.methods import notation
 from symbayes.methods.statistics import extreme, new_definitions, product, row_facts, total
 from symbayes.methods.work import Work
 from symbayes.model.distributions import Law, PointMass
 from symbayes.model.model import Sample
+
+_SHORT_CENTRE = 3
+_LONG_EXPONENT = 6
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,8 @@ def likelihood(work: Work) -> Likelihood:
         with work.about("posterior"):
             if definitions := new_definitions(work):
                 work.say("and write" if work.steps[-1].display else "Write", show=definitions)
-            shown = _in_written_order(whole.factors(), model.samples[0]) + [indicator(c) for c in found.support]
+            shown = _in_written_order(page_factors(work, whole), model.samples[0])
+            shown += map(indicator, found.support)
             lead = (
                 "Every observation must lie in the support, so the likelihood is"
                 if support and any(s.size for s in model.samples)
@@ -103,6 +109,26 @@ def likelihood(work: Work) -> Likelihood:
                 show=chain(notation.likelihood(model), "propto", Times(*shown) if len(shown) > 1 else sp.Mul(*shown)),
             )
     return found
+
+
+def page_factors(work: Work, k: Kernel) -> list[sp.Expr]:
+    """The kernel's factors, with a square completed where its centre is short."""
+    parameters, factors = work.model.parameters, k.factors()
+    for factor in (f for f in factors if isinstance(f, sp.exp)):
+        squares, rest = {}, factor.exp
+        for t in parameters:
+            if len(c := coefficients(rest, t) or []) != 3 or c[1] == 0:
+                continue
+            centre = factored(-c[1] / (2 * c[2]))
+            if size(centre) <= _SHORT_CENTRE and not centre.has(*parameters):
+                square = sp.Dummy(positive=True)
+                squares[square] = Power(Plus(t, -centre), 2)
+                lower = sp.Add.make_args(expanded(c[0] - c[2] * centre**2))
+                rest = sp.Add(tidy(c[2], work.facts) * square, *(e for e in lower if e.has(*parameters, *squares)))
+        if squares:
+            rest = factored(rest) if len(squares) == 1 else rest
+            return [sp.exp(rest.xreplace(squares)) if f == factor else f for f in factors]
+    return factors
 
 
 def _by_counts(work: Work, sample: Sample) -> sp.Expr:
@@ -182,9 +208,10 @@ def _in_written_order(factors: list[sp.Expr], sample: Sample) -> list[sp.Expr]:
 
     order = bases(written) if isinstance(written, Layout) else []
 
-    def place(factor: sp.Expr) -> tuple[int, bool]:
+    def place(factor: sp.Expr) -> tuple[bool, int, bool]:
         base = factor.as_base_exp()[0]
         at = [k for k, b in enumerate(order) if b == base] or [k for k, b in enumerate(order) if b.has(base)]
-        return (at or [len(order) if base is sp.E else -1])[0], base.is_Add
+        last = base is sp.E and size(factor) > _LONG_EXPONENT
+        return last, (at or [len(order) if base is sp.E else -1])[0], base.is_Add
 
     return sorted(factors, key=place)

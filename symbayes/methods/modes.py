@@ -91,19 +91,17 @@ def _why(work: Work, measure: Measure, density: sp.Expr, found: sp.Basic) -> str
         return "Comparing the probabilities of neighbouring values, the mode is"
     if part.shape.has(*BRANCHING):
         return "Comparing the stationary point of each smooth piece with the kinks, the mode is"
-    return _by_slope(work, part.shape, t, part.support, density, found) + " the mode is"
+    return _by_slope(work, part.shape, t, part.support, density, found, "log posterior") + " the mode is"
 
 
 def _by_slope(
-    work: Work, shape: sp.Expr, t: sp.Symbol, support: tuple[sp.Basic, ...], name: sp.Expr, found: sp.Basic
+    work: Work, shape: sp.Expr, t: sp.Symbol, support: tuple[sp.Basic, ...], name: sp.Expr, found: sp.Basic, what: str
 ) -> str:
     facts = work.facts.given(*support)
     k = kernel(shape, [t], facts)
     slope = sp.Add(*(p * b.diff(t) / b for b, p in k.powers.items()), *(c * b.diff(t) for b, c in k.exponent.items()))
     look = Times(Name(r"\frac{\partial}{\partial #1}", t), Name(r"\log #1", name))
-    work.say(
-        "On the support, the logarithm has slope", show=chain(Shown(look, sp.Derivative(sp.log(shape), t)), "=", slope)
-    )
+    work.say(f"The {what} has slope", show=chain(Shown(look, sp.Derivative(sp.log(shape), t)), "=", slope))
     if slope == 0:
         return "so every point of the support ties. Taking the smallest,"
     if (side := facts.direction(tidy(slope, facts))) is not None:
@@ -147,7 +145,13 @@ def mle(work: Work) -> Answer:
         if len(parameters) == 1 and not parameters[0].is_integer and not sampled.kernel.shape.has(*BRANCHING):
             name = notation.likelihood(model).args[0]
             lead = _by_slope(
-                work, sampled.kernel.shape, parameters[0], (*model.space, *sampled.support), name, points[0]
+                work,
+                sampled.kernel.shape,
+                parameters[0],
+                (*model.space, *sampled.support),
+                name,
+                points[0],
+                "log-likelihood",
             )
             lead += " the maximum likelihood estimator is"
         lines = [

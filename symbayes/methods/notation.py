@@ -7,6 +7,8 @@ import sympy as sp
 from symbayes.algebra.functions import indicator
 from symbayes.derivation import quantities as q
 from symbayes.derivation.display import Given, Name, Random, Shown, call
+from symbayes.derivation.steps import Chain, chain
+from symbayes.model.distributions import Law
 from symbayes.model.model import Model
 
 
@@ -32,9 +34,15 @@ def posterior_density(model: Model, targets: Sequence[sp.Expr], variables: Seque
     return Shown(call(r"\pi", *variables, given=observed(model)), q.PosteriorDensity(tuple(targets), tuple(variables)))
 
 
-def posterior_law(model: Model, target: sp.Expr, variable: sp.Symbol) -> sp.Expr:
-    """The left side of `theta | X ~ ...`."""
-    return Shown(Given([variable], data(model)), q.PosteriorDensity((target,), (variable,)))
+def distributed(
+    variable: sp.Symbol, given: Sequence[sp.Basic], law: sp.Expr, density: sp.Expr | None = None, boxed: bool = False
+) -> Chain:
+    """`variable | given ~ law`, which is verified where the quantity that is its density is known."""
+    subject = variable
+    if isinstance(law, Law) and law.family.square:
+        subject, law = variable**2, Shown(Law(law.family.square, *law.parameters), law)
+    look = Given([subject], given) if given else subject
+    return chain(look if density is None else Shown(look, density), "~", law, boxed=boxed)
 
 
 def marginal(model: Model) -> sp.Expr:

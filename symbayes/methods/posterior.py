@@ -10,10 +10,11 @@ from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.symbols import both, conjuncts
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import Divergent
-from symbayes.calculus.kernel import kernel
-from symbayes.calculus.measure import Measure
+from symbayes.calculus.kernel import Kernel, kernel
+from symbayes.calculus.measure import Measure, Part
 from symbayes.calculus.pushforward import pushforward
 from symbayes.derivation.display import Given, Plus, Times, value
+from symbayes.derivation.quantities import PosteriorDensity
 from symbayes.derivation.steps import Text, chain, text
 from symbayes.errors import InputError
 from symbayes.methods import notation
@@ -27,10 +28,15 @@ from symbayes.methods.laws import (
     written_density,
     zero_outside,
 )
-from symbayes.methods.likelihood import likelihood
+from symbayes.methods.likelihood import likelihood, page_factors
 from symbayes.methods.prior import is_proper, prior_components, state_prior
 from symbayes.methods.work import Answer, Work, assumptions_of
 from symbayes.model.model import Component
+
+_BY_COMPONENT = (
+    "Each component of the prior is updated on its own, and its weight is multiplied by the density that it gives to "
+    "the data."
+)
 
 
 def posterior(work: Work) -> Answer:
@@ -113,15 +119,19 @@ def _state_kernel(work: Work, components: list[Component], measure: Measure | No
         support = tuple(work.visible(c) for c in measure.support)
     cuts = [c for c in support if not work.facts.given(*model.space).holds(c) or not c.free_symbols <= set(parameters)]
     k = kernel(components[0].density, parameters, work.facts.given(*components[0].support))
-    factors = sorted(k.factors(), key=lambda f: (isinstance(f, sp.exp), f.as_base_exp()[0].is_Add)) + [
-        indicator(both(cuts))
-    ] * bool(cuts)
+    if measure is not None and measure.parts[0].shape == components[0].density and k.shape.has(sp.Eq):
+        k = Kernel(powers=dict.fromkeys(sp.Mul.make_args(components[0].density), sp.S.One))
+    factors = sorted(page_factors(work, k), key=lambda f: (isinstance(f, sp.exp), f.as_base_exp()[0].is_Add))
+    work.memo["open square"] = set(factors) == set(k.factors())
+    factors += [indicator(both(cuts))] * bool(cuts)
     left = notation.posterior_density(model, parameters, parameters)
     shown = Times(*factors) if len(factors) > 1 else sp.Mul(*factors)
     lead = (
         "With this prior,"
         if model.prior is not None and model.prior.kind == "jeffreys"
         else "Multiplying the likelihood by the prior,"
+        if prior_components(work)[0].density.has(*parameters)
+        else "The prior is constant, so"
     )
     work.say(lead, show=chain(left if measure is not None else left.args[0], "propto", shown))
 
@@ -130,27 +140,24 @@ def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kerne
     """Name the family, if there is one, and define the abbreviations."""
     model, variables, part = work.model, measure.variables, measure.parts[0]
     if (named := mixture(measure)) is not None:
-        left = notation.posterior_law(model, targets[0], variables[0])
+        density: sp.Expr | None = PosteriorDensity((targets[0],), (variables[0],))
         if len(measure.parts) > 1:
-            lead = "Each component of the prior is updated on its own, and its weight is multiplied by the density that it gives to the data. So"
-            left = left.args[0]
+            lead, density = _BY_COMPONENT + " So", None
         elif not after_kernel:
             lead = "so" if work.steps[-1].display else "Then"
-        elif measure.law is not None and measure.law.family.name == "Normal":
+        elif measure.law is not None and measure.law.family.square:
+            lead = "so"
+        elif measure.law is not None and measure.law.family.name == "Normal" and work.memo.get("open square"):
             lead = "and completing the square gives"
         else:
             lead = f"which is the kernel of {article(named)} distribution:" if measure.law is not None else "so"
-        work.say(lead, show=chain(left, "~", named, boxed=True))
+        work.say(lead, show=notation.distributed(variables[0], notation.data(model), named, density, boxed=True))
     elif len(measure.parts) == 1 and part.laws:
         lines = []
         for k, (variable, law) in enumerate(part.laws):
             given = [v for v, _ in part.laws[k + 1 :] if law.has(v)]
-            left = (
-                Given([variable], [*given, *notation.data(model)])
-                if given
-                else notation.posterior_law(model, variable, variable)
-            )
-            lines.append(chain(left, "~", law))
+            density = None if given else PosteriorDensity((variable,), (variable,))
+            lines.append(notation.distributed(variable, [*given, *notation.data(model)], law, density))
         independent = not any(isinstance(line.sides[0], Given) for line in lines)
         work.say(
             "which factorises, so the parameters are independent, with" if independent else "which factorises as",
@@ -158,10 +165,7 @@ def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kerne
         )
     elif len(measure.parts) > 1 and part.normaliser is not None:
         shares = Plus(*(Times(p.weight, _named_or_density(work, measure, p)) for p in measure.parts))
-        work.say(
-            "Each component of the prior is updated on its own, and its weight is multiplied by the density that it gives to the data. So the posterior is",
-            show=shares,
-        )
+        work.say(_BY_COMPONENT + " So the posterior is", show=shares)
     elif len(measure.parts) == 1 and part.shape.has(*work.abbreviations):
         left = notation.posterior_density(model, targets, variables)
         cut = [indicator(both(measure.support))] * bool(measure.support)
@@ -182,13 +186,13 @@ def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kerne
         )
 
 
-def _named_or_density(work: Work, measure: Measure, part: object) -> sp.Expr:
-    alone = replace(measure, parts=(replace(part, weight=sp.S.One),))  # type: ignore[type-var]
+def _named_or_density(work: Work, measure: Measure, part: Part) -> sp.Expr:
+    alone = replace(measure, parts=(replace(part, weight=sp.S.One),))
     return mixture(alone) or written_density(work, alone)
 
 
 def article(law: sp.Expr) -> str:
-    """ "a Gamma", "an inverse Gamma", "a normal"."""
+    """The family's name after its article: a Gamma, an inverse Gamma, a normal."""
     name = {"Normal": "normal", "Uniform": "uniform", "StudentT": "Student", "InverseGamma": "inverse Gamma"}
     words = name.get(law.family.name, law.family.name)
     return ("an " if words[0] in "aeioAEIO" else "a ") + words

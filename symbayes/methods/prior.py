@@ -128,7 +128,7 @@ def _state_given(work: Work, prior: Prior, components: list[Component]) -> None:
         )
         if cut:
             work.say("restricted to {}.", both(cut), verified="definition")
-        elif len(laws) == 1 and isinstance(law := prior.written[0], Law):
+        elif len(laws) == 1 and isinstance(law := prior.written[0], Law) and law.density(theta).has(theta):
             support = [both(law.support(theta))] * bool(law.support(theta))
             work.say(
                 "Its density is" if not theta.is_integer else "Its mass function is",
@@ -147,5 +147,5 @@ def _state_given(work: Work, prior: Prior, components: list[Component]) -> None:
     named = written.has(Law, PointMass)
     work.say(lead, show=[chain(density.args[0] if named else density, "=" if exact else "propto", written), *ranges])
     if measure is not None and measure.law is not None:
-        law = chain(Shown(theta, PriorDensity(theta)), "~", probe.visible(measure.law))
+        law = notation.distributed(theta, (), probe.visible(measure.law), PriorDensity(theta))
         work.say("That is, {}.", law, minor=True)

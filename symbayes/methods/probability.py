@@ -4,8 +4,7 @@ import sympy as sp
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import indicator
-from symbayes.algebra.regions import negation
-from symbayes.algebra.symbols import is_inequality, relation
+from symbayes.algebra.symbols import is_inequality, negation, relation
 from symbayes.algebra.tidy import ratio, size
 from symbayes.calculus.measure import Measure
 from symbayes.derivation.display import Frac, Name, Shown, Times, call, value

@@ -1,8 +1,10 @@
 """From an ask to its outcome: run the method, follow the case that the numbers are in, verify, and put them in."""
 
 import logging
+import math
 import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
@@ -13,8 +15,7 @@ from symbayes.algebra.budget import OutOfTime, within
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.evaluate import NoValue, truth
 from symbayes.algebra.polynomials import coefficients
-from symbayes.algebra.regions import negation
-from symbayes.algebra.symbols import is_inequality, margin, restate, symbols_in
+from symbayes.algebra.symbols import is_inequality, margin, negation, restate, symbols_in
 from symbayes.algebra.tidy import tidy
 from symbayes.derivation.display import value
 from symbayes.derivation.outcome import Outcome
@@ -31,7 +32,7 @@ from symbayes.model.model import Model
 from symbayes.verify import Divergent, Inconclusive, Mismatch, Verifier
 
 log = logging.getLogger("symbayes")
-_MOST_CASES = 6
+_MOST_CASES = 8
 _CLOSED_FORM_SHARE = 0.65
 _ONE_AT_A_TIME = threading.RLock()  # SymPy's numerics share one precision
 
@@ -72,9 +73,10 @@ class Solver:
             raise Unknown(f"there is no method for {ask.find}")
         method = getattr(import_module(f"symbayes.methods.{METHODS[ask.find].module}"), ask.find)
         supposed: list[sp.Basic] = []
+        foreseen: list[sp.Basic] = []
         general: tuple[Work, Answer] | None = None
         for _ in range(_MOST_CASES):
-            work = Work(self.model, ask, supposed, cautious)
+            work = Work(self.model, ask, supposed, cautious, foreseen)
             result: Answer | Refusal
             try:
                 self._screen(work)
@@ -95,12 +97,13 @@ class Solver:
             failed = next((c for c in conditions if truth(c, values) is False), None)
             if failed is None:
                 return self._finish(work, result, general)
-            supposed = [*conditions[: conditions.index(failed)], negation(failed)]
+            (supposed if negation(failed) in foreseen else foreseen).append(negation(failed))
             general = general or ((work, result) if isinstance(result, Answer) else None)
         raise Unknown("these numbers fall in none of the cases that were derived")
 
     def verifier(self, model: Model) -> Verifier:
-        return self._verifiers.get(model.prior) or self._verifiers.setdefault(model.prior, Verifier(model))
+        key = (model.prior, model.samples, model.numbers.data, tuple(model.numbers.values.items()))
+        return self._verifiers.get(key) or self._verifiers.setdefault(key, Verifier(model))
 
     def _screen(self, work: Work) -> None:
         """Refuse a likelihood that is no density, and data that it cannot give."""
@@ -123,24 +126,26 @@ class Solver:
             ):
                 mass = self.verifier(model).density_defect(sample)
                 if mass is not None:
-                    how = (
-                        "it is negative in places"
-                        if mass != mass
-                        else f"over {sample.observation} it adds up to {mass:.6g} at some values of the parameters, and not to 1"
-                    )
+                    total = f"over {sample.observation} it adds up to {mass:.6g} at some parameter values, and not to 1"
+                    how = "it is negative in places" if math.isnan(mass) else total
                     return Refusal("not_a_density", f"the likelihood is no density: {how}")
         words = outside_support(model)
         return None if words is None else Refusal("data_outside_support", f"the datum {words}")
 
-    def _verified(self, work: Work) -> tuple[Step, ...]:
+    def _verified(self, work: Work, refused: bool) -> tuple[Step, ...]:
         if not self.verify:
             return tuple(replace(step, verified=step.verified or "unverified") for step in work.steps)
         conditions = [work.written_out(c) for c in (*work.case.supposed, *work.ranges)]
         definitions = {**work.statistics, **work.abbreviations}
-        return self.verifier(work.model).check(tuple(work.steps), tuple(conditions), definitions)
+        verifier = self.verifier(work.model)
+        steps = list(verifier.check(work.steps, conditions, definitions))
+        for k in (k for k, step in enumerate(steps) if refused and step.verified == "unverified"):
+            with suppress(Mismatch):  # no sample may meet a refusal's conditions, and early steps do without them
+                (steps[k],) = verifier.check([work.steps[k]], (), definitions)
+        return tuple(steps)
 
     def _finish(self, work: Work, result: Answer | Refusal, general: tuple[Work, Answer] | None) -> Outcome:
-        work.steps = list(self._verified(work))
+        work.steps = list(self._verified(work, isinstance(result, Refusal)))
         conditions = [work.written_out(c) for c in work.conditions()]
         if isinstance(result, Answer):
             expression = work.written_out(value(result.expression))

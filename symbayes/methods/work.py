@@ -1,8 +1,9 @@
 """The page that a method writes on, with the names and the conditions that it has introduced so far."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NoReturn
 
 import sympy as sp
@@ -10,8 +11,11 @@ import sympy as sp
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import conjuncts, free_name, restate, symbols_in
 from symbayes.algebra.tidy import readable, shortest, tidy
+from symbayes.calculus.integrate import points
+from symbayes.calculus.tables import tabulated
 from symbayes.derivation.display import value
 from symbayes.derivation.outcome import Role
 from symbayes.derivation.steps import Formula, Step, Text, Verified, listed, text
@@ -45,9 +49,16 @@ class Work:
     should then go straight to its definition.
     """
 
-    def __init__(self, model: Model, ask: Ask, supposed: Sequence[sp.Basic] = (), cautious: bool = False) -> None:
+    def __init__(
+        self,
+        model: Model,
+        ask: Ask,
+        supposed: Sequence[sp.Basic] = (),
+        cautious: bool = False,
+        foreseen: Sequence[sp.Basic] = (),
+    ) -> None:
         self.model, self.ask, self.cautious = model, ask, cautious
-        self.case = Case(model.facts)
+        self.case = Case(model.facts, (), foreseen)
         self.case.supposed += supposed
         self.steps: list[Step] = []
         self.topic = ""
@@ -65,6 +76,18 @@ class Work:
     @property
     def facts(self) -> Facts:
         return self.case.facts
+
+    @cached_property
+    def table_ranges(self) -> dict[sp.Symbol, list[sp.Expr]]:
+        """The values of each single observation and each parameter that can take only a few."""
+        model, found = self.model, {}
+        conditions = [*model.space, *(c for sample in model.samples for c in sample.support)]
+        for s in (*(sample.observation for sample in model.samples if sample.size is None), *model.parameters):
+            with suppress(Stuck):
+                own = span([c for c in conditions if c.free_symbols == {s}], s, Case(model.facts))
+                if len(own) == 1 and (values := points(s, own[0])):
+                    found[s] = values
+        return found
 
     def say(
         self,
@@ -168,7 +191,7 @@ class Work:
 
     def neat(self, expression: sp.Basic) -> sp.Basic:
         """The expression as it should stand on the page."""
-        plain = self.visible(tidy(expression, self.facts))
+        plain = self.visible(tidy(tabulated(expression, self.table_ranges), self.facts))
         return plain if plain == expression else shortest(plain, tidy(plain, self.facts))
 
     def written_out(self, expression: sp.Basic) -> sp.Basic:

@@ -21,7 +21,7 @@ class Family:
 
     `positive`, `unit` and `whole` name the parameters that lie in (0, oo), in (0, 1) and among the integers, and
     `ranges` gives any other limits. `forms` maps another keyword to the parameter that it stands for and to the
-    conversion.
+    conversion. A family with a `square` is named on the page by the family that the variable's square belongs to.
     """
 
     name: str
@@ -35,6 +35,7 @@ class Family:
     discrete: bool = False
     forms: Mapping[str, tuple[str, Callable[[sp.Expr], sp.Expr]]] = field(default_factory=dict)
     latex: str = ""
+    square: str = ""
 
 
 def _line(x: sp.Expr, *parameters: sp.Expr) -> tuple[sp.Basic, ...]:
@@ -95,6 +96,9 @@ _TABLE = (
     Family("InverseGamma", ("shape", "scale"),
            lambda x, k, s: Times(Frac(s**k, gamma(k)), Power(x, -k - 1), exp(-s / x)),
            _positive, positive="shape scale", latex=r"\operatorname{InvGamma}"),
+    Family("RootInverseGamma", ("shape", "scale"),
+           lambda x, k, s: Times(Frac(2 * s**k, gamma(k)), Power(x, -2 * k - 1), exp(-s / x**2)),
+           _positive, positive="shape scale", square="InverseGamma"),
     Family("ChiSquared", ("df",), lambda x, k: Frac(Times(x**(k / 2 - 1), exp(-x / 2)), 2**(k / 2) * gamma(k / 2)),
            _positive, positive="df", latex=r"\chi^2"),
     Family("ScaledInverseChiSquared", ("df", "scale"),

@@ -100,7 +100,7 @@ def links(chain: Chain, parameters: tuple[sp.Symbol, ...]) -> list[Link | None]:
             continue
         if sign == "~":
             if left.has(q.Quantity):
-                found.append(_distributed(left, right, parameters))
+                found.append(_distributed(left, right, parameters, chain.variables))
         elif left.has(Law, PointMass) or right.has(Law, PointMass):
             found.append(None)
         elif sign == "propto":
@@ -115,10 +115,14 @@ def _unnormalised(side: sp.Basic) -> sp.Basic:
     return Kernel(*side.args) if isinstance(side, q.PosteriorDensity) else side
 
 
-def _distributed(density: sp.Basic, law: sp.Basic, parameters: tuple[sp.Symbol, ...]) -> Link | None:
+def _distributed(
+    density: sp.Basic, law: sp.Basic, parameters: tuple[sp.Symbol, ...], named: tuple[sp.Symbol, ...]
+) -> Link | None:
     """The claim that the density is that of the law, or of the mixture."""
-    variables = density_variables(density) or (
-        density.args or parameters if isinstance(density, q.PriorDensity) else ()
+    variables = (
+        named
+        or density_variables(density)
+        or (density.args or parameters if isinstance(density, q.PriorDensity) else ())
     )
     variables = variables or tuple(s for s in symbols_in(density) if s not in law.free_symbols)
     if len(variables) != 1 or not law.has(Law, PointMass):

@@ -1,0 +1,21 @@
+"""Formulas by cases in a variable that takes a few values, as plain tables."""
+
+from collections.abc import Mapping
+
+import sympy as sp
+
+from symbayes.algebra.functions import Aggregate
+from symbayes.calculus.integrate import at_point
+
+
+def tabulated(e: sp.Basic, ranges: Mapping[sp.Symbol, list[sp.Expr]]) -> sp.Basic:
+    """The expression with one case for each value of a variable that it tests for equality."""
+    if not isinstance(e, sp.Expr) or e.has(Aggregate, sp.Sum, sp.Integral):
+        return e
+    tested = [t for t in ranges if any(c.has(t) for c in e.atoms(sp.Eq))]
+    if not tested:
+        return e
+    t, *_ = tested
+    rows = [(at_point(e, {t: value}), sp.Eq(t, value, evaluate=False)) for value in ranges[t]]
+    rows = [(tabulated(formula, ranges), where) for formula, where in rows if not formula.has(sp.nan, sp.zoo)]
+    return sp.Piecewise(*rows[:-1], (rows[-1][0], True)) if rows else e
