@@ -4,6 +4,7 @@ import argparse
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,7 +13,7 @@ from typing import Any
 import symbayes
 from symbayes.errors import InputError, SymbayesError
 
-COMMANDS = ("derive", "check")
+COMMANDS = ("derive", "check", "exam", "new")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -38,6 +39,13 @@ def report(error: SymbayesError, as_json: bool) -> int:
         print(json.dumps({"error": str(error)}), flush=True)
     print(f"symbayes: {error}", file=sys.stderr)
     return 2 if isinstance(error, InputError) else 1
+
+
+def seconds(text: str) -> float:
+    """The type of an option that is a time limit."""
+    if not re.fullmatch(r"\d{0,5}\.?\d+", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+    return float(text)
 
 
 def _run(arguments: argparse.Namespace) -> int:

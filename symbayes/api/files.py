@@ -1,0 +1,53 @@
+"""Finding input files, and writing files so that a failed run leaves the old ones as they were."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from symbayes.errors import InputError
+
+
+def inputs(paths: list[Path], suffixes: tuple[str, ...]) -> Iterator[Path]:
+    """The files, with each folder's own in sorted order. There, a name that starts with `_` or `.` is left out."""
+    kinds = " or ".join(suffixes)
+    for path in paths:
+        try:
+            if path.is_dir():
+                files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in suffixes and file.is_file()]
+                if not (files := [file for file in files if not file.name.startswith(("_", "."))]):
+                    raise InputError(f"{path}: the folder has no {kinds} file")
+                yield from files
+                continue
+            path.stat()
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        if path.suffix.lower() not in suffixes:
+            raise InputError(f"{path}: this is not a {kinds} file")
+        yield path
+
+
+def write_files(files: Mapping[Path, str | bytes]) -> None:
+    """Write every file beside its target first, and only then move them all into place. Text is UTF-8."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in files.items():
+            data = content.encode() if isinstance(content, str) else content
+            if path.exists() and not path.is_file():  # a folder fails here, and a device or a pipe cannot be replaced
+                path.write_bytes(data)
+                continue
+            target = path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = drafts[target] = target.with_name(f".{target.name[:100]}.{os.getpid()}.tmp")
+            draft.write_bytes(data)
+            if target.exists():
+                shutil.copymode(target, draft)
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

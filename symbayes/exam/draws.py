@@ -1,0 +1,189 @@
+"""The numbers of one version of a problem: what `[vary]` draws, and the data that go with it."""
+
+import math
+import random
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+
+import sympy as sp
+
+from symbayes.algebra.symbols import exact, symbols_in
+from symbayes.errors import InputError
+from symbayes.exam.simulate import simulate, true_parameters
+from symbayes.model.ask import Ask
+from symbayes.model.build import check_numbers
+from symbayes.model.model import Data, Model, Numbers, Sample
+from symbayes.read.place import PlacedError
+from symbayes.read.problem import Problem
+from symbayes.verify import Divergent, Inconclusive
+
+MOST_SIMULATED = 1000
+
+
+class Unfit(Exception):
+    """A draw that makes no exam question. The message says why, and is the same for draws that fail alike."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A model and its asks with one version's numbers. `drawn` names the values and the columns that were drawn."""
+
+    model: Model
+    asks: tuple[Ask, ...]
+    drawn: frozenset[str] = frozenset()
+
+    @property
+    def key(self) -> object:
+        """Equal for two draws with the same numbers, in whatever order their rows are."""
+        numbers = self.model.numbers
+        rows = [None if data is None else frozenset(data.counts.items()) for data in numbers.data]
+        return frozenset(numbers.values.items()), *rows, *(frozenset(ask.at.items()) for ask in self.asks)
+
+
+class Drawer:
+    """A name in `[vary]` stands for the first of these that fits: the point `at` which an ask is evaluated, the true
+    parameter of simulated data, a column of the data, or a value.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, model = problem, problem.model
+        self.choices = {name: tuple(dict.fromkeys(choices)) for name, choices in problem.vary.items()}
+        self.points = {name for ask in problem.asks for name in ask.at} & set(self.choices)
+        self.varied = set(self.choices) - self.points
+        self.simulated = [sample for sample in model.samples if self._names(sample.size) and self._is_open(sample)]
+
+    def simulate_missing(self) -> None:
+        """Also simulate each sample of known size that has no data, for answers that need some."""
+        model = self.problem.model
+        for sample in model.samples if self.choices else ():
+            sized = sample.size is None or sample.size.name in model.numbers.values
+            drawable = not (sample.proportional or model.functions or sample in self.simulated)
+            if sized and drawable and model.data_of(sample) is None and self._is_open(sample):
+                self.simulated.append(sample)
+
+    def fixed(self) -> Draw:
+        """The problem with only those numbers that every version shares."""
+        model = self.problem.model
+        values = {name: number for name, number in model.numbers.values.items() if name not in self.varied}
+        data = tuple(None if self._changes(sample) else model.data_of(sample) for sample in model.samples)
+        asks = [replace(a, at={k: v for k, v in a.at.items() if k not in self.points}) for a in self.problem.asks]
+        return Draw(model.with_numbers(Numbers(values, data)), tuple(asks))
+
+    def check(self) -> None:
+        """Refuse a `[vary]` that asks for what cannot be drawn."""
+        model = self.problem.model
+        for name in sorted(self._names(*model.parameters)) if not self.simulated else ():
+            raise PlacedError(("vary", name), "a parameter varies only to simulate data, or as the `at` of an ask")
+        for sample in model.samples:
+            if sample.size is not None and (name := sample.observation.name) in self.varied:
+                raise PlacedError(("vary", name), f"to get new data, list the sample size: {sample.size} = [5, 6]")
+            if sample in self.simulated:
+                self._check_simulated(sample)
+            elif sample.size is not None and model.data_of(sample) is not None and self._changes(sample):
+                name = min(self._names(sample.size, *sample.covariates, *self._summaries(sample)))
+                raise PlacedError(
+                    ("vary", name), "the data fix this number; leave the data out, or vary the size alone"
+                )
+
+    def _check_simulated(self, sample: Sample) -> None:
+        model = self.problem.model
+        if sample.proportional or model.functions:
+            raise PlacedError(("vary",), "data can be simulated only from a likelihood that is a fully stated density")
+        if sample.size is not None and max(self.choices.get(sample.size.name, [0])) > MOST_SIMULATED:
+            raise PlacedError(("vary", sample.size.name), f"a simulated sample has at most {MOST_SIMULATED:,} rows")
+        known = {*self.varied, *model.numbers.values, sample.observation.name, *map(str, model.parameters)}
+        known |= set(data.columns) if (data := model.data_of(sample)) is not None else set()
+        prior = model.prior.written if model.prior is not None else ()
+        for symbol in symbols_in(sample.density, *sample.support, *model.space, *prior, *sample.covariates):
+            if symbol.name not in known:
+                raise PlacedError(("vary",), f"to simulate data, {symbol} needs a number in [values] or [vary]")
+
+    def choose(self, rng: random.Random) -> Iterator[dict[str, sp.Expr]]:
+        """Choices from `[vary]`. Unless data are simulated, each comes once and they run out."""
+        covariates = {c.name for sample in self.simulated if sample.size is not None for c in sample.covariates}
+        lists = {name: choices for name, choices in sorted(self.choices.items()) if name not in covariates}
+        total = math.prod(map(len, lists.values()))
+        moved: dict[int, int] = {}
+        for k in count() if self.simulated else range(total):
+            left = total - k % total
+            moved = {} if left == total else moved
+            pick = rng.getrandbits(total.bit_length() + 32) % left  # a shuffle that stores only what it has moved
+            index, moved[pick] = moved.get(pick, pick), moved.get(left - 1, left - 1)
+            chosen = {}
+            for name, choices in lists.items():
+                index, place = divmod(index, len(choices))
+                chosen[name] = choices[place]
+            yield chosen
+
+    def draw(self, chosen: Mapping[str, sp.Expr], rng: random.Random) -> Draw:
+        """The version with these choices. Raises `Unfit`."""
+        model = self.problem.model
+        asks = [replace(a, at={k: chosen.get(k, v) for k, v in a.at.items()}) for a in self.problem.asks]
+        values = {**model.numbers.values, **{name: v for name, v in chosen.items() if name in self.varied}}
+        _require_possible(model.with_numbers(Numbers(values)))
+        given = {symbol: values[name] for name, symbol in model.symbols.items() if name in values}
+        try:
+            truth = true_parameters(model, given, rng) if self.simulated else given
+            data = tuple(self._data(sample, truth, rng) for sample in model.samples)
+        except (Inconclusive, Divergent):
+            raise Unfit("no data could be simulated") from None
+        filled = {name for rows in data if rows is not None for name in rows.columns}
+        hidden = filled | ({p.name for p in model.parameters} if self.simulated else set())
+        model = model.with_numbers(Numbers({name: v for name, v in values.items() if name not in hidden}, data))
+        _require_possible(model)
+        observed = {column.name for sample in self.simulated for column in sample.columns}
+        return Draw(model, tuple(asks), frozenset({*self.choices, *observed}))
+
+    def _data(self, sample: Sample, truth: dict[sp.Symbol, sp.Expr], rng: random.Random) -> Data | None:
+        own = self.problem.model.data_of(sample)
+        if sample in self.simulated:
+            if (size := int(truth[sample.size]) if sample.size is not None else 1) > MOST_SIMULATED:
+                raise Unfit(f"a simulated sample has at most {MOST_SIMULATED:,} rows")
+            rows = [self._covariates(sample, truth, own, k, rng) for k in range(size)]
+            return simulate(sample, truth, rows, own, rng)
+        if sample.size is None and self._names(*sample.columns):
+            typed = {} if own is None else {name: column[:1] for name, column in own.columns.items()}
+            columns = typed | {column.name: [truth[column]] for column in sample.columns if column in truth}
+            return (
+                Data({c.name: columns[c.name] for c in sample.columns}) if len(columns) == len(sample.columns) else None
+            )
+        return own
+
+    def _covariates(
+        self, sample: Sample, truth: Mapping[sp.Symbol, sp.Expr], own: Data | None, k: int, rng: random.Random
+    ) -> dict[sp.Symbol, sp.Expr]:
+        """Row k: each covariate from its list in `[vary]`, from its value, or from the author's rows in turn."""
+        row = {}
+        for covariate in sample.covariates:
+            if sample.size is not None and covariate.name in self.varied:
+                choices = self.choices[covariate.name]
+                row[covariate] = choices[int(rng.random() * len(choices))]
+            elif covariate in truth or own is None:
+                row[covariate] = truth[covariate]
+            else:
+                column = own.columns[covariate.name]
+                row[covariate] = exact(column[k % len(column)])
+        return row
+
+    def _names(self, *symbols: sp.Symbol | None) -> set[str]:
+        """The names of those of the symbols that vary."""
+        return {symbol.name for symbol in symbols if symbol is not None} & self.varied
+
+    def _summaries(self, sample: Sample) -> list[sp.Symbol]:
+        return [name for name, meaning in self.problem.model.lets.items() if meaning.has(sample.observation)]
+
+    def _is_open(self, sample: Sample) -> bool:
+        """Whether no number stands in for the sample's data."""
+        given = {*self.varied, *self.problem.model.numbers.values}
+        return not given & {symbol.name for symbol in (sample.observation, *self._summaries(sample))}
+
+    def _changes(self, sample: Sample) -> bool:
+        return bool(self._names(sample.size, *sample.columns, *self._summaries(sample)))
+
+
+def _require_possible(model: Model) -> None:
+    try:
+        check_numbers(model)
+    except InputError as error:
+        raise Unfit(str(error).removeprefix("values: ").partition(", but")[0] + ", which they do not meet") from None

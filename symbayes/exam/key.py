@@ -1,0 +1,74 @@
+"""The answer key: one row for each part of each paper."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import mpmath
+import sympy as sp
+
+from symbayes.derivation.steps import Chain
+from symbayes.exam.hand import numbers_in
+from symbayes.exam.versions import Part, Question
+from symbayes.render.escape import printable
+from symbayes.render.syntax import source
+
+COLUMNS = ("variant", "question", "part", "title", "name", "find", "marks", "value", "exact", "formula", "numbers")
+_DIGITS = 10
+
+
+def key_csv(papers: Sequence[Sequence[Question]]) -> str:
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for variant, questions in enumerate(papers, 1):
+        for number, question in enumerate(questions, 1):
+            for part in question.parts:
+                formula = "" if part.outcome.expression is None else source(part.outcome.expression)
+                labels = map(_text, (question.title, part.ask.name or "", part.ask.find))
+                answers = map(_formula, (_exact(part), formula))
+                numbers = _text(_numbers(question, part))
+                writer.writerow(
+                    [variant, number, part.letter, *labels, part.marks, _value(part.outcome.value), *answers, numbers]
+                )
+    return out.getvalue()
+
+
+def decimal(number: Any, digits: int = _DIGITS) -> str:
+    return f"{number:.{digits}g}" if isinstance(number, float | int) else mpmath.nstr(number, digits)
+
+
+def _value(answer: Any) -> str:
+    if isinstance(answer, list | tuple):
+        return f"[{', '.join(map(_value, answer))}]"
+    return decimal(answer) if numbers_in(answer) else "" if answer is None else str(answer).lower()
+
+
+def _exact(part: Part) -> str:
+    """The answer with the numbers in and nothing rounded, where the solution gives it."""
+    first = next((step for step in part.steps if step.topic == "numbers"), None)
+    lines = [line for line in first.display if isinstance(line, Chain)] if first else []
+    sides = [line.sides[1] for line in lines if line.signs[:1] in (("=",), (":=",), ("~",))]
+    return "; ".join(source(side) for side in sides)
+
+
+def _numbers(question: Question, part: Part) -> str:
+    numbers = question.model.numbers
+    given = [f"{name} = {sp.sstr(number)}" for name, number in {**numbers.values, **part.ask.at}.items()]
+    for data in (data for data in numbers.data if data is not None and data.frequency is None and data.size <= 1000):
+        given += [f"{name} = {_value([float(x) for x in column])}" for name, column in data.columns.items()]
+    return "; ".join(given)
+
+
+def _text(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula, unless a quotation mark comes first."""
+    text = printable(text).strip()
+    return "'" + text if re.match("[-=+@＝＋－＠]", text) else text
+
+
+def _formula(formula: str) -> str:
+    """In brackets where a spreadsheet would take it for a formula of its own or, as with 12/5, for a date."""
+    is_number = re.fullmatch(r"-?[\d.]+", formula)
+    return f"({formula})" if not is_number and re.match(r"-|\d+/\d+$", formula) else formula

@@ -1,0 +1,142 @@
+"""A question bank in Moodle's XML format. Each part is a category that holds its versions."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from symbayes.derivation.steps import Table
+from symbayes.exam.hand import numbers_in
+from symbayes.exam.key import decimal
+from symbayes.exam.passages import Typesetter
+from symbayes.exam.versions import Part, Question
+from symbayes.render.arrange import Arranger
+from symbayes.render.escape import printable
+from symbayes.render.pages import Page
+
+_MOST_FIELDS = 4
+_LONGEST_NAME = 200
+_SMALLEST_TOLERANCE = 1e-12
+
+
+def _legal(text: str) -> str:
+    """The text without the characters that XML cannot hold."""
+    return re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", printable(text))
+
+
+class HtmlPage(Page):
+    """Mathematics stands between the delimiters of Moodle's MathJax filter."""
+
+    def words(self, text: str) -> str:
+        """A backslash or a dollar sign sits in a span, where it can start no formula."""
+        return re.sub(r"[\\$]", r"<span>\g<0></span>", html.escape(_legal(text), quote=False))
+
+    def inline(self, latex: str) -> str:
+        return rf"\({html.escape(_legal(latex), quote=False)}\)"
+
+    def displayed(self, latex: str) -> str:
+        return rf"\[{html.escape(_legal(latex), quote=False)}\]"
+
+    def aside(self, text: str) -> str:
+        return f"<em>{text}</em>"
+
+    def table(self, at: Arranger, table: Table) -> str:
+        rows = ("".join(f"<td>{self.cell(at, cell)}</td>" for cell in row) for row in (table.header, *table.rows))
+        return '<table class="generaltable">' + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+
+    def paragraph(self, parts: Sequence[str]) -> str:
+        return " ".join(parts)
+
+
+def moodle_xml(title: str, pools: Sequence[Sequence[Question]], tolerance: float) -> str:
+    """A number is a numerical question, a verdict is true or false, and a formula is an essay for a person to mark."""
+    quiz, setter = Element("quiz"), Typesetter(HtmlPage())
+    for number, pool in enumerate(pools, 1):
+        for k, first in enumerate(pool[0].parts):
+            groups: dict[str, list[Element]] = {}
+            for version, question in enumerate(pool, 1):
+                name = f"{number}({first.letter}), version {version}" + f": {question.title}" * bool(question.title)
+                for field, element in _questions(setter, name, question, question.parts[k], tolerance):
+                    groups.setdefault(field, []).append(element)
+            for field, elements in groups.items():
+                names = [title, f"Question {number}", f"Part ({first.letter})" + f", {field}" * bool(field)]
+                category = SubElement(SubElement(quiz, "question", type="category"), "category")
+                SubElement(category, "text").text = "/".join(["$course$", "top", *map(_category, names)])
+                quiz.extend(elements)
+    indent(quiz)
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(quiz, encoding="unicode") + "\n"
+
+
+def _plain(name: str) -> str:
+    """Moodle strips what looks like a tag from a name."""
+    return _legal(name).strip()[:_LONGEST_NAME].replace("<", "\N{FULLWIDTH LESS-THAN SIGN}")
+
+
+def _category(name: str) -> str:
+    """A slash is doubled, and must not touch the slashes of the path."""
+    return re.sub("^/|/$", r" \g<0> ", _plain(name) or "Exam").replace("/", "//")
+
+
+def _fields(part: Part) -> list[str]:
+    """What to call each number of the answer."""
+    count = len(numbers_in(part.outcome.value))
+    if count == 1:
+        return [""]
+    if part.ask.find == "credible_interval" and count == 2:
+        return ["lower end", "upper end"]
+    kind = "end point" if part.ask.find == "credible_interval" else "component"
+    return [f"{kind} {k} of {count}" for k in range(1, count + 1)] if count <= _MOST_FIELDS else []
+
+
+def _questions(
+    setter: Typesetter, name: str, question: Question, part: Part, tolerance: float
+) -> Iterator[tuple[str, Element]]:
+    asked = _html([*setter.passage(question.stem, question), *setter.passage(part.task, question, part)])
+    feedback = _html(setter.passage(part.steps, question, part))
+    answer, fields = part.outcome.value, _fields(part)
+    for field, number in zip(fields, numbers_in(answer)):
+        entry = f"Enter the {field or 'answer'} as a decimal, to four significant figures."
+        element = _question(
+            "numerical",
+            f"{name}" + f" ({field})" * bool(field),
+            asked + _html([entry]),
+            feedback,
+            part.marks / len(fields),
+        )
+        margin = max(tolerance * abs(number), _SMALLEST_TOLERANCE * (number == 0))
+        SubElement(_answer(element, decimal(number), True), "tolerance").text = decimal(margin, 4)
+        yield field, element
+    if isinstance(answer, bool):
+        element = _question("truefalse", name, asked + _html(["Answer True if it is so."]), feedback, part.marks)
+        _answer(element, "true", answer)
+        _answer(element, "false", not answer)
+        yield "", element
+    elif not fields:
+        element = _question("essay", name, asked, feedback, part.marks)
+        SubElement(element, "responseformat").text = "editor"
+        _formatted(element, "graderinfo", feedback)
+        yield "", element
+
+
+def _html(paragraphs: Sequence[str]) -> str:
+    return "".join(f"<div>{text}</div>" if "<table" in text else f"<p>{text}</p>" for text in paragraphs)
+
+
+def _question(kind: str, name: str, asked: str, feedback: str, marks: float) -> Element:
+    element = Element("question", type=kind)
+    SubElement(SubElement(element, "name"), "text").text = _plain(name)
+    _formatted(element, "questiontext", asked)
+    _formatted(element, "generalfeedback", feedback)
+    SubElement(element, "defaultgrade").text = decimal(marks, 7)
+    return element
+
+
+def _formatted(parent: Element, tag: str, content: str) -> None:
+    SubElement(SubElement(parent, tag, format="html"), "text").text = content
+
+
+def _answer(element: Element, content: str, right: bool) -> Element:
+    answer = SubElement(element, "answer", fraction="100" if right else "0")
+    SubElement(answer, "text").text = content
+    _formatted(answer, "feedback", "")
+    return answer

@@ -1,0 +1,239 @@
+"""The opening of a question: the model in words."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import SampleMean, SampleSum, indicator
+from symbayes.algebra.regions import span
+from symbayes.algebra.symbols import both, conjuncts, relation, symbols_in
+from symbayes.derivation.display import Given, Indexed, Name, Random, call, value
+from symbayes.derivation.steps import Chain, Formula, Step, Text, chain, listed, text
+from symbayes.errors import Refusal
+from symbayes.methods.likelihood import state_sampling
+from symbayes.methods.prior import state_prior
+from symbayes.methods.work import Work
+from symbayes.model.ask import Ask
+from symbayes.model.distributions import Law, PointMass
+from symbayes.model.model import Model, Sample
+from symbayes.render.narrative import continues
+
+
+def say(template: str, *parts: str | Formula | Text, show: Formula | list[Formula] | None = None) -> Step:
+    display = () if show is None else tuple(show) if isinstance(show, list) else (show,)
+    return Step(text(template, *parts), display)
+
+
+def model_in_words(model: Model) -> list[Step]:
+    steps = [step for k, sample in enumerate(model.samples) for step in _sampling(model, sample, k)]
+    if model.functions:
+        names = listed([Name("#1", sp.Symbol(name)) for name in model.functions])
+        steps.append(say("Assume whatever regularity you need of {}.", names))
+    steps += _prior(model)
+    written = [*(sample.written for sample in model.samples), *(model.prior.written if model.prior else ())]
+    if any(entry.has(PointMass) for entry in written):
+        steps.append(say("Here {} puts all its probability at {}.", PointMass(Name("c")), Name("c")))
+    return with_commas(steps)
+
+
+def with_commas(steps: list[Step]) -> list[Step]:
+    """A comma wherever one step's line of text runs on into the next."""
+    runs_on = [not step.display and continues(after) for step, after in zip(steps, steps[1:])]
+    return [replace(step, text=(*step.text, ",")) if comma else step for step, comma in zip(steps, [*runs_on, False])]
+
+
+def restatement(model: Model) -> list[Step]:
+    """The steps with which a derivation repeats the model. Naming the family of a prior is part of the answer."""
+    work = Work(model, Ask("posterior"))
+    state_sampling(work)
+    if model.prior is not None and model.prior.kind != "jeffreys":
+        try:
+            state_prior(work)
+        except (Refusal, Stuck):
+            return []
+    named = model.prior is not None and any(entry.has(Law) for entry in model.prior.written)
+    return [step for step in work.steps if named or not any("~" in c.signs for c in step.chains() if step.minor)]
+
+
+def definitions(model: Model, names: list[sp.Symbol]) -> list[Chain]:
+    def opened(meaning: sp.Expr) -> sp.Expr:
+        size = model.sample_of(meaning).count if model.samples else sp.S.One
+        return SampleSum(*meaning.args) / size if isinstance(meaning, SampleMean) else meaning
+
+    return [chain(name, ":=", opened(model.lets[name])) for name in names]
+
+
+def assumptions(model: Model, numbered: set[str]) -> list[Step]:
+    """What is known of the model's constants that get no number."""
+    roles = {symbol: role for symbol, role in model.roles.items() if role in ("known", "hyperparameter", "size")}
+    unknown = [symbol for symbol in roles if symbol.name not in numbered]
+    needed = [c for c in model.known if c.has(*unknown) and set(symbols_in(c)) <= set(roles)]
+    sized = Facts().given(*(relation(symbol, ">=", 1) for symbol, role in roles.items() if role == "size"))
+    needed = [c for c in needed if not (all(roles[s] == "size" for s in symbols_in(c)) and sized.holds(c))]
+    steps = [say("Assume that {}.", both(needed))] if needed else []
+    if whole := [symbol for symbol in unknown if symbol.is_integer and roles[symbol] != "size"]:
+        steps.append(say("Here {} " + ("is an integer." if len(whole) == 1 else "are integers."), listed(whole)))
+    return steps
+
+
+def range_of(model: Model, variable: sp.Symbol, conditions: tuple[sp.Basic, ...]) -> list[Formula]:
+    """Where a variable lives, to stand beside a formula: `x = 0, 1, ...` for whole numbers."""
+    if not variable.is_integer:
+        return [both(conditions)] if conditions else []
+    try:
+        (interval,) = span(
+            conditions, variable, Case(model.facts.given(*(c for c in model.space if not c.has(variable))))
+        )
+    except (Stuck, ValueError):
+        interval = None
+    if interval is None or interval.low == -sp.oo:
+        return [*[both(conditions)] * bool(conditions), sp.Contains(variable, sp.S.Integers, evaluate=False)]
+    low, high = interval.low, interval.high
+    if (high - low).is_Integer and high - low < 4:
+        members = [low + k for k in range(high - low + 1)]
+        template = ",".join(f"#{k + 2}" for k in range(len(members)))
+    else:
+        members = [low, low + 1, *[high] * (high != sp.oo)]
+        template = r"#2,#3,\ldots" + ",#4" * (high != sp.oo)
+    return [Name(r"#1\in\{" + template + r"\}", variable, *members)]
+
+
+def density_word(variable: sp.Symbol) -> str:
+    return "mass function" if variable.is_integer else "density"
+
+
+def _sampling(model: Model, sample: Sample, number: int) -> list[Step]:
+    x, written = sample.observation, sample.written
+    data = model.data_of(sample)
+    units = sample.size is None and data is not None and data.size > 1
+    rows = {column: Indexed(column, Name("i")) for column in sample.columns if sample.covariates and sample.size}
+    one = Random(x) if sample.size is None else Indexed(Random(x), Name("i"))
+    every = Name(r"#1,\ldots,#2", Indexed(Random(x), 1), Indexed(Random(x), sample.count))
+    parameters = [p for p in model.parameters if sp.Tuple(sample.density, *sample.support).has(p)]
+    lead = text("Independently of these, let" if number else "Let")
+    if model.prior is not None and parameters:
+        lead = text("Independently of these, and given {}, let" if number else "Given {}, let", listed(parameters))
+    if units:
+        lead = text(
+            "Each of {} independent units has its own {}. For one unit, let", f"{data.size}", listed(parameters)
+        )  # type: ignore[union-attr]
+    head = call("p" if "f" in (*model.symbols, *model.functions) else "f", x, given=parameters).xreplace(rows)
+    if sample.proportional:
+        who = one if sample.size is None else every
+        steps = [
+            say(
+                "{} {} be observed. Each contributes to the likelihood the factor",
+                lead,
+                who,
+                show=written.xreplace(rows),
+            )
+        ]
+    elif value(written).has(Law, PointMass):
+        who = text("") if sample.size is None else text("{} be independent, with ", every)
+        steps = [say("{} {}{}", lead, who, chain(one, "~", written.xreplace(rows)))]
+        steps += _parameterisation(model, written, x, head, rows) if isinstance(written, Law) else []
+    else:
+        ranges = [part.xreplace(rows) for part in range_of(model, x, sample.support)]  # type: ignore[union-attr]
+        ranges = ranges if x.is_integer or not written.has(indicator) else []
+        who = text("{} have", one) if sample.size is None else text("{} be independent, each with", every)
+        steps = [
+            say("{} {} the {}", lead, who, density_word(x), show=[chain(head, ":=", written.xreplace(rows)), *ranges])
+        ]
+    if sample.covariates:
+        known = listed([rows.get(c, c) for c in sample.covariates])
+        steps.append(say("The values of {} are known.", known))
+    if number == len(model.samples) - 1 and model.prior is None and (space := _space(model)):
+        steps.append(
+            say(
+                "The unknown parameter satisfies {}."
+                if len(model.parameters) == 1
+                else "The unknown parameters satisfy {}.",
+                listed(space),
+            )
+        )
+    return steps
+
+
+def _space(model: Model) -> list[Formula]:
+    whole = [p for p in model.parameters if p.is_integer]
+    parts = [part for p in whole for part in range_of(model, p, conjuncts(*(c for c in model.space if c.has(p))))]
+    rest = [c for c in model.space if not c.has(*whole)]
+    return parts + [both(rest)] * bool(rest)
+
+
+def _parameterisation(
+    model: Model, law: Law, x: sp.Symbol, head: sp.Expr, rows: dict[sp.Basic, sp.Basic]
+) -> list[Step]:
+    """Goes on from the law with its density, since books differ over the parameters of most families."""
+    if law.family.name == "Normal":
+        return [say("where the second argument is the variance.")]
+    if law.family.name in ("Bernoulli", "Binomial", "Poisson", "Uniform"):
+        return []
+    formulas = [chain(head, ":=", law.written(x).xreplace(rows))]
+    ranges = [part.xreplace(rows) for part in range_of(model, x, law.support(x))]  # type: ignore[union-attr]
+    return [say("which has the {}", density_word(x), show=[*formulas, *ranges])]
+
+
+def _prior(model: Model) -> list[Step]:
+    prior, parameters = model.prior, model.parameters
+    if prior is None:
+        return []
+    space = _space(model)
+    if prior.kind == "jeffreys":
+        where = text(", where {}", listed(space)) if space else ()
+        return [say("Take the Jeffreys prior for {}{}.", listed(list(parameters)), where)]
+    data = [Name("x")] if prior.kind == "posterior" else []
+    stage = "posterior" if data else "prior"
+    if prior.written and all(value(entry).has(Law, PointMass) for entry in prior.written):
+        return _named_prior(model, stage, data)
+    density = call(r"\pi", *parameters, given=data)
+    written = sp.Mul(*prior.written) if len(prior.written) != 1 else prior.written[0]
+    word = density_word(parameters[0]) if len({bool(p.is_integer) for p in parameters}) == 1 else "density"
+    lead = "Take the flat prior" if prior.kind == "flat" else f"The {stage} has the {word}"
+    return [say(lead, show=[chain(density, "propto", written), *space])]
+
+
+def _named_prior(model: Model, stage: str, data: list[sp.Basic]) -> list[Step]:
+    assert model.prior is not None
+    laws, components = [], model.prior.components
+    for parameter, entry in zip(model.parameters, model.prior.written):
+        given = [p for p in model.parameters if p != parameter and entry.has(p)] + data
+        laws.append(chain(Given([parameter], given) if given else parameter, "~", entry))
+    facts = model.facts.given(*components[0].support)
+    cut = [c for c in model.space if len(components) == 1 and not facts.holds(c)]
+    if len(laws) > 1:
+        independent = not any(entry.has(*model.parameters) for entry in model.prior.written)
+        steps = [
+            say(
+                f"Under the {stage}" + (" the parameters are independent, with" if independent else ","),
+                show=list(laws),
+            )
+        ]
+    else:
+        steps = [say(f"The {stage} is {{}}", laws[0])]
+    entry, theta = model.prior.written[0], model.parameters[0]
+    if cut:
+        steps.append(say("restricted to {}.", both(cut)))
+    elif len(laws) == 1 and isinstance(entry, Law):
+        return steps + _parameterisation(model, entry, theta, call(r"\pi", theta, given=data), {})
+    return steps + parameter_names([law for entry in model.prior.written for law in laws_in(entry)])
+
+
+def laws_in(formula: sp.Basic) -> list[Law]:
+    return [part for part in sp.preorder_traversal(formula) if isinstance(part, Law)]
+
+
+def parameter_names(laws: list[Law]) -> list[Step]:
+    """Say what the arguments of the families mean, where the record has words for them."""
+    steps = []
+    for family in {law.family.name: law.family for law in laws}.values():
+        words = [
+            {"df": "degrees of freedom", "low": "lower end", "high": "upper end"}.get(p, p) for p in family.parameters
+        ]
+        if all(len(word) > 1 for word in words) and family.name not in ("Poisson", "Uniform", "DiscreteUniform"):
+            head = Name(family.latex or rf"\operatorname{{{family.name}}}")
+            verb = "argument of {} is" if len(words) == 1 else "arguments of {} are"
+            steps.append(replace(say(f"The {verb} the {{}}.", head, listed([(word,) for word in words])), minor=True))
+    return steps

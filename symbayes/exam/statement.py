@@ -1,0 +1,188 @@
+"""A question as the paper states it: the model or the author's text, the numbers, and the task of each part."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.symbols import exact, symbols_in
+from symbayes.derivation.outcome import Outcome
+from symbayes.derivation.steps import Chain, Step, Table, chain, listed
+from symbayes.errors import InputError
+from symbayes.exam.authors import Filler, Prose
+from symbayes.exam.draws import Draw
+from symbayes.exam.hand import digits, typed
+from symbayes.exam.prompts import evaluation, limits_on, prompt, symbols_of
+from symbayes.exam.setting import assumptions, definitions, model_in_words, say
+from symbayes.model.ask import Ask
+from symbayes.model.model import Data, Numbers, Sample
+from symbayes.model.statistics import valuation
+from symbayes.read.place import place
+from symbayes.read.problem import Problem
+from symbayes.render.latex import formula_latex
+
+Passage = tuple[Step | Prose, ...]
+MOST_LISTED = 20
+MOST_PRINTED = 300
+_STATISTIC_DIGITS = 7
+
+
+class Statement:
+    """Words one version of a problem, and keeps count of the numbers that the candidate has been told."""
+
+    def __init__(self, problem: Problem, draw: Draw, outcomes: Sequence[Outcome]) -> None:
+        self.problem, self.draw, self.outcomes, self.model = problem, draw, outcomes, draw.model
+        self.values = {s.name: v for s, v in valuation(draw.model, draw.model.numbers, {}).items() if s.is_Symbol}
+        self.values = {**draw.model.numbers.values, **self.values}
+        self.told: set[str] = set()
+        self.defined: set[sp.Symbol] = set()
+
+    def stem(self) -> Passage:
+        model, own = self.model, self.problem.question
+        constants = [s for s, role in model.roles.items() if role in ("size", "known", "hyperparameter")]
+        summaries = [s for s in model.symbols.values() if s.name in model.numbers.values and self._is_of_data(s)]
+        if own is not None:
+            with place("question"):
+                passage: list[Step | Prose] = [*self._filled(own, None)]
+            wanted = [s for s in (*constants, *summaries) if s.name in self.draw.drawn]
+            samples = [s for s in model.samples if self.draw.drawn & {c.name for c in s.columns}]
+        else:
+            named = [name for name in model.lets if name.name in self.problem.table.get("let", {})]
+            passage = [*model_in_words(model), *assumptions(model, set(self.values)), *self._define(named)]
+            wanted, samples = [*constants, *summaries], list(model.samples)
+        data = [step for sample in samples for step in self._data(sample)]
+        return (*passage, *self._numbers(wanted), *data)
+
+    def task(self, number: int) -> Passage:
+        """Each part states its own constants, so that it needs nothing but the stem."""
+        told, defined = self.told, self.defined
+        self.told, self.defined = told - set(self.draw.asks[number].at), set(defined)
+        passage = self._task(number)
+        self.told, self.defined = told, defined
+        return passage
+
+    def _task(self, number: int) -> Passage:
+        model, ask = self.model, self.draw.asks[number]
+        mentioned = symbols_of(model, ask)
+        actions = [s for s, role in self.outcomes[number].roles.items() if role == "action"]
+        constants = [s for s in mentioned if s not in (*model.roles, *model.lets, *actions) and s.name not in ask.at]
+        points = {p.name: self.values[p.name] for p in model.parameters if self._is_a_point(p, number)}
+        ask = replace(ask, at={**points, **ask.at})
+        if ask.question is not None:
+            with place("ask", number + 1, "question"):
+                passage = self._filled(ask.question, ask)
+            where = evaluation(model, ask, [name for name in ask.at if name in self.problem.vary.keys() - self.told])
+            return (*passage, *self._numbers([s for s in constants if s.name in self.draw.drawn]), *where)
+        return (
+            *prompt(model, ask, self.outcomes[number]),
+            *self._define([s for s in mentioned if s in model.lets], "Here"),
+            *limits_on(model, [s for s in constants if s.name not in self.values]),
+            *self._numbers(constants),
+            *evaluation(model, ask, list(ask.at)),
+        )
+
+    def _is_of_data(self, symbol: sp.Symbol) -> bool:
+        return self.model.roles.get(symbol) in ("observation", "covariate") or self.model.lets.get(symbol, symbol).has(
+            Aggregate
+        )
+
+    def _is_a_point(self, parameter: sp.Symbol, number: int) -> bool:
+        """Whether a value given to a parameter says where to evaluate this answer."""
+        answer = self.outcomes[number].expression
+        return parameter.name in self.values and answer is not None and parameter in answer.free_symbols
+
+    def _filled(self, prose: str, ask: Ask | None) -> list[Prose]:
+        numbers = {name: [number] for name, number in self.values.items()}
+        for sample in self.model.samples:
+            if (data := self.model.data_of(sample)) is not None and data.size <= MOST_PRINTED:
+                rows = _rows(data)
+                numbers |= {name: [row[k] for row in rows] for k, name in enumerate(data.columns)}
+        alone = self.model.samples[0].observation.name if len(self.model.samples) == 1 else ""
+        if alone in numbers:
+            numbers.setdefault("data", numbers[alone])
+        numbers |= {name: [number] for name, number in (ask.at if ask else {}).items()}
+        filler = Filler(
+            numbers, [*self.model.symbols, "data"], lambda number: formula_latex(_shown(number), inline=True)
+        )
+        paragraphs = filler.paragraphs(prose)
+        self.told |= {alone if name == "data" else name for name in filler.filled}
+        return paragraphs
+
+    def _define(self, names: list[sp.Symbol], lead: str = "Write") -> list[Step]:
+        fresh = [name for name in names if name not in self.defined]
+        self.defined.update(fresh)
+        return [say(lead + " {}.", listed(list(definitions(self.model, fresh))))] if fresh else []
+
+    def _numbers(self, symbols: list[sp.Symbol]) -> list[Step]:
+        fresh = [s for s in symbols if s.name in self.values and s.name not in self.told]
+        self.told.update(symbol.name for symbol in fresh)
+        steps = self._define([symbol for symbol in fresh if symbol in self.model.lets])
+        equations = [_equation(symbol, self.values[symbol.name]) for symbol in fresh]
+        return [*steps, say("Take {}.", listed(list(equations)))] if fresh else []
+
+    def _data(self, sample: Sample) -> list[Step]:
+        """The rows, or the statistics of a sample too long to add up by hand."""
+        model, data = self.model, self.model.data_of(sample)
+        if data is None or {column.name for column in sample.columns} <= self.told:
+            return []
+        statistics = self._sufficient(sample)
+        known = Numbers({name: number for name, number in self.values.items() if name in self.told})
+        if statistics and set(statistics) <= set(valuation(model, known, statistics)):
+            return []
+        self.told.update(column.name for column in sample.columns)
+        if statistics and data.size > MOST_LISTED:
+            values = valuation(model, model.numbers, statistics)
+            lines = [_equation(name, values[name], meaning) for name, meaning in statistics.items()]
+            return [say("The data give", show=list(lines))]
+        if len(data.counts) > MOST_PRINTED:
+            raise InputError(f"data: a paper prints at most {MOST_PRINTED} different rows")
+        return [_listing(sample, data, [model.symbols[name] for name in data.columns])]
+
+    def _sufficient(self, sample: Sample) -> dict[sp.Symbol, sp.Expr]:
+        """The statistics of the sample from which all the answers follow; none if some answer needs the rows."""
+        found: dict[sp.Symbol, sp.Expr] = {}
+        for outcome in self.outcomes:
+            if sample.size is None or outcome.expression is None or outcome.expression.has(Aggregate):
+                return {}
+            used = symbols_in(outcome.expression) if outcome.status == "closed_form" else list(outcome.statistics)
+            for name in (name for name in outcome.statistics if name in used):
+                meaning = outcome.statistics[name]
+                if meaning.has(*sample.columns) and found.setdefault(name, meaning) != meaning:
+                    return {}
+        return found
+
+
+def _rows(data: Data) -> list[list[sp.Expr]]:
+    times = [1] * data.size if data.frequency is None else data.frequency
+    return [list(map(exact, row)) for row, k in zip(zip(*data.columns.values()), times) for _ in range(int(k))]
+
+
+def _shown(number: sp.Expr) -> sp.Expr:
+    """The number as typed, or rounded if it is a long one that came from the data."""
+    is_long = number.is_Float or number.is_Rational and digits(number) is None and number.q > 1000
+    return sp.Float(number, _STATISTIC_DIGITS) if is_long else typed(number)
+
+
+def _equation(symbol: sp.Symbol, number: sp.Expr, meaning: sp.Expr | None = None) -> Chain:
+    shown = _shown(number)
+    sign = ":=" if exact(shown) == number else "approx"
+    return chain(symbol, *([] if meaning is None else [":=", meaning]), sign, shown)
+
+
+def _listing(sample: Sample, data: Data, columns: list[sp.Symbol]) -> Step:
+    if data.size == 1:
+        return say("We observe {}.", listed([_equation(c, number) for c, number in zip(columns, _rows(data)[0])]))
+    if data.frequency is not None or data.size > max(MOST_LISTED, 2 * len(data.counts)):
+        counts = sorted(data.counts.items())
+        rows = [(*map(typed, row), sp.Integer(times)) for row, times in counts]
+        return _table("The table shows how often each value was observed.", (*columns, "frequency"), rows)
+    if len(columns) > 1:
+        return _table("The data are", tuple(columns), [tuple(map(typed, row)) for row in _rows(data)])
+    return say("The observed values of {} are {}.", sample.observation, listed([typed(row[0]) for row in _rows(data)]))
+
+
+def _table(lead: str, header: tuple[str | sp.Basic, ...], rows: Sequence[tuple[sp.Basic, ...]]) -> Step:
+    """A table on its side, with a row for each column of the data."""
+    first, *others = zip(header, *rows)
+    return say(lead, show=Table(first, tuple(others)))

@@ -1,0 +1,173 @@
+"""The versions of one problem that are fit to be set, and which of them goes into which paper."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.symbols import symbols_in
+from symbayes.api.model import as_style
+from symbayes.derivation.outcome import Outcome
+from symbayes.derivation.steps import Step
+from symbayes.errors import InputError
+from symbayes.exam.authors import fields_in
+from symbayes.exam.draws import Draw, Drawer, Unfit
+from symbayes.exam.hand import require_moderate_answers, require_short_numbers
+from symbayes.exam.prompts import symbols_of
+from symbayes.exam.setting import restatement
+from symbayes.exam.solution import Marked, Script, complete
+from symbayes.exam.solving import Examiner, letter
+from symbayes.exam.statement import Passage, Statement
+from symbayes.model.ask import Ask
+from symbayes.model.model import Model
+from symbayes.read.place import PlacedError
+from symbayes.read.problem import Problem
+from symbayes.read.vocabulary import nearest
+from symbayes.render.style import Style
+
+MOST_PARTS = 26
+MOST_MARKS = 100
+# The search ends after this much work in a row that finds no new version: a bare draw, a simulation, a solution.
+_PATIENCE, _DRAWN, _SIMULATED, _SOLVED = 3000, 1, 20, 100
+
+
+@dataclass(frozen=True)
+class Part:
+    """One lettered part. `steps` is its derivation on its own, and `solution` the same after the earlier parts."""
+
+    letter: str
+    ask: Ask
+    task: Passage
+    outcome: Outcome
+    steps: tuple[Step, ...]
+    solution: tuple[Marked, ...]
+
+    @property
+    def marks(self) -> int:
+        return sum(marked.marks for marked in self.solution)
+
+
+@dataclass(frozen=True)
+class Question:
+    """One version of a problem. Its `model` holds the version's numbers."""
+
+    title: str
+    model: Model
+    style: Style
+    stem: Passage
+    parts: tuple[Part, ...]
+
+    @property
+    def marks(self) -> int:
+        return sum(part.marks for part in self.parts)
+
+
+class Setter:
+    """Draws versions of a problem. `rejected` counts the draws that were unfit, by their reason."""
+
+    def __init__(self, problem: Problem, time_limit: float) -> None:
+        _check(problem)
+        self.problem, self.style = problem, as_style(problem.style)
+        self.drawer, self.examiner = Drawer(problem), Examiner(time_limit)
+        self.marks = [ask.marks for ask in problem.asks]
+        self.rejected: Counter[str] = Counter()
+        self.patience = _PATIENCE
+
+    def versions(self, wanted: int, rng: random.Random) -> Iterator[Question]:
+        """Up to `wanted` versions, all worded differently. Those with the answers of an earlier one come last."""
+        self.examiner.derive(self.drawer.fixed())
+        if any(map(self._needs_data, self.problem.asks, self.examiner.general)):
+            self.drawer.simulate_missing()
+        self.drawer.check()
+        restated = restatement(self.problem.model)
+        wordings: set[object] = set()
+        answers: set[str] = set()
+        spare: list[Question] = []
+        for draw, outcomes in self._solved(rng):
+            question = self._question(draw, outcomes, restated)
+            if (wording := (question.stem, *(part.task for part in question.parts))) in wordings:
+                self.patience -= _SOLVED
+                continue
+            wordings.add(wording)
+            self.patience = _PATIENCE
+            if (answer := _answers(question)) in answers:
+                spare.append(question)
+            else:
+                answers.add(answer)
+                yield question
+            if len(answers) == wanted or len(spare) >= wanted:
+                break
+        yield from spare[: wanted - len(answers)]
+
+    def _solved(self, rng: random.Random) -> Iterator[tuple[Draw, list[Outcome]]]:
+        seen: set[object] = set()
+        for chosen in self.drawer.choose(rng):
+            if self.patience <= 0:
+                return
+            self.patience -= _SIMULATED if self.drawer.simulated else _DRAWN
+            try:
+                draw = self.drawer.draw(chosen, rng)
+                if draw.key in seen:
+                    continue
+                seen.add(draw.key)
+                require_short_numbers(draw)
+                if draw.drawn:
+                    self.examiner.screen(draw)
+                self.patience -= _SOLVED
+                outcomes = self.examiner.solve(draw)
+                if draw.drawn:
+                    require_moderate_answers(draw, outcomes, self.examiner.general)
+            except Unfit as unfit:
+                self.rejected[str(unfit)] += 1
+            else:
+                yield draw, outcomes
+
+    def _needs_data(self, ask: Ask, outcome: Outcome | None) -> bool:
+        if outcome is None or outcome.expression is None or outcome.expression.has(Aggregate):
+            return True
+        roles = {symbol.name: role for symbol, role in outcome.roles.items() if symbol.name not in ask.at}
+        return any(roles.get(symbol.name) in ("statistic", "observation") for symbol in symbols_in(outcome.expression))
+
+    def _question(self, draw: Draw, outcomes: Sequence[Outcome], restated: list[Step]) -> Question:
+        """The first version settles the marks that the author has left open."""
+        statement, script = Statement(self.problem, draw, outcomes), Script(restated, self.problem.question is not None)
+        stem, parts = statement.stem(), []
+        for k, (ask, outcome) in enumerate(zip(draw.asks, outcomes)):
+            steps = complete(draw.model, ask, outcome)
+            shown = [step for step in steps if self.style.detail == "full" or not step.minor]
+            part = Part(letter(k), ask, statement.task(k), outcome, tuple(steps), script.add(shown, self.marks[k]))
+            self.marks[k] = part.marks
+            parts.append(part)
+        return Question(self.problem.title, draw.model, self.style, stem, tuple(parts))
+
+
+def _answers(question: Question) -> str:
+    lines = [step.display for part in question.parts for step in part.steps if step.topic == "numbers"]
+    return repr([[getattr(line, "sides", [line])[-1] for line in display] for display in lines])
+
+
+def _check(problem: Problem) -> None:
+    if not problem.asks:
+        raise InputError('there is nothing to set; add [[ask]] and, below it, find = "posterior"')
+    if len(problem.asks) > MOST_PARTS:
+        raise InputError(f"a question has at most {MOST_PARTS} parts")
+    used = [*problem.model.symbols, *fields_in(problem.question or "")]
+    for number, ask in enumerate(problem.asks, 1):
+        if ask.marks is not None and not 1 <= ask.marks <= MOST_MARKS:
+            raise PlacedError(("ask", number, "marks"), f"give a whole number from 1 to {MOST_MARKS}")
+        used += [*map(str, symbols_of(problem.model, ask)), *ask.at, *fields_in(ask.question or "")]
+    for name in (name for name in problem.vary if name not in used):
+        raise PlacedError(
+            ("vary", name), f"the problem has no such symbol; the nearest is {nearest(name, sorted(used))!r}"
+        )
+
+
+def arrangement(sizes: Sequence[int], paper: int) -> list[int]:
+    """Which version of each question a paper gets. The first `prod(sizes)` papers all differ, and so do neighbours."""
+    places, shift = [0] * len(sizes), 0
+    for k in sorted(range(len(sizes)), key=lambda k: -sizes[k]):
+        paper, digit = divmod(paper, sizes[k])
+        places[k] = (digit + shift) % sizes[k]
+        shift += digit
+    return places
