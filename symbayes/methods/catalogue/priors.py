@@ -6,7 +6,7 @@ from symbayes.methods.catalogue.method import Method
 METHODS = {
     "fisher_information": Method("information", "The Fisher information in one observation."),
     "jeffreys": Method("objective", "The Jeffreys prior, up to a positive constant."),
-    "reference_prior": Method("objective", "The reference prior for an order of interest.",
+    "reference_prior": Method("objective.reference", "The reference prior for an order of interest.",
                               options={"order": "symbols"}),
     "tweedie": Method("identities", "A posterior mean under an unknown prior, from the marginal.", ("target",)),
     "robbins": Method("identities", "A posterior mean under an unknown prior, from the marginal.", ("target",)),

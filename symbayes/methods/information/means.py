@@ -1,0 +1,81 @@
+"""Means over one observation: from the score's zero mean where that settles them, and else by integration."""
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.polynomials import factored, vanishes
+from symbayes.algebra.regions import BRANCHING, Interval, pieces
+from symbayes.algebra.symbols import ordered
+from symbayes.algebra.tidy import tidy
+from symbayes.calculus.integrate import at_point, definite, points
+from symbayes.calculus.kernel import Parts, linear_parts
+from symbayes.methods.information.regularity import Row
+
+
+def score(density: sp.Expr, theta: sp.Symbol, row: Row) -> sp.Expr:
+    """The derivative of the log density, with a term for each factor."""
+    terms = []
+    for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(density) if factor.has(theta)):
+        terms += [power.diff(theta) * sp.log(base) if power.has(theta) else sp.S.Zero, power * base.diff(theta) / base]
+    return termwise(sp.Add(*terms), row)
+
+
+def termwise(e: sp.Expr, row: Row) -> sp.Expr:
+    facts = row.inside.facts
+    return sp.Add(*(tidy(term, facts) for term in sp.Add.make_args(e)))
+
+
+def is_smooth(row: Row) -> bool:
+    """Whether the density may be differentiated twice under the integral sign."""
+    kinks = any(part.has(*row.parameters) for part in row.sample.density.atoms(*BRANCHING))
+    return not kinks and not row.moving_ends
+
+
+def parts_in_x(e: sp.Expr, row: Row) -> Parts:
+    return linear_parts(e, [row.x], row.inside.facts)
+
+
+def means_from_scores(scores: list[sp.Expr], row: Row) -> Parts:
+    """The means of the statistics in the scores, where the equations E(score) = 0 fix them."""
+    equations = [parts_in_x(s, row) for s in scores]
+    bases = ordered({basis for equation in equations for basis in equation} - {sp.S.One})
+    rows = [[equation.get(basis, sp.S.Zero) for basis in (*bases, sp.S.One)] for equation in equations]
+    reduced, pivots = sp.Matrix(rows).rref(iszerofunc=vanishes, simplify=factored)
+    return {
+        bases[j]: tidy(-reduced[i, -1], row.case.facts)
+        for i, j in enumerate(pivots)
+        if j < len(bases) and all(vanishes(entry) for entry in reduced[i, j + 1 : len(bases)])
+    }
+
+
+def mean(e: sp.Expr, row: Row) -> sp.Expr:
+    return sp.Add(*(definite(e * row.sample.density, row.x, on, row.case) for on in row.intervals))
+
+
+def by_pieces(one: sp.Symbol, other: sp.Symbol, row: Row) -> sp.Expr:
+    """The mean of the product of two scores, over each smooth piece of the density."""
+    total = sp.S.Zero
+    for on in row.intervals:
+        if (cells := points(row.x, on)) is not None:
+            masses = [mass for cell in cells if (mass := at_point(row.sample.density, {row.x: cell})) != 0]
+            total += sp.Add(*(tidy(m.diff(one) * m.diff(other) / m, row.case.facts) for m in masses))
+            continue
+        for formula, part in pieces(row.sample.density, row.x, on, row.case):
+            if formula.has(one) and formula.has(other):
+                product = score(formula, one, row) * score(formula, other, row)
+                total += definite(product * formula, row.x, part, row.case)
+    return total
+
+
+def symmetric_integral(e: sp.Expr, z: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
+    """The integral, which the caller knows to converge if it is odd."""
+    if e.atoms(sp.core.function.AppliedUndef):
+        raise Stuck("the density is not specified")
+    if on.low == -on.high and tidy(e + e.xreplace({z: -z}), case.facts) == 0:
+        return sp.S.Zero
+    return tidy(definite(e, z, on, case), case.facts)
+
+
+def left_open(e: sp.Expr, x: sp.Symbol, intervals: list[Interval]) -> sp.Expr:
+    """The integral or sum, as it stands."""
+    return sp.Add(*((sp.Sum if x.is_integer else sp.Integral)(e, (x, on.low, on.high)) for on in intervals))

@@ -1,0 +1,76 @@
+"""Whether a derived prior is proper, and which family it belongs to."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.regions import Interval, span
+from symbayes.algebra.tidy import tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.families import identify
+from symbayes.calculus.integrate import require_convergence
+from symbayes.calculus.kernel import kernel
+from symbayes.derivation.display import Shown
+from symbayes.derivation.quantities import PriorDensity
+from symbayes.derivation.steps import chain
+from symbayes.methods.posterior import article, behaviour
+from symbayes.methods.work import Work
+from symbayes.model.distributions import Law
+from symbayes.model.model import Component, Prior
+
+
+def nested_ranges(work: Work, order: list[sp.Symbol], case: Case) -> list[tuple[Interval, Case]]:
+    """The range of each parameter given the earlier ones, with the case in which those vary."""
+    conditions, found = list(work.model.space), []
+    for k in reversed(range(len(order))):
+        theta, rest = order[k], [c for c in conditions if not c.has(order[k])]
+        inner = case.inside(rest, *order[:k])
+        intervals = span([c for c in conditions if c.has(theta)], theta, inner)
+        if len(intervals) != 1:
+            raise Stuck("the parameter space is not connected")
+        conditions = [*rest, *intervals[0].guards]
+        found.insert(0, (replace(intervals[0], guards=()), inner.inside(intervals[0].guards)))
+    return found
+
+
+def named_law(density: sp.Expr, theta: sp.Symbol, on: Interval, case: Case) -> Law | None:
+    """The family of a kernel that is integrable on the interval."""
+    facts = case.inside(on.interior(theta)).facts
+    law = identify(kernel(density, [theta], facts), theta, on, facts)
+    return law and Law(law.family.name, *(tidy(p, case.facts) for p in law.parameters))
+
+
+def state_propriety(work: Work, density: sp.Expr) -> bool | None:
+    """Say whether the prior is proper, where that can be proved for all values of the other symbols."""
+    parameters = list(work.model.parameters)
+    if density.has(Aggregate) or density.atoms(sp.core.function.AppliedUndef):
+        return None
+    converges = []
+    for theta in parameters:
+        case = work.case.aside()
+        try:
+            on, inner = nested_ranges(work, [*(p for p in parameters if p != theta), theta], case)[-1]
+            require_convergence(density, theta, on, inner)
+            converges.append(not case.supposed)
+        except Stuck:
+            converges.append(False)
+        except Divergent as divergence:
+            if not case.supposed:
+                work.say("This prior is improper: {}.", behaviour(divergence), verified="definition")
+                return False
+            converges.append(False)
+    parts = [*sp.Mul.make_args(density), *work.model.space]
+    if not all(converges) or any(sum(map(part.has, parameters)) > 1 for part in parts):
+        return None
+    with suppress(Stuck):
+        if len(parameters) == 1 and (law := named_law(density, theta, on, inner)) is not None:
+            line = chain(Shown(theta, PriorDensity(theta)), "~", law)
+            work.say("This is the kernel of {} distribution, so the prior is proper:", article(law), show=line)
+            prior = Prior("jeffreys", (Component(work.written_out(density)),), (density,))
+            work.model = replace(work.model, prior=prior)
+            return True
+    work.say("Its integral is finite, so this prior is proper.", verified="definition")
+    return True
