@@ -1,0 +1,1 @@
+"""What happens over repeated samples: laws of statistics, risk, unbiasedness, minimaxity and admissibility."""

@@ -1,0 +1,90 @@
+"""Rao-Blackwellisation: an unbiased indicator of the first observation, and its law given the sum."""
+
+from collections.abc import Callable, Iterator
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import Phi, SampleSum, indicator
+from symbayes.algebra.symbols import ordered, relation, symbols_in
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.integrate import integrate
+from symbayes.methods.frequentist import looks
+from symbayes.methods.frequentist.joint import Block
+from symbayes.methods.frequentist.sampling import Sampling
+from symbayes.methods.frequentist.sums import term_law
+from symbayes.model.distributions import Law
+
+_LARGEST_COUNT = 4
+# From the sum, the sample size and the parameters of one term: the law of the first term, or of its share, given the sum.
+_GIVEN_THE_SUM: dict[str, Callable[..., Law]] = {
+    "Gamma": lambda t, n, shape, rate: Law("Beta", shape, (n - 1) * shape),
+    "Poisson": lambda t, n, rate: Law("Binomial", t, 1 / n),
+    "Binomial": lambda t, n, m, p: Law("Bernoulli", t / n) if m == 1 else Law("Hypergeometric", n * m, m, t),
+    "NegativeBinomial": lambda t, n, r, p: Law("BetaBinomial", t, r, (n - 1) * r),
+    "Normal": lambda t, n, mean, variance: Law("Normal", t / n, (1 - 1 / n) * variance),
+}
+
+
+def event_with_chance(sampling: Sampling, g: sp.Expr) -> sp.Basic | None:
+    """An event about one observation whose probability is g, with its threshold taken from the constants in g."""
+    model, before = sampling.model, list(sampling.case.supposed)
+    if len(model.samples) > 1 or model.samples[0].covariates or model.samples[0].size is None:
+        return None
+    target = g.replace(sp.erf, lambda z: 2 * Phi(sp.sqrt(2) * z) - 1)
+    for event in _events(sampling, g):
+        try:
+            chance = chance_of(sampling, event)
+        except (Stuck, Divergent):
+            chance = None
+        unconditional, sampling.case.supposed[:] = sampling.case.supposed == before, before
+        if chance is not None and unconditional and looks.same(chance, target, sampling.case.facts):
+            return event
+    return None
+
+
+def chance_of(sampling: Sampling, event: sp.Basic) -> sp.Expr:
+    sample = sampling.model.sample_of(event)
+    if isinstance(event, sp.Eq) and event.lhs == sample.observation and event.lhs.is_integer and event.rhs.is_integer:
+        inside = all(
+            sampling.case.suppose(c.func(*(e.xreplace({event.lhs: event.rhs}) for e in c.args))) for c in sample.support
+        )
+        return sampling.neat(sample.density.xreplace({event.lhs: event.rhs})) if inside else sp.S.Zero
+    return sampling.row_mean(indicator(event), sample)
+
+
+def _events(sampling: Sampling, g: sp.Expr) -> Iterator[sp.Basic]:
+    x, parameters = sampling.model.samples[0].observation, sampling.model.parameters
+    constants = [s for s in symbols_in(g) if s not in parameters]
+    if x.is_integer:
+        counts = [*(c for c in constants if c.is_integer), *map(sp.S, range(_LARGEST_COUNT + 1))]
+        yield from (relation(x, "==", count) for count in counts)
+        yield from (relation(x, sign, count) for count in (0, 1) for sign in (">", "<=") if g.is_Add or count)
+    elif not g.is_polynomial(*parameters) and g.atoms(sp.Function):
+        numbers = [abs(number) for number in ordered(g.atoms(sp.Rational))] if not constants else []
+        for threshold in dict.fromkeys([*constants, *numbers, sp.S.One, sp.S.Zero]):
+            yield from (relation(x, sign, threshold) for sign in (">", "<="))
+
+
+def first_given_sum(sampling: Sampling, block: Block) -> tuple[sp.Expr, Law] | None:
+    """The first observation is `scale` times a variable with this law, given the block's variable."""
+    sample, (t,) = sampling.model.samples[0], block.variables[:1]
+    x, n = sample.observation, sample.count
+    if block.law is None or block.statistics[0] not in (SampleSum(x), SampleSum(x) / n):
+        return None
+    law = term_law(sample, x, sampling.case).law
+    if law.family.name not in _GIVEN_THE_SUM or not sampling.case.suppose(relation(n, ">", 1)):
+        return None
+    whole = t * SampleSum(x) / block.statistics[0]
+    return whole if law.family.name == "Gamma" else sp.S.One, _GIVEN_THE_SUM[law.family.name](whole, n, *law.parameters)
+
+
+def conditional_chance(sampling: Sampling, block: Block, event: sp.Basic) -> sp.Expr:
+    """The probability of an event about the first observation, given the block's variable."""
+    x = sampling.model.samples[0].observation
+    if (given := first_given_sum(sampling, block)) is None:
+        raise Stuck("the conditional law is not known")
+    scale, law = given
+    y = sp.Dummy("y", real=True, **({"integer": True} if x.is_integer else {}))
+    case = sampling.case.inside(block.support, *block.variables)
+    return integrate(indicator(event.xreplace({x: scale * y})) * law.density(y), [y], law.support(y), case)

@@ -1,0 +1,177 @@
+"""Complete sufficient statistics, by the two standard theorems: full-rank exponential and truncation families."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import Aggregate, SampleMax, SampleMin, SampleSum, indicator
+from symbayes.algebra.polynomials import factored, vanishes
+from symbayes.algebra.regions import Interval, span
+from symbayes.algebra.symbols import is_inequality, margin, ordered
+from symbayes.algebra.tidy import size
+from symbayes.calculus.endpoints import limit
+from symbayes.calculus.integrate import points
+from symbayes.calculus.kernel import linear_parts
+from symbayes.derivation.steps import listed
+from symbayes.errors import Unknown
+from symbayes.methods.frequentist import looks
+from symbayes.methods.frequentist.joint import Block
+from symbayes.methods.frequentist.sampling import Sampling
+from symbayes.methods.likelihood import likelihood
+from symbayes.methods.statistics import new_definitions, statistic
+from symbayes.model.statistics import moments
+
+_NOT_FOUND = "no complete sufficient statistic was found"
+
+
+@dataclass(frozen=True)
+class Complete:
+    """`sums` are the natural statistics. `blocks` give the law of the whole statistic, where that is known."""
+
+    sums: tuple[sp.Expr, ...]
+    blocks: tuple[Block, ...]
+    names: tuple[sp.Expr, ...]
+
+
+def complete_statistic(sampling: Sampling) -> Complete:
+    """Find it and say why it is complete, or raise `Unknown`."""
+    work, model = sampling.work, sampling.model
+    sums, natural = natural_form(sampling)
+    extremes, ends = _truncation(sampling)
+    free = not any(isinstance(c, sp.Eq) for c in model.space) and not (
+        sums and any(p.is_integer for p in model.parameters)
+    )
+    if not free or not (sums or extremes) or _rank([*natural, *ends], model.parameters) != len(sums) + len(extremes):
+        raise Unknown(_NOT_FOUND)
+    blocks: list[Block] = []
+    with suppress(Stuck), work.case.trial():
+        blocks = _blocks(sampling, sums, extremes)
+    if extremes and not (blocks and all(_sweeps(sampling, block) for block in blocks if block.law is None)):
+        raise Unknown(_NOT_FOUND)
+    names = [sampling.named(e) for block in blocks for e in block.statistics] or sums
+    if definitions := new_definitions(work):
+        work.say("Write", show=definitions)
+    reason = "This is an exponential family of full rank"
+    if extremes:
+        reason = "The support ends at a point that moves freely with the parameter"
+        reason += ", and the rest is an exponential family of full rank" if sums else ""
+    shown = [looks.random(model, name) for name in names]
+    are = "is" if len(shown) == 1 else "together are"
+    work.say(reason + ", so {} " + are + " sufficient and complete.", listed(shown), verified="theorem")
+    return Complete(tuple(sums), tuple(blocks), tuple(names))
+
+
+def natural_form(sampling: Sampling) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """Linearly independent statistics in the log-likelihood, and the functions of the parameters that multiply them."""
+    model, k = sampling.model, likelihood(sampling.work).kernel
+    pairs = [(sp.log(base), power) for base, power in k.powers.items()] + list(k.exponent.items())
+    if any(sampling.is_random(basis) for basis, _ in pairs):
+        raise Unknown(_NOT_FOUND)
+    pairs = sorted(((b, c) for b, c in pairs if sampling.is_random(c)), key=lambda pair: size(pair[1]))
+    rows = [_coordinates(sampling, c) for _, c in pairs]
+    keys = ordered({key for row in rows for key in row})
+    matrix = sp.Matrix(len(keys), len(rows), lambda i, j: rows[j].get(keys[i], 0))
+    shares, pivots = matrix.rref(iszerofunc=vanishes)
+    sums, natural = [], []
+    for i, j in enumerate(pivots):
+        data = [s for s in ordered(pairs[j][1].free_symbols) if sampling.is_random(s)]
+        scale, core = factored(pairs[j][1].as_independent(*data, as_Add=True)[1]).as_independent(*data, as_Add=False)
+        sums.append(core)
+        natural.append(scale * sp.Add(*(share * basis for share, (basis, _) in zip(shares.row(i), pairs))))
+    return sums, natural
+
+
+def _coordinates(sampling: Sampling, e: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+    """A statistic as a combination of simple sums, up to a constant."""
+    model = sampling.model
+    e = _without_last_cell(sampling, moments(model, sampling.opened(e)))
+    names = {a: sp.Dummy(real=True) for a in ordered(e.atoms(Aggregate)) if sampling.is_random(a)}
+    variables = [*names.values(), *(s.observation for s in model.samples if s.size is None)]
+    parts = linear_parts(e.xreplace(names), variables, sampling.case.facts)
+    back = {name: a for a, name in names.items()}
+    return {basis.xreplace(back): factored(c) for basis, c in parts.items() if basis != 1 and not vanishes(c)}
+
+
+def _without_last_cell(sampling: Sampling, e: sp.Expr) -> sp.Expr:
+    """The counts of all the cells of a table add up to the sample size."""
+    for sample in sampling.model.samples if e.has(indicator) else ():
+        x = sample.observation
+        intervals = span([c for c in sample.support if not c.has(*sampling.model.parameters)], x, sampling.case)
+        if len(intervals) == 1 and (cells := points(x, intervals[0])):
+            ones = [indicator(sp.Eq(x, cell, evaluate=False)) for cell in cells]
+            *counts, last = map(SampleSum, ones) if sample.size else ones
+            e = e.xreplace({last: sample.count - sp.Add(*counts)})
+    return e
+
+
+def _rank(functions: list[sp.Expr], parameters: tuple[sp.Symbol, ...]) -> int:
+    smooth = {p: sp.Dummy(real=True) for p in parameters}
+    slopes = sp.Matrix([[factored(f.xreplace(smooth).diff(t)) for t in smooth.values()] for f in functions])
+    return int(slopes.rank(iszerofunc=vanishes))
+
+
+def _truncation(sampling: Sampling) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """The extremes that bound the parameters, each with the function of the parameters that it bounds."""
+    model, bounded = sampling.model, {}
+    for sample in model.samples:
+        x = sample.observation
+        for condition in (c for c in sample.support if c.has(*model.parameters)):
+            if not is_inequality(condition) or sample.covariates:
+                raise Unknown(_NOT_FOUND)
+            end, varying = margin(condition)[0].as_independent(x, as_Add=True)
+            scale, body = varying.as_independent(x, as_Add=False)
+            if body.has(*model.parameters) or not (side := sampling.case.facts.sign(scale)):
+                raise Unknown(_NOT_FOUND)
+            bounded[(SampleMin if side > 0 else SampleMax)(body)] = -end / scale
+        if {SampleMax(x), SampleMin(x)} <= set(bounded) and vanishes(bounded[SampleMax(x)] + bounded[SampleMin(x)]):
+            bounded[SampleMax(sp.Abs(x))] = bounded.pop(SampleMax(x))
+            del bounded[SampleMin(x)]
+    return list(bounded), list(bounded.values())
+
+
+def _blocks(sampling: Sampling, sums: list[sp.Expr], extremes: list[sp.Expr]) -> list[Block]:
+    """The law of the statistic, in as many variables as it has entries."""
+    work, blocks = sampling.work, []
+    for sample in sampling.model.samples:
+        own = [e for e in (*map(sampling.opened, sums), *extremes) if e.has(sample.observation)]
+        if sample.size is not None:
+            for extreme in (e for e in own if e in extremes):
+                statistic(work, extreme)
+            blocks += [b for b in sampling.blocks(sp.Tuple(*own))[0] if b not in blocks]
+        elif len(own) > 1:
+            raise Stuck("one observation has no two independent parts")
+        elif own:
+            found = sampling.joint.extreme(sample, own[0]) if own[0] in extremes else sampling.joint.sum(sample, own[0])
+            blocks += found[0]
+    if sum(len(block.variables) for block in blocks) != len(sums) + len(extremes):
+        raise Stuck("the statistic has no known law")
+    return blocks
+
+
+def ends_of(sampling: Sampling, block: Block) -> tuple[Interval, sp.Expr, sp.Expr]:
+    """For an extreme: its range, the end that moves with the parameters, and the end that does not."""
+    (on,) = span(block.support, block.variables[0], sampling.case)
+    moves = on.high.has(*sampling.model.parameters)
+    return (on, on.high, on.low) if moves else (on, on.low, on.high)
+
+
+def _sweeps(sampling: Sampling, block: Block) -> bool:
+    """Whether the parameters can shrink the support to nothing. If they cannot, an extreme is not complete."""
+    model, case = sampling.model, sampling.work.case
+    if len(block.variables) == 2:
+        inside = sampling.work.facts.given(*block.support)
+        return all(inside.holds(c) for c in model.space)
+    on, moving, fixed = ends_of(sampling, block)
+    for theta in (p for p in model.parameters if moving.has(p)):
+        rest = [c for c in model.space if not c.has(theta)]
+        inner = case.inside(rest, *(p for p in model.parameters if p != theta))
+        with suppress(Stuck), case.trial():
+            intervals = span([c for c in model.space if c.has(theta)], theta, inner)
+            if len(intervals) == 1 and theta.is_integer == block.variables[0].is_integer:
+                whole, along = intervals[0], inner.inside(intervals[0].interior(theta), theta)
+                reached = [limit(moving, theta, end, side, along) for end, side in ((whole.low, 1), (whole.high, -1))]
+                steps = not theta.is_integer or (moving - theta).is_constant()
+                return steps and any(end == fixed for end in reached)
+    return False

@@ -1,0 +1,166 @@
+"""Solving E h = g for a function h of the complete sufficient statistic."""
+
+from itertools import combinations_with_replacement, permutations
+
+import sympy as sp
+
+from symbayes.algebra.budget import attempt
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.polynomials import factored
+from symbayes.algebra.regions import span
+from symbayes.algebra.symbols import relation
+from symbayes.algebra.tidy import tidy
+from symbayes.calculus.endpoints import Divergent, limit
+from symbayes.calculus.integrate import require_convergence
+from symbayes.calculus.kernel import linear_parts
+from symbayes.derivation.display import value
+from symbayes.methods.frequentist.completeness import Complete, ends_of
+from symbayes.methods.frequentist.inversion import TRANSFORMS, Impossible
+from symbayes.methods.frequentist.joint import Block
+from symbayes.methods.frequentist.sampling import Sampling
+
+_DIFFERENTIATING = "Differentiating the condition of unbiasedness in the end of the support"
+
+
+def by_blocks(sampling: Sampling, blocks: tuple[Block, ...], g: sp.Expr) -> tuple[sp.Expr, str]:
+    """h in the blocks' variables, and words for the method. Each block takes away one parameter."""
+    parameters = sampling.model.parameters
+    if len(blocks) == 1 and len(blocks[0].variables) == 2:
+        return _between_extremes(sampling, blocks[0], g), _DIFFERENTIATING
+    orders = (
+        list(zip(order, own))
+        for order in permutations(blocks)
+        for own in permutations(parameters, len(blocks))
+        if all(
+            _lever(sampling, b).has(p) and not _depends(order[k + 1 :], p) for k, (b, p) in enumerate(zip(order, own))
+        )
+    )
+    how, variables = "", [t for block in blocks for t in block.variables]
+    for block, theta in next(orders, ()):
+        if g.has(theta):
+            case = sampling.case.inside([c for b in blocks if b.law or b is not block for c in b.support], *variables)
+            try:
+                g, words = _inverted(sampling, block, theta, g, case)
+            except Impossible:
+                if how or len(parameters) > len(blocks):
+                    raise Stuck("a part has no estimator") from None
+                raise
+            how = how or words
+    if g.has(*parameters):
+        raise Stuck("a parameter is left over")
+    return g, how
+
+
+def _depends(blocks: tuple[Block, ...], theta: sp.Symbol) -> bool:
+    return any(sp.Tuple(block.density, *block.support).has(theta) for block in blocks)
+
+
+def _lever(sampling: Sampling, block: Block) -> sp.Expr:
+    """The function of the parameters through which they move the block."""
+    if block.law is None:
+        return ends_of(sampling, block)[1]
+    if block.law.family.name not in TRANSFORMS:
+        raise Stuck("the family has no table")
+    return value(block.law.parameters[TRANSFORMS[block.law.family.name].place])
+
+
+def _solved(lever: sp.Expr, theta: sp.Symbol, r: sp.Symbol, case: Case) -> sp.Expr:
+    """The parameter at which the lever is r, where only one is."""
+    plain = sp.Dummy(**{k: v for k, v in theta.assumptions0.items() if k in ("real", "positive", "negative")})
+    slope = lever.xreplace({theta: plain}).diff(plain).xreplace({plain: theta})
+    roots = attempt(2, lambda: sp.solve(lever.xreplace({theta: plain}) - r, plain)) or []
+    if len(roots) != 1 or not case.facts.sign(factored(slope)):
+        raise Stuck(f"cannot solve for {theta}")
+    return roots[0]
+
+
+def _inverted(sampling: Sampling, block: Block, theta: sp.Symbol, g: sp.Expr, case: Case) -> tuple[sp.Expr, str]:
+    (t,), lever = block.variables, _lever(sampling, block)
+    if block.law is None:
+        return _at_the_end(sampling, block, theta, g, case), _DIFFERENTIATING
+    transform = TRANSFORMS[block.law.family.name]
+    others = [value(part) for k, part in enumerate(block.law.parameters) if k != transform.place]
+    if any(part.has(theta) for part in others):
+        raise Stuck("the parameter moves the law in two ways")
+    r = sp.Dummy("r", real=True, **transform.signs)
+    facts = case.inside([relation(r, "<", 1)] * transform.unit).facts
+    try:
+        return transform.invert(
+            tidy(g.xreplace({theta: _solved(lever, theta, r, case)}), facts), r, t, others, case
+        ), transform.how
+    except Impossible as proof:
+        raise Impossible(proof.template, *(_relative(part, r, lever) for part in proof.parts)) from None
+
+
+def _relative(part: sp.Basic, r: sp.Symbol, lever: sp.Expr) -> sp.Basic:
+    return (
+        part.func(*(side.xreplace({r: lever}) for side in part.args), evaluate=False)
+        if part.is_Relational
+        else part.xreplace({r: lever})
+    )
+
+
+def _at_the_end(sampling: Sampling, block: Block, theta: sp.Symbol, g: sp.Expr, case: Case) -> sp.Expr:
+    """With Q(t)/Q(end) the chance that the extreme lies within t, h dQ = d(g Q)."""
+    (t,), (on, moving, fixed) = block.variables, ends_of(sampling, block)
+    if g.has(indicator, sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling) and not t.is_integer:
+        raise Stuck("the target may jump")
+    side, inner = 1 if moving == on.high else -1, case.inside(block.support)
+    there = {theta: _solved(moving, theta, t, case)}
+    target, within = g.xreplace(there), block.beyond
+    assert within is not None
+    if t.is_integer:
+        chance = tidy(within.xreplace({t: t - side}).xreplace(there), inner.facts)
+        before = target.xreplace({t: t - side})
+        h = sp.together((target - before * chance) / (1 - chance))
+        defined = fixed.is_infinite or not before.xreplace({t: fixed}).has(sp.zoo, sp.nan, sp.oo, -sp.oo)
+        return h if defined else sp.Piecewise((target.xreplace({t: fixed}), sp.Eq(t, fixed)), (h, True))
+    slope = target.rewrite(sp.Piecewise).diff(t) if target.has(sp.Max, sp.Min, sp.Abs) else target.diff(t)
+    h = target + slope * tidy(within / within.diff(t), inner.facts).xreplace(there)
+    try:
+        for term in sp.Add.make_args(sp.expand_mul(h)):
+            require_convergence(term * block.density, t, on, case)
+    except Divergent:
+        left = None
+    else:
+        left = sp.S.Zero if target.has(sp.Max, sp.Min) else None
+    left = limit(tidy(target * within, inner.facts), t, fixed, side, inner) if left is None else left
+    if left != 0 and (left.is_infinite or 0 not in case.facts.signs(left)):
+        raise Impossible(
+            "As the support shrinks, the mean of any estimator times {} tends to 0. The same multiple of the target does not.",
+            tidy(1 / within, inner.facts).as_independent(t, as_Add=False)[0],
+        )
+    if left != 0:
+        raise Stuck("the end of the support contributes")
+    return sp.piecewise_fold(h)
+
+
+def _between_extremes(sampling: Sampling, block: Block, g: sp.Expr) -> sp.Expr:
+    """Both ends of the support are parameters: differentiate in each."""
+    (u, v), parameters, facts = block.variables, sampling.model.parameters, sampling.case.inside(block.support).facts
+    low = span([c for c in block.support if not c.has(v)], u, sampling.case)[0]
+    roots = attempt(2, lambda: sp.solve([low.low - u, low.high - v], parameters, dict=True)) or []
+    own, rest = block.density.as_independent(*parameters, as_Add=False)
+    if len(roots) != 1 or rest.has(u, v) or not g.is_polynomial(*parameters):
+        raise Stuck("the ends are not the parameters")
+    return tidy(-(g / rest).xreplace(roots[0]).diff(u, v) / own, facts.given(relation(u, "<", v)))
+
+
+def by_moments(sampling: Sampling, complete: Complete, g: sp.Expr) -> tuple[sp.Expr, str]:
+    """A polynomial in the natural statistics, with its coefficients found by matching means."""
+    parameters, facts = list(sampling.model.parameters), sampling.case.facts
+    terms, means = [sp.S.One], [sp.S.One]
+    for degree in range(1, 5 if len(complete.sums) == 1 else 3):
+        fresh = [sp.Mul(*factors) for factors in combinations_with_replacement(complete.sums, degree)]
+        try:
+            terms, means = terms + fresh, means + [sampling.mean(term) for term in fresh]
+        except Divergent:
+            break
+        weights = [sp.Dummy() for _ in terms]
+        gap = sp.numer(sp.together(sp.Add(*(w * mean for w, mean in zip(weights, means))) - g))
+        for solution in sp.linsolve(list(linear_parts(gap, parameters, facts).values()), weights):
+            h = factored(sp.Add(*(w * term for w, term in zip(solution, terms))).xreplace(dict.fromkeys(weights, 0)))
+            if all(sampling.case.sign(factor.as_base_exp()[0]) for factor in sp.Mul.make_args(sp.denom(h))):
+                return h, "Matching the moments of the statistic"
+    raise Stuck("no polynomial in the statistic is unbiased")

@@ -1,0 +1,79 @@
+"""The notation of repeated sampling, and the forms in which its results are shown."""
+
+from collections.abc import Iterable, Sequence
+
+import sympy as sp
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.polynomials import coefficients, factored, vanishes
+from symbayes.algebra.symbols import ordered
+from symbayes.algebra.tidy import merged, shortest, size, tidy
+from symbayes.derivation.display import Indexed, Name, Random, Shown, call, value
+from symbayes.model.model import Model, Sample
+
+_WORTH = 2
+
+
+def under(model: Model, head: str, *arguments: sp.Basic, given: Iterable[sp.Basic] = ()) -> sp.Expr:
+    """E, P or Var with the parameters below it."""
+    below = ",".join(f"#{k + 1}" for k in range(len(model.parameters)))
+    return call(Name(f"{head}_{{{below}}}", *model.parameters), *arguments, given=tuple(given))
+
+
+def random(model: Model, formula: sp.Basic) -> sp.Basic:
+    """The formula with each single observation in its capital letter."""
+    singles = {s.observation: Shown(Random(s.observation), s.observation) for s in model.samples if s.size is None}
+    return Shown(formula.xreplace(singles), value(formula)) if formula.has(*singles) else formula
+
+
+def in_row(sample: Sample, formula: sp.Basic, row: sp.Basic | None = None) -> sp.Basic:
+    """The look of a formula in the random variable of one row, by default the i-th."""
+    row = Name("i") if row is None else row
+    names = {c: Indexed(c, row) for c in sample.covariates} | {
+        sample.observation: Indexed(Random(sample.observation), row) if sample.size else Random(sample.observation)
+    }
+    return formula.xreplace({s: Shown(look, s) for s, look in names.items()})
+
+
+def indexed(sample: Sample, formula: sp.Basic) -> sp.Basic:
+    """A formula in the covariates of the i-th row."""
+    return Shown(in_row(sample, formula), formula) if formula.has(*sample.covariates) else formula
+
+
+def risk(model: Model, rule: sp.Basic) -> sp.Expr:
+    return call("R", *model.parameters, rule)
+
+
+def bayes_risk(rule: sp.Basic) -> sp.Expr:
+    return call("r", Name(r"\pi"), rule)
+
+
+def simplest(e: sp.Expr, facts: Facts, by: Sequence[sp.Symbol] = ()) -> sp.Expr:
+    """`tidy`, but one product or fraction is worth a little more ink, and a symbol is the square of its root.
+
+    A sum among the factors may be arranged by the powers of a symbol in `by`.
+    """
+    halves = [p.base for p in e.atoms(sp.Pow) if p.exp.is_Rational and p.exp.q == 2]
+    roots = {s: sp.Dummy(positive=True) for s in ordered(set(halves)) if s.is_Symbol and s.is_positive}
+    plain = tidy(e, facts)
+    joined = factored(plain.xreplace({s: root**2 for s, root in roots.items()}))
+    joined = joined.xreplace({root: sp.sqrt(s) for s, root in roots.items()})
+    if joined.is_Mul:
+        joined = merged(sp.Mul(*(_collected(factor, by) for factor in joined.args)), facts)
+    open_sums = any(f.is_Add and not factored(f).is_Add for f in sp.Mul.make_args(plain))
+    stacked = any(
+        sp.denom(term) != 1 for p in plain.atoms(sp.Pow) if p.exp.is_negative for term in sp.Add.make_args(p.base)
+    )
+    return joined if size(joined) < size(plain) + _WORTH * (open_sums or stacked) else plain
+
+
+def _collected(e: sp.Expr, by: Sequence[sp.Symbol]) -> sp.Expr:
+    forms = [e]
+    for t in by if e.is_Add else ():
+        forms += [sp.Add(*(factored(c) * t**k for k, c in enumerate(terms))) for terms in [coefficients(e, t)] if terms]
+    return shortest(*forms)
+
+
+def same(one: sp.Expr, other: sp.Expr, facts: Facts) -> bool:
+    """True only if the two are equal."""
+    return vanishes(one - other) or simplest(one - other, facts) == 0

@@ -1,0 +1,92 @@
+"""Averages with no closed form: the integral that defines them, and its number."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.symbols import symbols_in
+from symbayes.derivation.quantities import PriorExpect, Quantity, SampleExpect
+from symbayes.derivation.steps import chain
+from symbayes.errors import Unknown
+from symbayes.methods.frequentist.estimators import Estimator
+from symbayes.methods.frequentist.sampling import Sampling
+from symbayes.methods.numbers import plain, values_for
+from symbayes.methods.work import Answer, Work
+from symbayes.model.model import Model, Numbers, Sample
+from symbayes.verify import Divergent, Inconclusive, Oracle
+
+Mean = Callable[[sp.Expr], sp.Expr]
+
+
+def by_definition(
+    sampling: Sampling, rule: Estimator, look: sp.Expr, definition: Callable[[Mean], sp.Expr], prior: Mean | None = None
+) -> Answer:
+    """`definition` writes the answer through a mean over samples; `prior` then writes its average over the prior."""
+    work, model = sampling.work, sampling.model
+    about = (
+        rule.formula
+        if rule.closed
+        else sp.Tuple(*(part for c in work.memo.get("kernel", []) for part in (c.density, *c.support)))
+    )
+    try:
+        blocks = sampling.blocks(about)[0]
+    except Stuck:
+        blocks = None
+    if blocks is not None:
+        sampling.state_blocks(blocks)
+    if rule.closed and blocks is not None:
+        formula = quantity = definition(sampling.integral)
+    else:
+        delta = sp.Function(work.symbol(["delta", "d"]).name)(*(s.observation for s in model.samples))
+        formula = definition(lambda g: _over_data(sampling, g if rule.closed else g.xreplace({rule.formula: delta})))
+        quantity = definition(lambda g: SampleExpect(work.written_out(g)))
+        if blocks is not None and not rule.closed and (reduced := _reduced(sampling, about)) is not None:
+            model = reduced
+    formula, quantity = (prior(formula), PriorExpect(quantity)) if prior else (formula, quantity)
+    work.say("No closed form was found for", show=chain(look, ":=", formula, boxed=True))
+    work.provided()
+    return Answer(formula, look, value=_number(work, model, quantity, bool(prior)), implicit=True)
+
+
+def _over_data(sampling: Sampling, g: sp.Expr) -> sp.Expr:
+    if all(sample.size is None for sample in sampling.model.samples):
+        return sampling.integral(g)
+    return sp.Function("E")(g)
+
+
+def _reduced(sampling: Sampling, kernel: sp.Basic) -> Model | None:
+    """The model in which the sufficient statistics are the observations. It has the same posterior."""
+    model, blocks = sampling.model, sampling.blocks(kernel)[0]
+    if any(len(block.variables) > 1 for block in blocks) or all(sample.size is None for sample in model.samples):
+        return None
+    samples = tuple(Sample(block.variables[0], block.density, block.support, block.density) for block in blocks)
+    return replace(model, samples=samples, lets={}, numbers=Numbers(model.numbers.values))
+
+
+def _number(work: Work, model: Model, quantity: sp.Expr, averaged: bool) -> float | None:
+    """None while a symbol has no value."""
+    raw = quantity.has(Quantity)
+    parts = [quantity, *(part for s in model.samples for part in (s.density, *s.support, s.count) if raw)]
+    if quantity.atoms(Quantity) - quantity.atoms(SampleExpect) and model.prior is not None:
+        parts += [part for c in model.prior.components for part in (c.density, *c.support, *(p for _, p in c.atoms))]
+    bound = [
+        *(c for s in model.samples for c in s.columns if s.size or c == s.observation),
+        *model.parameters * averaged,
+    ]
+    bound += [s for s, role in work.roles.items() if role == "action" or Sampling(work).is_random(s)]
+    wanted = [s for s in symbols_in(*parts, *model.space) if s not in bound]
+    values = values_for(work, *wanted)
+    if any(s not in values for s in wanted):
+        return None
+    fixed = {p: values[p] for p in model.parameters if p in wanted}
+    data = work.model.numbers.data if model.samples == work.model.samples else ()
+    numbers = Numbers({s.name: values[s] for s in wanted if s not in fixed}, data)
+    try:
+        return plain(Oracle(model, numbers, work.statistics).value(quantity, fixed))
+    except Divergent:
+        work.say("At these numbers the integral diverges.", verified="numeric")
+        work.refuse("infinite_risk", "the integral that defines the answer diverges at these numbers")
+    except Inconclusive:
+        raise Unknown("there is no closed form, and the numerical integration was inconclusive") from None

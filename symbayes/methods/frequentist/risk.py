@@ -1,0 +1,251 @@
+"""The risk function of a rule, its bias and variance, and its Bayes risk."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.evaluate import truth
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import SampleSum
+from symbayes.algebra.polynomials import coefficients, factored, vanishes
+from symbayes.algebra.regions import BRANCHING
+from symbayes.algebra.symbols import symbols_in
+from symbayes.algebra.tidy import shortest, size, tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.kernel import linear_parts
+from symbayes.derivation.display import Plus, Power, Shown, Times, call, value
+from symbayes.derivation.steps import chain, text
+from symbayes.errors import InputError
+from symbayes.methods import notation
+from symbayes.methods.frequentist import looks
+from symbayes.methods.frequentist.estimators import Estimator, estimator
+from symbayes.methods.frequentist.numerics import by_definition
+from symbayes.methods.frequentist.sampling import Sampling
+from symbayes.methods.loss import Decision
+from symbayes.methods.numbers import values_for
+from symbayes.methods.posterior import behaviour
+from symbayes.methods.work import Answer, Work
+
+
+def risk(work: Work) -> Answer:
+    def closed(sampling: Sampling, rule: Estimator) -> sp.Expr:
+        return risk_function(sampling, rule, boxed=True)
+
+    return _averaged(work, closed, lambda rule: (looks.risk(work.model, rule.name), lambda mean: mean(rule.loss)))
+
+
+def bias(work: Work) -> Answer:
+    def closed(sampling: Sampling, rule: Estimator) -> sp.Expr:
+        mean = _finite(sampling, rule.formula, "mean", "no_mean")
+        sampling.state(rule.formula)
+        expected, found = sampling.expectation(_at_data(work, rule), rule.formula), sampling.neat(mean - g)
+        work.say("The rule has mean", show=chain(expected, "=", mean))
+        work.say("so its bias is", show=chain(_bias(work, rule), ":=", Plus(expected, -g), "=", found, boxed=True))
+        if found == 0:
+            work.say("The rule is unbiased.", verified="definition")
+        return found
+
+    g = work.scalar_target()
+    return _averaged(work, closed, lambda rule: (_bias(work, rule), lambda mean: mean(rule.formula) - g))
+
+
+def variance(work: Work) -> Answer:
+    def look(rule: Estimator) -> sp.Expr:
+        return looks.under(work.model, r"\operatorname{Var}", _at_data(work, rule))
+
+    def closed(sampling: Sampling, rule: Estimator) -> sp.Expr:
+        mean, found = mean_and_variance(sampling, rule.formula, "variance")
+        sampling.state(rule.formula)
+        work.say("The rule has mean", show=chain(sampling.expectation(_at_data(work, rule), rule.formula), "=", mean))
+        left = Shown(look(rule), sampling.quantity((rule.formula - mean) ** 2))
+        work.say("and variance", show=chain(left, "=", found, boxed=True))
+        return found
+
+    return _averaged(
+        work, closed, lambda rule: (look(rule), lambda mean: mean(rule.formula**2) - mean(rule.formula) ** 2)
+    )
+
+
+Definition = Callable[[Callable[[sp.Expr], sp.Expr]], sp.Expr]
+
+
+def _averaged(
+    work: Work,
+    closed: Callable[[Sampling, Estimator], sp.Expr],
+    defined: Callable[[Estimator], tuple[sp.Expr, Definition]],
+) -> Answer:
+    """A function of the parameters: in closed form, or else from its definition in terms of means."""
+    check_place(work)
+    rule = estimator(work)
+    look, definition = defined(rule)
+    with work.attempt():
+        if not rule.closed:
+            raise Stuck("the rule has no closed form")
+        found = closed(Sampling(work), rule)
+        work.provided()
+        return Answer(found, look)
+    return by_definition(Sampling(work), rule, look, definition)
+
+
+def check_place(work: Work) -> None:
+    values = values_for(work, *work.model.space)
+    for condition in (c for c in work.model.space if truth(c, values) is False):
+        raise InputError(f"{work.ask.find}: `at` lies outside the parameter space, which needs {condition}")
+
+
+def _at_data(work: Work, rule: Estimator) -> sp.Expr:
+    """An estimator with a hat is a random variable by itself."""
+    return rule.name if rule.name.args[1:] else call(rule.name, *notation.data(work.model))
+
+
+def _bias(work: Work, rule: Estimator) -> sp.Expr:
+    return looks.under(work.model, r"\operatorname{Bias}", rule.name)
+
+
+def squared_error(problem: Decision, facts: Facts) -> tuple[sp.Expr, sp.Expr] | None:
+    """(w, g) where the loss is w (a - g)^2 with a positive weight."""
+    terms = coefficients(problem.loss, problem.action) or []
+    if len(terms) != 3 or not vanishes(terms[0] - terms[1] ** 2 / (4 * terms[2])):
+        return None
+    w, g = tidy(terms[2], facts), tidy(factored(-terms[1] / (2 * terms[2])), facts)
+    g = problem.target if problem.target is not None and vanishes(g - problem.target) else g
+    return (w, g) if facts.positive(w) else None
+
+
+def mean_and_variance(sampling: Sampling, rule: sp.Expr, what: str) -> tuple[sp.Expr, sp.Expr]:
+    """Refuses where the variance is infinite. A constant term and factor stay out of the integrals."""
+    data = [s for s in symbols_in(rule) if sampling.is_random(s)]
+    offset, scale, core = sp.S.Zero, sp.S.One, rule
+    if len(data) == 1 and len(line := coefficients(rule, data[0]) or []) == 2:
+        (offset, scale), core = line, data[0]
+    try:
+        second = sampling.mean(core**2)
+    except (Divergent, Stuck) as failure:
+        if isinstance(failure, Stuck):
+            failure = _infinite_term(sampling, core) or failure
+        if isinstance(failure, Stuck) or not sampling.case.suppose(sp.Ne(scale, 0)):
+            raise Stuck("the second moment has no closed form") from None
+        refuse_infinite(sampling, core, core**2, failure, what, "infinite_risk")
+    first = sampling.mean(core)
+    return sampling.neat(offset + scale * first), sampling.neat(scale**2 * sampling.neat(second - first**2))
+
+
+def _infinite_term(sampling: Sampling, core: sp.Expr) -> Divergent | None:
+    """A sum of independent terms has a finite variance only if each of them has."""
+    _, whole = sampling.opened(core).as_independent(SampleSum, as_Add=False)
+    if isinstance(whole, SampleSum) and len(whole.atoms(sp.Function) & set(whole.args[0].atoms(SampleSum))) == 0:
+        try:
+            with suppress(Stuck), sampling.case.trial():
+                sampling.work.closed_forms()
+                sampling.row_mean(whole.args[0] ** 2, sampling.model.sample_of(whole))
+        except Divergent as divergence:
+            return divergence
+    return None
+
+
+def _finite(sampling: Sampling, g: sp.Expr, what: str, cause: str) -> sp.Expr:
+    try:
+        return sampling.mean(g)
+    except Divergent as divergence:
+        refuse_infinite(sampling, g, g, divergence, what, cause)
+
+
+def refuse_infinite(
+    sampling: Sampling, about: sp.Expr, g: sp.Expr, divergence: Divergent, what: str, cause: str
+) -> NoReturn:
+    work = sampling.work
+    sampling.state(about)
+    when = work.new_conditions()
+    verdict = "is infinite" if cause == "infinite_risk" else "does not exist"
+    work.say(
+        "{} density times {} is not integrable: {}. So the " + f"{what} {verdict}.",
+        text("When {}, the", when) if when else text("The"),
+        looks.random(work.model, g),
+        behaviour(divergence),
+        verified="theorem",
+    )
+    work.refuse(cause, f"the {what} of the rule {verdict}")
+
+
+def risk_function(sampling: Sampling, rule: Estimator, boxed: bool = False) -> sp.Expr:
+    """Derive R(theta, rule) and write it down. May get `Stuck`."""
+    sampling.work.closed_forms()
+    if not rule.closed:
+        raise Stuck("the rule has no closed form")
+    if (square := squared_error(rule.problem, sampling.case.facts)) is not None and sampling.is_random(rule.formula):
+        return _by_bias_and_variance(sampling, rule, *square, boxed)
+    work, model, problem = sampling.work, sampling.model, rule.problem
+    at_data, sides = _at_data(work, rule), []
+    means = _term_by_term(sampling, rule)
+    found = sampling.neat(sp.Add(*(c * mean for c, mean in means.values()))) if means else None
+    if found is None:
+        try:
+            found = sampling.mean(rule.loss)
+        except Divergent as divergence:
+            facts = sampling.case.facts.given(*problem.constraints)
+            if not (problem.title or facts.nonnegative(problem.loss)):
+                raise Stuck("the loss may have either sign") from None
+            refuse_infinite(sampling, rule.formula, rule.loss, divergence, "risk", "infinite_risk")
+    sampling.state(rule.formula)
+    if means:
+        a = problem.action
+        shown = {basis: basis.xreplace({a: Shown(at_data, a)}) for basis in means if basis != 1}
+        lines = [
+            chain(sampling.expectation(look, basis.xreplace({a: rule.formula})), "=", means[basis][1])
+            for basis, look in shown.items()
+        ]
+        work.say("The loss needs the means" if len(lines) > 1 else "The loss needs the mean", show=lines)
+    elif sampling.is_random(rule.formula):
+        with suppress(Stuck), sampling.case.trial():
+            written = sampling.integral(rule.loss)
+            sides = ["=", written] * (size(written) < 70 and not model.parameters[0].is_integer)
+    incurred = sampling.expectation(call("L", *model.parameters, at_data), rule.loss)
+    line = chain(looks.risk(model, rule.name), ":=", incurred, *sides, "=", found, boxed=boxed)
+    work.say("so the risk is" if means else "The risk is", show=line)
+    return found
+
+
+def _term_by_term(sampling: Sampling, rule: Estimator) -> dict[sp.Expr, tuple[sp.Expr, sp.Expr]]:
+    """For a loss that is a sum of f(theta) h(a): each h with its f and its mean."""
+    problem, a = rule.problem, rule.problem.action
+    if problem.loss.has(*BRANCHING) or a.is_integer or not sampling.is_random(rule.formula):
+        return {}
+    with suppress(Stuck), sampling.case.trial():
+        parts = linear_parts(problem.loss, [a], sampling.case.facts.given(*problem.constraints))
+        if not any(basis.has(*sampling.model.parameters) for basis in parts):
+            try:
+                return {h: (f, sampling.mean(h.xreplace({a: rule.formula}))) for h, f in parts.items()}
+            except Divergent:
+                raise Stuck("a term has no mean") from None
+    return {}
+
+
+def _by_bias_and_variance(sampling: Sampling, rule: Estimator, w: sp.Expr, g: sp.Expr, boxed: bool) -> sp.Expr:
+    work, model, at_data = sampling.work, sampling.model, _at_data(sampling.work, rule)
+    mean, spread = mean_and_variance(sampling, rule.formula, "risk")
+    error = sampling.neat(mean - g)
+    above, below = sp.fraction(error)
+    joined = sampling.neat(w / below**2) * (sampling.neat(spread * below**2) + above**2)
+    found = shortest(sampling.neat(w * (spread + error**2)), *[joined] * (error != 0))
+    sampling.state(rule.formula)
+    left = Shown(looks.under(model, r"\operatorname{Var}", at_data), sampling.quantity((rule.formula - mean) ** 2))
+    lines = [chain(sampling.expectation(at_data, rule.formula), "=", mean), chain(left, "=", spread)]
+    work.say("The rule has mean and variance", show=lines)
+    parts = (
+        spread
+        if error == 0
+        else Plus(spread, Power(error, 2) if not error.could_extract_minus_sign() else Power(-error, 2))
+    )
+    parts = parts if w == 1 else Times(w, parts)
+    weight = "" if w == 1 else "the weight times "
+    lead = (
+        f"It is unbiased, so its risk is {weight}its variance,"
+        if error == 0
+        else f"Its risk is {weight}its variance plus its squared bias,"
+    )
+    forms = ["=", parts] + ["=", found] * (value(parts) != found or not found.is_Add)
+    work.say(lead, show=chain(Shown(looks.risk(model, rule.name), sampling.quantity(rule.loss)), *forms, boxed=boxed))
+    return found

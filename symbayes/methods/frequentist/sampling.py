@@ -1,0 +1,223 @@
+"""Means over repeated samples, with the parameters held fixed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.functions import Aggregate, SampleMean, SampleProduct, SampleSum
+from symbayes.algebra.polynomials import factored
+from symbayes.algebra.symbols import both, ordered, relation, restate
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.integrate import integrate
+from symbayes.calculus.kernel import linear_parts
+from symbayes.derivation.display import Name, Shown, call, value
+from symbayes.derivation.quantities import ObservationExpect, SampleExpect
+from symbayes.derivation.steps import Formula, chain, listed
+from symbayes.methods.frequentist import looks
+from symbayes.methods.frequentist.cumulants import by_cumulants
+from symbayes.methods.frequentist.joint import Block, Joint, added
+from symbayes.methods.laws import integral
+from symbayes.methods.likelihood import state_sampling
+from symbayes.methods.statistics import new_definitions, row_facts
+from symbayes.methods.work import Work
+from symbayes.model.model import Sample
+from symbayes.model.statistics import moments
+
+
+def require_sampling(work: Work) -> None:
+    """Say how the data arise, or refuse where the problem does not say."""
+    state_sampling(work)
+    if not work.model.samples or any(sample.proportional for sample in work.model.samples):
+        given = "only a kernel in the parameter" if work.model.samples else "only the posterior"
+        work.say(f"This needs the distribution of the data, and {given} is given.", verified="definition")
+        work.refuse("no_sampling_distribution", f"this needs the distribution of the data, and {given} is given")
+
+
+class Sampling:
+    """The distribution of the data, for parameters that satisfy `where`.
+
+    Where the result must hold `throughout`, nothing is supposed about the parameters.
+    """
+
+    def __init__(self, work: Work, where: Sequence[sp.Basic] = (), throughout: bool = False) -> None:
+        self.work, self.model = work, work.model
+        self.case: Case = work.case.inside([*work.model.space, *where], *work.model.parameters * throughout)
+        self.joint = Joint(work, self.case)
+        self._row_means: dict[tuple[sp.Expr, Sample, tuple[sp.Basic, ...]], sp.Expr] = {}
+
+    def neat(self, e: sp.Expr) -> sp.Expr:
+        return looks.simplest(e, self.case.facts, self.model.parameters)
+
+    def is_random(self, e: sp.Basic) -> bool:
+        return self.work.written_out(e).xreplace(self.work.statistics).has(*(s.observation for s in self.model.samples))
+
+    def opened(self, e: sp.Basic) -> sp.Basic:
+        """The formula in sums and extremes over the rows, in place of their names."""
+        varying = {name: meaning for name, meaning in self.work.statistics.items() if self.is_random(name)}
+        e = restate(self.work.written_out(value(e)), varying)
+        return restate(e, {a: self._as_sum(a) for a in _outer(e)})
+
+    def _as_sum(self, aggregate: sp.Expr) -> sp.Expr:
+        sample, body = self.model.sample_of(aggregate), aggregate.args[0]
+        if sample.size is None:
+            return body.replace(lambda part: isinstance(part, Aggregate), lambda part: part.args[0])
+        if isinstance(aggregate, SampleProduct) and row_facts(self.work, sample).positive(body):
+            return sp.exp(SampleSum(sp.log(body)))
+        if not isinstance(aggregate, SampleSum | SampleMean):
+            return aggregate
+        offset, varying = body.as_independent(*sample.columns, as_Add=True)
+        scale, core = varying.as_independent(*sample.columns, as_Add=False)
+        whole = sample.count * offset + (scale * SampleSum(core) if varying != 0 else 0)
+        return whole / sample.count if isinstance(aggregate, SampleMean) else whole
+
+    def named(self, e: sp.Expr) -> sp.Expr:
+        """A formula in aggregates, written in the statistics that have names."""
+        names = {}
+        for aggregate in _outer(e):
+            shares = {name: factored(aggregate / self.opened(name)) for name in self.work.statistics}
+            known = [share * name for name, share in shares.items() if not self.is_random(share)]
+            names[aggregate] = min(known, key=lambda term: not (e / aggregate * term).is_Symbol, default=aggregate)
+        return e.xreplace(names)
+
+    def blocks(self, e: sp.Basic) -> tuple[list[Block], sp.Basic]:
+        """The independent blocks on which a formula depends, and the formula in their variables."""
+        e, blocks = self.opened(e), []
+        for sample in self.model.samples:
+            x = sample.observation
+            if sample.size is None and e.has(x):
+                blocks.append(Block((x,), (x,), sample.density, sample.support))
+            elif aggregates := [a for a in _outer(e) if a.has(x)]:
+                found, meanings = self.joint.of(sample, aggregates)
+                e = restate(e, meanings)
+                blocks += [block for block in found if e.has(*block.variables)]
+        return blocks, e
+
+    def row_mean(self, g: sp.Expr, sample: Sample) -> sp.Expr:
+        """The mean of g over one observation."""
+        if not g.has(sample.observation):
+            return g
+        if (known := self._row_means.get((g, sample, tuple(self.case.supposed)))) is None:
+            inner = self.case.inside((), *sample.covariates * bool(sample.size))
+            known = self.neat(integrate(g * sample.density, [sample.observation], sample.support, inner))
+            self._row_means[g, sample, tuple(self.case.supposed)] = known
+        return known
+
+    def mean(self, g: sp.Expr) -> sp.Expr:
+        """The mean of a function of the data, or `Divergent`, or `Stuck`."""
+        self.work.closed_forms()
+        with suppress(Stuck), self.case.trial():
+            try:
+                return self.neat(self._by_cumulants(g))
+            except Divergent:
+                raise Stuck("a moment is infinite") from None
+        return self.neat(self.over(*self.blocks(g)))
+
+    def _by_cumulants(self, g: sp.Expr) -> sp.Expr:
+        e = moments(self.model, self.opened(g))
+        for sample in (s for s in self.model.samples if e.has(s.observation)):
+            if sample.size is None:
+                raise Stuck("a single observation has its own law")
+            e = by_cumulants(
+                e,
+                sample,
+                lambda term, sample=sample: self.row_mean(term, sample),  # type: ignore[misc]
+                lambda term, sample=sample: added(self.work, sample, term),  # type: ignore[misc]
+                self.case.facts,
+            )
+        return e.xreplace({a: added(self.work, self.model.sample_of(a), a.args[0]) for a in e.atoms(SampleSum)})
+
+    def over(self, blocks: list[Block], e: sp.Expr) -> sp.Expr:
+        """The mean of a formula in the blocks' variables: by independence where it splits, else as one integral."""
+        variables = [t for block in blocks for t in block.variables]
+        support = [c for block in blocks for c in block.support]
+        if len(blocks) > 1:
+            with suppress(Stuck, Divergent), self.case.trial():
+                parts = linear_parts(e, variables, self.case.inside(support).facts)
+                return sp.Add(*(c * self._separately(blocks, basis) for basis, c in parts.items()))
+        return integrate(e * sp.Mul(*(block.density for block in blocks)), variables, support, self.case)
+
+    def _separately(self, blocks: list[Block], product: sp.Expr) -> sp.Expr:
+        means, rest = [], sp.expand_power_exp(product)
+        for k, block in enumerate(blocks):
+            rest, own = rest.as_independent(*block.variables, as_Add=False)
+            if own.has(*(t for other in blocks[k + 1 :] for t in other.variables)):
+                raise Stuck("the variables do not separate")
+            means.append(self.neat(self.over([block], own)) if own != 1 else own)
+        return sp.Mul(rest, *means)
+
+    def integral(self, g: sp.Expr) -> sp.Expr:
+        """The mean of g as an integral or sum against the law of its statistics."""
+        blocks, e = self.blocks(g)
+        for block in blocks:
+            constant, varying = (e * block.density).as_independent(*block.variables, as_Add=False)
+            e = constant * integral(varying, list(block.variables), block.support, self.case)
+        return e
+
+    def quantity(self, g: sp.Expr) -> sp.Expr:
+        """The mean of g for the verifier: over the raw data where two or three observations will do."""
+        used = [s for s in self.model.samples if self.opened(g).has(s.observation)]
+        small = all(self.case.facts.holds(relation(s.count, ">", 2)) is not True for s in used)
+        if not small or sum(2 if s.size else 1 for s in used) > 3:
+            with suppress(Stuck), self.case.trial():
+                return self.integral(g)
+        return SampleExpect(self.work.written_out(value(g)))
+
+    def expectation(self, look: sp.Basic, g: sp.Expr) -> sp.Expr:
+        return Shown(looks.under(self.model, "E", look), self.quantity(g))
+
+    def state(self, g: sp.Basic) -> None:
+        """Give the law of the statistics in g, or else the moments of one observation that have been used."""
+        try:
+            before = list(self.case.supposed)
+            blocks = self.blocks(g)[0]
+        except (Stuck, Divergent):
+            blocks = []
+        if self.case.supposed != before:
+            self.case.supposed[:], blocks = before, []
+        self.state_blocks(blocks)
+        if not blocks:
+            self._state_moments()
+
+    def state_blocks(self, blocks: list[Block]) -> None:
+        work = self.work
+        if definitions := new_definitions(work):
+            work.say("Write", show=definitions)
+        stated: list[Block] = work.memo.setdefault("stated blocks", [])
+        fresh = [block for block in blocks if block not in stated and block.statistics != block.variables]
+        stated += fresh
+        for reason in dict.fromkeys(block.reason for block in fresh):
+            lines = [line for block in fresh if block.reason == reason for line in self._law(block)]
+            work.say("Since {}," if reason else "Here", *[reason] * bool(reason), show=lines, verified="theorem")
+
+    def _law(self, block: Block) -> list[Formula]:
+        names = [looks.random(self.model, self.named(meaning)) for meaning in block.statistics]
+        if block.law is not None:
+            return [chain(names[0], "~", block.law)]
+        head = Name("f_{" + ",".join(f"#{k + 1}" for k in range(len(names))) + "}", *names)
+        return [chain(call(head, *block.variables), ":=", block.density), both(_essential(block, self.case))]
+
+    def _state_moments(self) -> None:
+        lines = []
+        for (g, sample, _), mean in self._row_means.items():
+            look = looks.under(self.model, "E", looks.in_row(sample, g))
+            lines.append(chain(Shown(look, ObservationExpect(g, sample.observation)), "=", looks.indexed(sample, mean)))
+        if lines := list(dict.fromkeys(lines)):
+            self.work.say("The observations are independent, with {}.", listed(lines))
+
+
+def _essential(block: Block, case: Case) -> list[sp.Basic]:
+    """The support, less the bounds that the others imply."""
+    kept = list(block.support)
+    for condition in block.support if len(block.variables) > 1 else ():
+        if case.facts.given(*(c for c in kept if c != condition)).holds(condition):
+            kept.remove(condition)
+    return kept
+
+
+def _outer(e: sp.Basic) -> list[sp.Expr]:
+    """The aggregates that stand inside no other."""
+    if isinstance(e, Aggregate):
+        return [e]
+    return ordered({a for part in e.args for a in _outer(part)})

@@ -1,0 +1,158 @@
+"""The UMVU estimator: the one function of a complete sufficient statistic that is unbiased."""
+
+from contextlib import suppress
+from typing import NoReturn
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.regions import span
+from symbayes.algebra.tidy import shortest, tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.integrate import require_convergence
+from symbayes.derivation.display import Given, Shown, call
+from symbayes.derivation.quantities import ObservationExpect
+from symbayes.derivation.steps import chain, text
+from symbayes.errors import InputError, Unknown
+from symbayes.methods import notation
+from symbayes.methods.frequentist import looks
+from symbayes.methods.frequentist.blackwell import chance_of, conditional_chance, event_with_chance, first_given_sum
+from symbayes.methods.frequentist.completeness import Complete, complete_statistic
+from symbayes.methods.frequentist.estimable import by_blocks, by_moments
+from symbayes.methods.frequentist.inversion import Impossible
+from symbayes.methods.frequentist.sampling import Sampling, require_sampling
+from symbayes.methods.work import Answer, Work
+
+
+def umvu(work: Work) -> Answer:
+    require_sampling(work)
+    if work.cautious:
+        raise Unknown("no unbiased function of a complete sufficient statistic was found")
+    sampling = Sampling(work, throughout=True)
+    complete = complete_statistic(sampling)
+    g, event = _estimand(sampling)
+    try:
+        h, how = _solution(sampling, complete, g, event)
+    except Impossible as proof:
+        _refuse(sampling, complete, g, proof)
+    look = notation.estimate(g, "UMVU")
+    if event is not None and len(complete.blocks) == 1:
+        _by_conditioning(sampling, complete, g, event, h, look)
+    else:
+        _by_solving(sampling, complete, g, h, how, look)
+    work.provided()
+    _state_variance(sampling, h)
+    return Answer(h, look)
+
+
+def _estimand(sampling: Sampling) -> tuple[sp.Expr, sp.Basic | None]:
+    """The target, and an event about one observation that has this probability, if there is one."""
+    work, model = sampling.work, sampling.model
+    if work.ask.event is None:
+        g = work.scalar_target()
+        if sampling.is_random(g):
+            raise InputError(
+                f"{work.ask.find}: the target is a function of the parameters, and this one holds the data"
+            )
+        return g, event_with_chance(sampling, g)
+    event = work.adopt(work.ask.event)
+    if work.ask.target is not None or sum(event.has(s.observation) for s in model.samples) != 1:
+        raise InputError(f"{work.ask.find}: give a `target`, or else an `event` about one observation")
+    try:
+        g = chance_of(sampling, event)
+    except Stuck:
+        raise Unknown("the probability of the event has no closed form") from None
+    return g, event if len(model.samples) == 1 and model.samples[0].size and not event.has(*model.parameters) else None
+
+
+def _solution(sampling: Sampling, complete: Complete, g: sp.Expr, event: sp.Basic | None) -> tuple[sp.Expr, str]:
+    """The estimator in the named statistics, and words for how it was found."""
+    blocks, variables = complete.blocks, [t for block in complete.blocks for t in block.variables]
+    facts = sampling.case.inside(
+        [c for block in blocks for c in block.support if not c.has(*sampling.model.parameters)]
+    )
+    methods = [lambda: by_blocks(sampling, blocks, g)] * bool(blocks)
+    methods += [lambda: (conditional_chance(sampling, blocks[0], event), "")] * (event is not None and len(blocks) == 1)
+    methods += [lambda: by_moments(sampling, complete, g)] * bool(complete.sums)
+    for method in methods:
+        with suppress(Stuck), sampling.case.trial():
+            h, how = method()
+            h = shortest(looks.simplest(h, facts.facts, variables), h).xreplace(dict(zip(variables, complete.names)))
+            return shortest(h, tidy(h, sampling.case.facts)), how
+    raise Unknown("no unbiased function of the complete sufficient statistic was found")
+
+
+def _by_solving(sampling: Sampling, complete: Complete, g: sp.Expr, h: sp.Expr, how: str, look: sp.Expr) -> None:
+    work, model = sampling.work, sampling.model
+    sampling.state_blocks(
+        [b for b in complete.blocks if sampling.opened(h).has(*b.statistics[0].atoms(sp.Function, sp.Symbol))]
+    )
+    shown = looks.random(model, h)
+    work.say(f"{how} gives" if how else "Here", show=chain(sampling.expectation(shown, h), "=", g))
+    work.say(
+        "By the Lehmann–Scheffé theorem, this unbiased function of a complete sufficient statistic is the UMVU estimator,",
+        show=chain(look, ":=", shown, boxed=True),
+        verified="theorem",
+    )
+
+
+def _by_conditioning(
+    sampling: Sampling, complete: Complete, g: sp.Expr, event: sp.Basic, h: sp.Expr, look: sp.Expr
+) -> None:
+    work, model, (block,), (name, *_) = sampling.work, sampling.model, complete.blocks, complete.names
+    sample, one = model.samples[0], sp.S.One
+    crude = indicator(looks.in_row(sample, event, one), evaluate=False)
+    mean = Shown(looks.under(model, "E", crude), ObservationExpect(indicator(event), sample.observation))
+    work.say("The first observation alone gives an unbiased estimator, since", show=chain(mean, "=", g))
+    if (given := first_given_sum(sampling, block)) is not None:
+        scale, law = (part.xreplace({block.variables[0]: name}) for part in given)
+        first = looks.in_row(sample, sample.observation / scale, one)
+        work.say(
+            "Given the statistic, its law is free of the parameter:",
+            show=chain(Given([first], [name]), "~", law),
+            verified="theorem",
+        )
+    work.say(
+        "By the theorems of Rao–Blackwell and Lehmann–Scheffé, its conditional mean is the UMVU estimator,",
+        show=chain(look, ":=", call("E", crude, given=complete.names), ":=", h, boxed=True),
+        verified="theorem",
+    )
+    work.say("As a check, {}.", chain(sampling.expectation(look, h), "=", g))
+
+
+def _state_variance(sampling: Sampling, h: sp.Expr) -> None:
+    """Say when the variance is finite, where that can be told from the tails."""
+    work = sampling.work
+    try:
+        with suppress(Stuck), sampling.case.trial():
+            blocks, e = sampling.blocks(h)
+            for block in (b for b in blocks if len(b.variables) == 1 and not b.variables[0].is_integer):
+                others = [b for b in blocks if b is not block]
+                case = sampling.case.inside(
+                    [c for b in others for c in b.support], *(t for b in others for t in b.variables)
+                )
+                for on in span(block.support, block.variables[0], case):
+                    require_convergence(e**2 * block.density, block.variables[0], on, case)
+    except Divergent:
+        when = work.new_conditions()
+        work.say(
+            "{} variance is infinite, as is that of every unbiased estimator. It still has the least risk among them under any convex loss.",
+            text("When {}, its", when) if when else text("Its"),
+            verified="theorem",
+        )
+    work.provided("Its variance is finite for")
+
+
+def _refuse(sampling: Sampling, complete: Complete, g: sp.Expr, proof: Impossible) -> NoReturn:
+    work = sampling.work
+    sampling.state_blocks(list(complete.blocks))
+    work.say(
+        "If {} had an unbiased estimator, conditioning would give one that depends on the statistic alone.",
+        g,
+        verified="theorem",
+    )
+    work.say(proof.template, *proof.parts, verified="theorem")
+    when = work.new_conditions()
+    work.say("So{} there is no unbiased estimator.", text(" for {}", when) if when else (), verified="theorem")
+    work.refuse("no_unbiased_estimator", f"no estimator of {g} is unbiased")
