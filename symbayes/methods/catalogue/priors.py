@@ -2,15 +2,20 @@
 
 from symbayes.methods.catalogue.method import Method
 
+_IDENTITY = "The posterior mean of the target under an unknown prior, in terms of the marginal alone."
+
 # fmt: off
 METHODS = {
     "fisher_information": Method("information", "The Fisher information in one observation."),
-    "jeffreys": Method("objective", "The Jeffreys prior, up to a positive constant."),
+    "jeffreys": Method("objective", "The Jeffreys prior, up to a positive constant.", ("target",)),
     "reference_prior": Method("objective.reference", "The reference prior for an order of interest.",
                               options={"order": "symbols"}),
-    "tweedie": Method("identities", "A posterior mean under an unknown prior, from the marginal.", ("target",)),
-    "robbins": Method("identities", "A posterior mean under an unknown prior, from the marginal.", ("target",)),
-    "conjugate_prior": Method("conjugacy", "The natural conjugate prior."),
+    "tweedie": Method("identities", _IDENTITY, ("target",)),
+    "robbins": Method("identities", _IDENTITY, ("target",)),
+    "exponential_family": Method("conjugacy.form", "The natural parameter and the exponential-family form.",
+                                 options={"vector": "boolean"}),
+    "conjugate_prior": Method("conjugacy", "The natural conjugate prior.", options={"vector": "boolean"}),
+    "is_conjugate": Method("conjugacy.closure", "Whether the prior's family is conjugate."),
     "is_bayes": Method("is_bayes", "Whether a rule is a posterior mean.", ("rule",), required=("rule",)),
 }
 # fmt: on

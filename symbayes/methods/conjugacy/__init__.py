@@ -1,0 +1,133 @@
+"""The natural conjugate prior: the likelihood of n0 imagined observations whose statistic has mean t0."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import SampleMax, SampleMin, SampleSum, indicator
+from symbayes.algebra.symbols import both, conjuncts, relation
+from symbayes.algebra.tidy import readable, tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.integrate import require_convergence
+from symbayes.calculus.kernel import kernel
+from symbayes.derivation.display import Frac, Indexed, Name, Plus, Random, Shown, Times, Transposed, call, value
+from symbayes.derivation.quantities import Likelihood
+from symbayes.derivation.steps import Chain, chain, listed, text
+from symbayes.errors import Unknown
+from symbayes.methods import notation
+from symbayes.methods.conjugacy.form import Form, only_row, stacked, state_form
+from symbayes.methods.information import arguments_of
+from symbayes.methods.information.regularity import Row
+from symbayes.methods.objective.propriety import distributed, named_law, nested_ranges
+from symbayes.methods.posterior import article
+from symbayes.methods.work import Answer, Work
+
+
+@dataclass(frozen=True)
+class Bound:
+    """An end of the support that moves, with the prior's own `extreme` observation on that side."""
+
+    end: sp.Expr
+    sign: str
+    extreme: sp.Symbol
+    observed: sp.Expr
+
+    @property
+    def updated(self) -> sp.Expr:
+        return (sp.Max if ">" in self.sign else sp.Min)(self.extreme, self.observed)
+
+    def beyond(self, point: sp.Expr) -> sp.Basic:
+        return relation(self.end, self.sign, point)
+
+
+def conjugate_prior(work: Work) -> Answer:
+    row = only_row(work)
+    form, n, arguments, bounds = state_form(work, row), row.sample.count, arguments_of(work), _bounds(work, row)
+    statistics, several = form.parts.statistics, len(form.parts.statistics) > 1
+    n0 = work.symbol(["n0", "k0"], "hyperparameter", positive=True)
+    t0 = [work.symbol([f"{c}{k + several}" for c in "tsu"], "hyperparameter") for k in range(len(statistics))]
+    centre = t0[0] if len(t0) == 1 else Name(t0[0].name[0] + "_0") if t0 else sp.S.Zero
+    sums = [SampleSum(t) if row.sample.size else t for t in statistics]
+    total = _total(form, sums)
+
+    sampled = form.exponential(form.dot(form.natural, total), sums, n)
+    look = Shown(call("L", *arguments, given=[row.x], separator=";"), Likelihood(*row.parameters))
+    work.say("The likelihood is", show=chain(look, "propto", _cut(sampled, [b.beyond(b.observed) for b in bounds])))
+
+    prior = form.exponential([n0, *form.dot(centre, form.natural)], [n0 * t for t in t0], n0)
+    density, support = kernel(value(prior), row.parameters, row.case.facts).shape, [b.beyond(b.extreme) for b in bounds]
+    index = _commas(n0, *[centre] * bool(t0), *(b.extreme for b in bounds))
+    sides = ["propto", _cut(prior, support)] + ["propto", _cut(density, support)] * (not work.model.functions)
+    work.say("A prior of the same form is", show=chain(call(Name(r"\pi_{#1}", index), *arguments), *sides, boxed=True))
+    if several:
+        work.say("where {}.", chain(centre, ":=", Transposed(call("", *t0))))
+
+    pooled = Plus(Times(n0, centre), total)
+    after = form.exponential(form.dot(pooled, form.natural), [n0 * t + s for t, s in zip(t0, sums)], Plus(n0, n))
+    look = Shown(call(r"\pi", *arguments, given=[row.x]), Likelihood(*row.parameters) * value(_cut(density, support)))
+    work.say("Multiplying the two,", show=chain(look, "propto", _cut(after, [b.beyond(b.updated) for b in bounds])))
+    lines = [chain(n0, "mapsto", Plus(n0, n)), *[chain(centre, "mapsto", Frac(pooled, Plus(n0, n)))] * bool(t0)]
+    lines += [chain(b.extreme, "mapsto", b.updated) for b in bounds]
+    work.say("so the posterior is in the same family, with the update", show=lines)
+    if t0:
+        work.say("Thus {} acts as a prior sample size, and {} as the mean of the statistic in that sample.", n0, centre)
+
+    family = None if work.model.functions else _state_family(work, density, support)
+    update = [(n0, n0 + n), *((t, (n0 * t + s) / (n0 + n)) for t, s in zip(t0, sums))]
+    update += [(b.extreme, b.updated) for b in bounds]
+    inside = all(map(work.case.suppose, support))
+    return Answer(density if inside else sp.S.Zero, family=family, extras={"update": sp.Tuple(*update)})
+
+
+def _commas(*items: sp.Basic) -> sp.Expr:
+    return Name(",".join(f"#{k + 1}" for k in range(len(items))), *items)
+
+
+def _cut(shape: sp.Expr, conditions: list[sp.Basic]) -> sp.Expr:
+    return Times(shape, indicator(both(conditions))) if conditions else shape
+
+
+def _total(form: Form, sums: list[sp.Expr]) -> sp.Expr:
+    """The look of the statistic's sum over the sample."""
+    sample = form.row.sample
+    if sample.size is None or len(sums) < 2:
+        return sums[0] if len(sums) == 1 else form.statistic
+    return Shown(SampleSum(call(form.statistic.args[0], sample.observation)), SampleSum(sums[0]))
+
+
+def _bounds(work: Work, row: Row) -> list[Bound]:
+    if not row.moving_ends:
+        return []
+    if len(row.intervals) > 1 or sp.Tuple(*row.moving_ends).has(*row.sample.covariates):
+        raise Unknown("no conjugate prior was found for a support that moves in this way")
+    (on,), x, found = row.intervals, row.x, []
+    for end, sign, is_open, extreme, names in (
+        (on.low, "<", on.low_open, SampleMin, ["m0", "l0"]),
+        (on.high, ">", on.high_open, SampleMax, ["M0", "u0"]),
+    ):
+        if end in row.moving_ends:
+            symbol = work.symbol(names, "hyperparameter", x, row.inside.facts)
+            found.append(Bound(end, sign + "=" * (not is_open), symbol, extreme(x) if row.sample.size else x))
+    return found
+
+
+def _state_family(work: Work, density: sp.Expr, support: list[sp.Basic]) -> str | None:
+    """Say when a prior on one parameter is proper, and name its family."""
+    if len(work.model.parameters) > 1:
+        return None
+    (theta,), case = work.model.parameters, work.case.aside()
+    with suppress(Stuck, Divergent):
+        ((on, inner),) = nested_ranges([*work.model.space, *support], [theta], case)
+        require_convergence(density, theta, on, inner)
+        conditions = list(conjuncts(*(readable(c, work.facts) for c in case.supposed)))
+        when = text("for {}", listed(conditions)) if conditions else text("for all these hyperparameters")
+        if (law := named_law(density, theta, on, inner)) is None:
+            work.say("The prior is proper {}.", when, verified="definition")
+            return None
+        work.ranges += conditions
+        line = distributed(work, density, law, support)
+        work.say("The prior is proper {}, and is {} distribution:", when, article(law), show=line)
+        return law.family.name
+    return None

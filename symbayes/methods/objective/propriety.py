@@ -1,5 +1,6 @@
 """Whether a derived prior is proper, and which family it belongs to."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -7,24 +8,26 @@ import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.polynomials import factored
 from symbayes.algebra.regions import Interval, span
-from symbayes.algebra.tidy import tidy
+from symbayes.algebra.symbols import symbols_in
+from symbayes.algebra.tidy import shortest, tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.families import identify
 from symbayes.calculus.integrate import require_convergence
 from symbayes.calculus.kernel import kernel
 from symbayes.derivation.display import Shown
 from symbayes.derivation.quantities import PriorDensity
-from symbayes.derivation.steps import chain
+from symbayes.derivation.steps import Chain, chain
 from symbayes.methods.posterior import article, behaviour
 from symbayes.methods.work import Work
 from symbayes.model.distributions import Law
 from symbayes.model.model import Component, Prior
 
 
-def nested_ranges(work: Work, order: list[sp.Symbol], case: Case) -> list[tuple[Interval, Case]]:
+def nested_ranges(space: Sequence[sp.Basic], order: list[sp.Symbol], case: Case) -> list[tuple[Interval, Case]]:
     """The range of each parameter given the earlier ones, with the case in which those vary."""
-    conditions, found = list(work.model.space), []
+    conditions, found = list(space), []
     for k in reversed(range(len(order))):
         theta, rest = order[k], [c for c in conditions if not c.has(order[k])]
         inner = case.inside(rest, *order[:k])
@@ -40,7 +43,22 @@ def named_law(density: sp.Expr, theta: sp.Symbol, on: Interval, case: Case) -> L
     """The family of a kernel that is integrable on the interval."""
     facts = case.inside(on.interior(theta)).facts
     law = identify(kernel(density, [theta], facts), theta, on, facts)
-    return law and Law(law.family.name, *(tidy(p, case.facts) for p in law.parameters))
+    return law and Law(law.family.name, *(shortest(q := tidy(p, case.facts), factored(q)) for p in law.parameters))
+
+
+def take_prior(work: Work, density: sp.Expr, support: Sequence[sp.Basic] = ()) -> None:
+    """Make a derived prior the model's own, so that claims about it and its posterior get verified."""
+    density, model = work.written_out(density), work.model
+    kind = "jeffreys" if model.prior is not None and model.prior.kind == "jeffreys" else "given"
+    symbols = {**model.symbols, **{s.name: s for s in symbols_in(density, *support)}}
+    work.model = replace(model, prior=Prior(kind, (Component(density, tuple(support)),), (density,)), symbols=symbols)
+
+
+def distributed(work: Work, density: sp.Expr, law: Law, support: Sequence[sp.Basic] = ()) -> Chain:
+    """The claim that the parameter has this law under the prior."""
+    take_prior(work, density, support)
+    (theta,) = work.model.parameters
+    return chain(Shown(theta, PriorDensity(theta)), "~", law)
 
 
 def state_propriety(work: Work, density: sp.Expr) -> bool | None:
@@ -52,7 +70,7 @@ def state_propriety(work: Work, density: sp.Expr) -> bool | None:
     for theta in parameters:
         case = work.case.aside()
         try:
-            on, inner = nested_ranges(work, [*(p for p in parameters if p != theta), theta], case)[-1]
+            on, inner = nested_ranges(work.model.space, [*(p for p in parameters if p != theta), theta], case)[-1]
             require_convergence(density, theta, on, inner)
             converges.append(not case.supposed)
         except Stuck:
@@ -67,10 +85,8 @@ def state_propriety(work: Work, density: sp.Expr) -> bool | None:
         return None
     with suppress(Stuck):
         if len(parameters) == 1 and (law := named_law(density, theta, on, inner)) is not None:
-            line = chain(Shown(theta, PriorDensity(theta)), "~", law)
+            line = distributed(work, density, law)
             work.say("This is the kernel of {} distribution, so the prior is proper:", article(law), show=line)
-            prior = Prior("jeffreys", (Component(work.written_out(density)),), (density,))
-            work.model = replace(work.model, prior=prior)
             return True
     work.say("Its integral is finite, so this prior is proper.", verified="definition")
     return True

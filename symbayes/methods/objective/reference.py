@@ -37,7 +37,7 @@ def reference_prior(work: Work) -> Answer:
     nonsingular_determinant(work, matrix)
     facts, left = work.facts.given(*work.model.space), _information_left(work, matrix, order)
     later: list[Level] = []
-    for k, (on, case) in reversed(list(enumerate(nested_ranges(work, order, work.case)))):
+    for k, (on, case) in reversed(list(enumerate(nested_ranges(work.model.space, order, work.case)))):
         shape = _averaged(root_kernel(left[k], (order[k], *order[k + 1 :]), facts), order[k], later)
         later.insert(0, (order[k], _conditional(shape, order[k], order[:k], on, case), on, case))
     lines = [
