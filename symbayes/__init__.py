@@ -18,6 +18,11 @@ from symbayes.errors import Unknown as Unknown
 if TYPE_CHECKING:
     from symbayes.api.families import PointMass as PointMass
     from symbayes.api.families import indicator as indicator
+    from symbayes.api.figures import plot_fit as plot_fit
+    from symbayes.api.figures import plot_posterior as plot_posterior
+    from symbayes.api.figures import plot_risks as plot_risks
+    from symbayes.api.figures import plot_rules as plot_rules
+    from symbayes.api.figures import plot_sensitivity as plot_sensitivity
     from symbayes.api.model import Model as Model
     from symbayes.api.notes import Notes as Notes
     from symbayes.api.problem import Problem as Problem
@@ -26,6 +31,8 @@ if TYPE_CHECKING:
     from symbayes.check import check_answer as check_answer
     from symbayes.check import check_file as check_file
     from symbayes.check import check_steps as check_steps
+    from symbayes.exam import Exam as Exam
+    from symbayes.exam import make_exam as make_exam
     from symbayes.render.items import Section as Section
     from symbayes.render.style import Style as Style
 
@@ -37,8 +44,15 @@ _HOMES = {
     "load": "api.problem",
     "PointMass": "api.families",
     "indicator": "api.families",
+    "plot_fit": "api.figures",
+    "plot_posterior": "api.figures",
+    "plot_risks": "api.figures",
+    "plot_rules": "api.figures",
+    "plot_sensitivity": "api.figures",
     "Section": "render.items",
     "Style": "render.style",
+    "Exam": "exam",
+    "make_exam": "exam",
     "check_answer": "check",
     "check_file": "check",
     "check_steps": "check",

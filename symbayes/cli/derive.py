@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from symbayes.cli import report
-from symbayes.cli.output import write_files
+from symbayes.api.files import inputs, write_files
+from symbayes.cli import report, seconds
 from symbayes.errors import InputError, SymbayesError
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--detail", choices=("answer", "outline", "full"), help="how much of each derivation to show")
     add("--only", action="append", default=[], metavar="NAME", help="just the result with this name; may be repeated")
     add("--title", help="the document's title")
-    add("--time-limit", type=_seconds, default=20.0, metavar="SECONDS", help="for each ask (default: 20)")
+    add("--time-limit", type=seconds, default=20.0, metavar="SECONDS", help="for each ask (default: 20)")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -68,31 +68,6 @@ def run(arguments: argparse.Namespace) -> int:
     elif not streams:
         print(_printed(notes, arguments.format or "text", arguments.fragment), end="")
     return status
-
-
-def inputs(paths: list[Path], suffixes: tuple[str, ...]) -> Iterator[Path]:
-    """The files, with each folder's own in sorted order. There, a name that starts with `_` or `.` is left out."""
-    kinds = " or ".join(suffixes)
-    for path in paths:
-        try:
-            if path.is_dir():
-                files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in suffixes and file.is_file()]
-                if not (files := [file for file in files if not file.name.startswith(("_", "."))]):
-                    raise InputError(f"{path}: the folder has no {kinds} file")
-                yield from files
-                continue
-            path.stat()
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-        if path.suffix.lower() not in suffixes:
-            raise InputError(f"{path}: this is not a {kinds} file")
-        yield path
-
-
-def _seconds(text: str) -> float:
-    if not re.fullmatch(r"\d{0,5}\.?\d+", text) or not float(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
-    return float(text)
 
 
 def _format_of(output: Path, asked: str | None, paths: list[Path]) -> str:

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symbayes.algebra.functions import Aggregate, indicator
-from symbayes.derivation.display import Frac, Node, Power, Root
+from symbayes.derivation.display import Call, Frac, Name, Node, Power, Root, Shown
 from symbayes.render import tree
 from symbayes.render.order import (
     BIG,
@@ -42,6 +42,12 @@ def number(at: "Arranger", value: sp.Number) -> Piece:
 
 
 def add(at: "Arranger", expression: sp.Add) -> Piece:
+    """Terms that are all over one number make one fraction: (n - 1)/2."""
+    below = {term.as_coeff_Mul(rational=True)[0].q for term in expression.args}
+    if len(below) == 1 and (q := below.pop()) > 1:
+        top = sp.Add(*(q * term for term in expression.args))
+        if not has_fraction(top) and not top.has(sp.Function, Node, *BIG):
+            return multiply(at, sp.Mul(sp.Rational(1, q), top, evaluate=False))
     return tree.total([at(term) for term in terms_in_order(expression.args, at.letters)])
 
 
@@ -73,7 +79,14 @@ def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
 def power(at: "Arranger", base: sp.Basic, exponent: sp.Basic) -> Piece:
     if exponent == 1:
         return at(base)
-    return tree.raised(at(base), _exponent(at.but(slashed=True), exponent))
+    piece = Group(at(base)) if _is_mean(base) else at(base)
+    return tree.raised(piece, _exponent(at.but(slashed=True), exponent))
+
+
+def _is_mean(base: sp.Basic) -> bool:
+    """A power straight after E(g) could be read as a power of g."""
+    look = base.args[0] if isinstance(base, Shown) else base
+    return isinstance(look, Call) and isinstance(look.args[0], Name) and look.args[0].args[0].name[:2] in ("E", "E_")
 
 
 def root(at: "Arranger", radicand: sp.Basic) -> Piece:
@@ -94,7 +107,7 @@ def exponential(at: "Arranger", expression: sp.exp) -> Piece:
 def _exponent(at: "Arranger", exponent: sp.Basic) -> Piece:
     """A sum of negative terms gives up its sign: -(a + n + 1)."""
     if exponent.is_Add and all(map(is_negative, exponent.args)):
-        return tree.signed(True, Group(at(-exponent)))
+        return tree.signed(True, at(-exponent))
     return at(exponent)
 
 

@@ -7,7 +7,8 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom
 
-from symbayes.algebra.symbols import is_inequality, ordered, relation
+from symbayes.algebra.symbols import conjuncts, is_inequality, ordered, relation
+from symbayes.derivation.display import Name
 from symbayes.render import tree
 from symbayes.render.tree import Binding, Form, Group, Piece, word
 
@@ -59,6 +60,22 @@ def all_of(at: "Arranger", conditions: Sequence[sp.Basic], between: str = r",\ "
         else:
             pieces.append(Group(at(run[0])) if isinstance(run[0], sp.Or) and len(conditions) > 1 else at(run[0]))
     return pieces[0] if len(pieces) == 1 else tree.series(pieces, between, sp.And)
+
+
+def counted(at: "Arranger", formula: Any) -> Any:
+    """Bounds on a whole-numbered observation or parameter as the values that it takes: x = 0, 1, ..., m."""
+    bounds = conjuncts(formula) if isinstance(formula, Relational | sp.And) else ()
+    if not bounds or any(bound.rel_op not in ("<=", ">=") for bound in bounds if bound.is_Relational):
+        return formula
+    for role in ("observation", "parameter"):
+        for symbol in ordered(s for s in formula.atoms(sp.Symbol) if s.is_integer and at.letters.role(s) == role):
+            lows = [b.lts for b in bounds if is_inequality(b) and b.gts == symbol and b.lts.is_Integer]
+            highs = [b.gts for b in bounds if is_inequality(b) and b.lts == symbol and b.gts.is_integer]
+            if len(lows) == 1 and len(highs) == len(bounds) - 1 < 2:
+                few = highs and highs[0].is_Integer and 0 <= highs[0] - lows[0] < 4
+                values = range(lows[0], highs[0] + 1) if few else [lows[0], lows[0] + 1, Name(r"\ldots"), *highs]
+                return Name("#1=" + ",".join(f"#{k + 2}" for k in range(len(values))), symbol, *values)
+    return formula
 
 
 def _any_of(at: "Arranger", condition: sp.Or) -> Piece:

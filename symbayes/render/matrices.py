@@ -56,6 +56,7 @@ RULES: dict[type, Callable[["Arranger", Any], Piece]] = {
     sp.MatrixBase: _entries,
     sp.MatrixSymbol: lambda at, matrix: lettered(at.letters.look(matrix.name), matrix),
     sp.Identity: lambda at, matrix: word("I", matrix),
+    sp.OneMatrix: lambda at, matrix: word(r"\mathbf 1", matrix),
     sp.ZeroMatrix: lambda at, matrix: word("0", matrix),
     sp.MatMul: _product,
     sp.MatAdd: _sum,

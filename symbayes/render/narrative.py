@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import sympy as sp
 
@@ -26,6 +27,28 @@ def sentences(steps: Sequence[Step]) -> list[list[Step]]:
         else:
             groups.append([step])
     return groups
+
+
+class Story:
+    """What the reader has been told of the model in hand, which a later result need not tell again."""
+
+    def __init__(self) -> None:
+        self.model: Model | None = None
+        self.printed: list[Step] = []
+
+    def tell(self, model: Model, outcome: Outcome, detail: str) -> list[Step]:
+        """Under another prior for the same samples, only the opening that both derivations share stays told."""
+        if self.model is None or _sampling(model) != _sampling(self.model):
+            self.printed = []
+        elif model.prior != self.model.prior:
+            shared = takewhile(lambda pair: pair[0] == _bare(pair[1]), zip(self.printed, outcome.steps))
+            self.printed = [step for step, _ in shared]
+        self.model = model
+        return shown_steps(model, outcome, detail, self.printed)
+
+
+def _sampling(model: Model) -> tuple[object, ...]:
+    return model.title, model.parameters, model.samples
 
 
 def shown_steps(model: Model, outcome: Outcome, detail: str, printed: list[Step]) -> list[Step]:

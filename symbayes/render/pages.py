@@ -7,11 +7,12 @@ import sympy as sp
 
 from symbayes.derivation.steps import Chain, Code, Formula, Step, Table
 from symbayes.render.arrange import Arranger
+from symbayes.render.conditions import counted
 from symbayes.render.escape import Mathematics, prose_parts
 from symbayes.render.items import Item, Picture, Section, Worked
 from symbayes.render.lettering import Lettering
 from symbayes.render.lines import display, one_line
-from symbayes.render.narrative import continues, shown_steps
+from symbayes.render.narrative import Story, continues
 from symbayes.render.width import LINE, width
 
 _LONGEST_INLINE = 0.6 * LINE
@@ -56,15 +57,13 @@ class Page:
         return self.displayed(code.latex + ("" if r"\begin{array}" in code.latex else end))
 
     def document(self, items: Iterable[Item]) -> str:
-        printed: dict[object, list[Step]] = {}
-        blocks = []
+        story, blocks = Story(), []
         for item in items:
             if isinstance(item, Worked):
-                model = item.model
-                before = printed.setdefault((model.title, model.parameters, model.samples, model.prior), [])
-                steps = shown_steps(model, item.outcome, item.style.detail, before)
-                blocks.append(self.steps(steps, Lettering(model, item.outcome.roles, item.style)))
+                steps = story.tell(item.model, item.outcome, item.style.detail)
+                blocks.append(self.steps(steps, Lettering(item.model, item.outcome.roles, item.style)))
             elif isinstance(item, Section):
+                story = story if item.level > 1 else Story()
                 blocks.append(self.heading(self.phrase(item.title), min(max(item.level, 1), 3)))
             elif isinstance(item, Picture):
                 blocks.append(self.picture(item))
@@ -130,7 +129,7 @@ class Page:
             elif isinstance(formula, Table):
                 blocks.append(self.table(at, formula))
             else:
-                run.append(formula)
+                run.append(counted(at, formula) if k else formula)
                 if k == len(formulas) - 1 or isinstance(formulas[k + 1], Code | Table):
                     blocks += self.formulas(at, run, mark)
                     run = []

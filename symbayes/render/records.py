@@ -88,6 +88,8 @@ def _step(at: Arranger, step: Step) -> dict[str, Any]:
 def _number(value: Any) -> Any:
     if value is None or isinstance(value, bool | str):
         return value
+    if type(value) is float and sys.float_info.min <= abs(value) < math.inf:
+        return value
     if isinstance(value, list | tuple):
         return [_number(item) for item in value]
     exact = mpmath.mpmathify(value)

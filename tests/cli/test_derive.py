@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
+from symbayes.api.files import write_files
 from symbayes.cli import main
-from symbayes.cli.output import write_files
 from symbayes.errors import InputError
 
 COIN = r"""title = 'A coin: 50% & more_or \input{less}'

@@ -86,11 +86,22 @@ def test_the_answer_alone_keeps_its_conditions_and_names():
 
 
 def test_a_later_result_does_not_repeat_steps():
-    page = to_latex([worked(DENSITY), Section("Next"), worked(RULE), worked(DENSITY)])
+    page = to_latex([worked(DENSITY), Section("Next", 2), worked(RULE), worked(DENSITY)])
     assert page.count("The kernel is") == 1 and page.count("The rule is") == 1
     assert page.count(r"\operatorname{Gamma}") == 2  # the last ask still gets its answer
-    other = Worked(replace(MODEL, prior=Prior("flat")), None, RULE)
-    assert to_latex([worked(RULE), other]).count("The kernel is") == 2
+
+
+def test_a_new_section_or_model_tells_its_story_again():
+    assert to_latex([worked(RULE), Section("Next"), worked(RULE)]).count("The kernel is") == 2
+    other = Worked(replace(MODEL, title="Another"), None, RULE)
+    assert to_latex([worked(RULE), other, worked(RULE)]).count("The kernel is") == 3
+
+
+def test_another_prior_keeps_only_the_shared_opening():
+    steps = (RULE.steps[0], Step(("Take another prior.",)), *RULE.steps[1:])
+    other = Worked(replace(MODEL, prior=Prior("flat")), None, replace(RULE, steps=steps))
+    page = to_latex([worked(RULE), other])
+    assert page.count("Write") == 1 and page.count("The kernel is") == 2
 
 
 def test_a_sentence_is_never_left_without_its_start():
