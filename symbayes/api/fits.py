@@ -1,0 +1,62 @@
+"""The panels of an empirical Bayes fit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from symbayes.api.result import Result
+from symbayes.errors import InputError
+from symbayes.methods.empirical import empirical_bayes
+from symbayes.methods.empirical.rows import Rows
+from symbayes.methods.work import Work
+from symbayes.render import formula_latex
+from symbayes.render.figures import Panel, Series
+from symbayes.verify.wide import Array
+
+_POINTS = 200
+_MOST_UNITS = 150
+_MOST_BARS = 40
+
+
+def fit_panels(result: Result) -> tuple[Panel, ...]:
+    """The data under the fitted marginal, and the estimates beside what each unit gives on its own."""
+    work = Work(result.model, result.ask)
+    empirical_bayes(work)
+    if "fit" not in work.memo:
+        raise InputError("plot_fit needs one fit: give the data and every known constant, and do not cross-fit")
+    ensemble, fit = work.memo["fit"]
+    rows, x = ensemble.rows, ensemble.x
+    name, whole = f"${formula_latex(x, result.model, style=result.style)}$", bool(x.is_integer)
+    varying = any(np.ptp(rows.columns[c]) for c in ensemble.sample.covariates)
+    edges = _edges(rows, whole)
+    grid = np.linspace(edges[0], edges[-1], _POINTS)
+    grid = np.unique(np.clip(grid.round(), rows.x.min(), rows.x.max())) if whole else grid
+    grid = grid[ensemble.allows(Rows.of({x: grid}))]
+    marks = "points" if whole and len(grid) <= _MOST_BARS else "line"
+    shares = np.histogram(rows.x, edges, weights=rows.counts, density=True)[0]
+    left = [Series("bars", edges, shares, "data")]
+    if fit.density is not None:
+        others = Rows({c: rows.columns[c] for c in ensemble.sample.covariates}, rows.counts)
+        kinds = others.pooled(_MOST_BARS) if others.columns else Rows({}, np.ones(1))
+        each = [Rows.of({x: grid, **kinds[[k]].columns}) for k in range(len(kinds))]
+        densities = np.array([np.where(ensemble.allows(row), fit.density(row), 0) for row in each])
+        left.append(Series(marks, grid, kinds.mean(densities.T), "fitted marginal", 1))
+    steep = marks == "points" and shares.max() > 200 * shares[shares > 0].min()
+    panel = Panel(tuple(left), name, "share of the units" if whole else "density", log_y=steep, whole_x=whole)
+    units = rows.distinct[:: 1 + len(rows.distinct) // _MOST_UNITS]
+    if not varying:
+        units = Rows.of({**units[:1].columns, x: grid})
+    own = ensemble.numbers(ensemble.own_target(), units)
+    right = (Series("points" if varying else marks, own if varying else grid, fit.rule(units), "fitted rule"),)
+    order = np.argsort(own) if varying else slice(None)
+    guide = Series("guide", own[order] if varying else grid, own[order], "own estimate")
+    second = Panel((*right, guide), "own estimate" if varying else name, "estimate", whole_x=whole and not varying)
+    return replace(panel, from_zero=True), second
+
+
+def _edges(rows: Rows, whole: bool) -> Array:
+    low, high = rows.x.min(), rows.x.max()
+    if whole:
+        step = np.ceil((high - low + 1) / _MOST_BARS)
+        return np.arange(low - 0.5, high + step, step)
+    return np.histogram_bin_edges(rows.x, int(np.clip(2 * rows.size ** (1 / 3), 4, _MOST_BARS)))

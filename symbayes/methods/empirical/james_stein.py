@@ -1,0 +1,140 @@
+"""The James-Stein estimator: a normal prior's shrinkage factor, replaced by an unbiased estimate of it."""
+
+import numpy as np
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import SampleSum
+from symbayes.algebra.polynomials import factored, vanishes
+from symbayes.calculus.endpoints import Divergent
+from symbayes.derivation.display import Frac, Name, Plus, Power, Random, Shown, Times, call, value
+from symbayes.derivation.quantities import Expect, ObservationExpect
+from symbayes.derivation.steps import chain
+from symbayes.errors import InputError, Unknown
+from symbayes.methods.empirical.ensemble import (
+    Ensemble,
+    Fit,
+    Procedure,
+    require_enough,
+    require_squared_error,
+    rounded,
+)
+from symbayes.methods.empirical.family import Family
+from symbayes.methods.empirical.rows import Rows
+from symbayes.verify.wide import Array
+
+
+def james_stein(ensemble: Ensemble) -> Procedure:
+    work, theta, x, size = ensemble.work, ensemble.theta, ensemble.x, ensemble.size
+    require_squared_error(work, "james_stein")
+    if work.target() != theta:
+        raise InputError("target: james_stein estimates the parameter itself")
+    try:
+        y = ensemble.own_estimate()
+        bias, noise = (
+            ensemble.conditional_mean(y) - theta,
+            work.neat(factored(ensemble.conditional_mean((y - theta) ** 2))),
+        )
+    except (Stuck, Divergent):
+        raise Unknown("a unit's own estimate has no closed form with a finite variance") from None
+    if not vanishes(bias):
+        raise Unknown("james_stein needs each unit's maximum likelihood estimate to be unbiased")
+    b = work.symbol(["B", "C", "K"], "statistic")
+    known, normal = _shrinkage_form(ensemble, y, noise, b)
+    definitions, lost = [], 2 if known is not None else 3
+    if (centre := known) is None:
+        centre, line = ensemble.average(y)
+        definitions.append(line)
+    square = Power(Plus(y, Times(-1, centre)), 2) if centre != 0 else y**2
+    total = work.symbol(["S", "Q", "W"], "statistic")
+    work.statistics[total] = SampleSum(value(square).xreplace(work.statistics))
+    pooled = noise.xreplace({theta: centre})
+    work.say("Write", show=[*definitions, chain(total, ":=", SampleSum(square))])
+    factor = Frac(Times(size - lost, pooled), total)
+    if normal:
+        work.say(
+            "Marginally {} has a chi-squared distribution with {} degrees of freedom, whose reciprocal has mean {}. So"
+            " an unbiased estimate of {} is",
+            Frac(Times(b, total), noise),
+            size - lost + 2,
+            1 / (size - lost),
+            b,
+            show=chain(Name(r"\widehat#1", b), ":=", factor),
+            verified="theorem",
+        )
+    look = ensemble.rule_look(r"\delta_{\mathrm{JS}}")
+    kept = Name(r"\left(#1\right)_+", Plus(1, Times(-1, factor)))
+    rule = Plus(centre, Times(kept, Plus(y, Times(-1, centre)))) if centre != 0 else Times(kept, y)
+    work.say(
+        "Kept at most 1, it gives the positive-part James–Stein rule"
+        if normal
+        else "The positive-part James–Stein rule is then",
+        show=chain(look, ":=", rule, boxed=True),
+    )
+
+    def fit(rows: Rows) -> Fit:
+        require_enough(work, rows, lost + 1, "the James-Stein estimator")
+        own = ensemble.numbers(y, rows)
+        middle = float(rows.mean(own) if known is None else ensemble.numbers(known, rows[:1])[0])
+        sum_of_squares = float(rows.mean((own - middle) ** 2) * rows.size)
+        variance = ensemble.numbers(noise, rows[:1], {theta: middle})[0]
+
+        def require_equal(units: Rows) -> None:
+            if not np.allclose(ensemble.numbers(noise, units, {theta: middle}), variance, rtol=1e-9, atol=0):
+                words = "the James-Stein estimator needs equal sampling variances; marginal_mle allows unequal ones"
+                work.refuse("unequal_variances", words)
+
+        def estimates(units: Rows) -> Array:
+            require_equal(units)
+            return middle + weight * (ensemble.numbers(y, units) - middle)
+
+        def density(units: Rows) -> Array:
+            spread = variance / (1 - weight)
+            return np.exp(-((units.x - middle) ** 2) / (2 * spread)) / np.sqrt(2 * np.pi * spread)
+
+        def state() -> None:
+            shown = [rounded(centre, middle)] * (known is None) + [rounded(total, sum_of_squares)]
+            work.say("Here", show=shown, verified="numeric")
+            work.say("so each unit keeps the share", show=rounded(kept, weight), verified="numeric")
+            work.say("of its distance from the centre.", verified="definition")
+
+        require_equal(rows)
+        weight = max(0.0, 1 - (rows.size - lost) * float(variance) / sum_of_squares) if sum_of_squares else 0.0
+        extras = {"centre": middle, "factor": weight, "boundary": not weight}
+        return Fit(estimates, density if normal and y == x and weight < 1 else None, state, extras)
+
+    factor_in_sums = (SampleSum(sp.S.One) - lost) * pooled / total
+    return Procedure(centre + sp.Max(0, 1 - factor_in_sums) * (y - centre), look, fit, (sp.S(known or 0),))
+
+
+def _shrinkage_form(ensemble: Ensemble, y: sp.Expr, noise: sp.Expr, b: sp.Symbol) -> tuple[sp.Expr | None, bool]:
+    """Say what is shrunk and why. Returns the centre where it is known, and whether the model is the normal one."""
+    work, theta, estimated = ensemble.work, ensemble.theta, ensemble.estimated
+    if ensemble.density.has(*estimated):
+        raise InputError("estimate: james_stein takes the sampling variance as known")
+    known = None
+    if work.model.prior is not None:
+        family = Family(ensemble, derive=False)
+        try:
+            mean, variance = family.spread(work.case)
+        except (Stuck, Divergent):
+            raise Unknown("james_stein needs a prior with a mean and a variance") from None
+        if not variance.has(*estimated) or mean.has(*estimated) and len(estimated) < 2:
+            raise InputError("estimate: james_stein fits the prior's variance, and its mean unless that is known")
+        if sp.Tuple(mean, variance).has(*ensemble.sample.covariates):
+            raise Unknown("james_stein shrinks all the units towards one centre; try marginal_mle")
+        known = None if mean.has(*estimated) else mean
+        if family.law is not None and family.law.family.name == "Normal" and not noise.has(theta):
+            family.derive()
+            posterior_mean = Shown(ensemble.rule_look(r"\delta_\pi"), Expect(theta))
+            share = Frac(noise, noise + variance)
+            form = Plus(mean, Times(Plus(1, Times(-1, Shown(b, value(share)))), Plus(y, Times(-1, mean))))
+            work.say("As a shrinkage estimator,", show=[chain(posterior_mean, "=", form), chain(b, ":=", share)])
+            return known, True
+    error = Shown(
+        call(r"\operatorname{Var}", Random(y), given=[theta]), ObservationExpect((y - theta) ** 2, ensemble.x)
+    )
+    work.say("On its own a unit gives the unbiased estimate {}, with", Random(y), show=chain(error, "=", noise))
+    at_centre = ", with this variance taken at the centre" * noise.has(theta)
+    work.say(f"Take the estimates as normal{at_centre}, and the prior as normal too.", verified="definition")
+    return known, False

@@ -1,0 +1,179 @@
+"""Hyperparameters that maximise the marginal likelihood."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import sympy as sp
+
+from symbayes.algebra.functions import SampleSum, indicator
+from symbayes.derivation.display import Name, call
+from symbayes.derivation.quantities import Marginal
+from symbayes.derivation.steps import chain
+from symbayes.errors import Unknown
+from symbayes.methods.empirical.arrays import evaluate
+from symbayes.methods.empirical.ensemble import Ensemble, Fit, Procedure, noting_cells
+from symbayes.methods.empirical.family import TIME, Collapse, Family
+from symbayes.methods.empirical.moments import normal_sample
+from symbayes.methods.empirical.pseudocode import pseudocode
+from symbayes.methods.empirical.rows import Rows
+from symbayes.methods.empirical.search import TIE, Axis, Peak, Point, Surface, climb, starts
+from symbayes.verify.wide import Array
+
+_KINKS = (sp.Max, sp.Min, sp.Abs, sp.Piecewise, indicator)
+# The most rows for the scan, for the climbs and for the last steps: with a closed marginal, and with a numerical one
+_ROWS = {True: (200, 2000, 10**9), False: (12, 40, 1500)}
+
+
+def marginal_mle(ensemble: Ensemble) -> Procedure:
+    family, work = Family(ensemble), ensemble.work
+    family.state_marginal()
+    ell = call(r"\ell", *family.estimated)
+    work.say(
+        "The units are independent, so the marginal log-likelihood is",
+        show=chain(ell, ":=", SampleSum(Name(r"\log #1", call(r"m_\pi", ensemble.x)))),
+    )
+    if (exactly := normal_sample(family)) is not None:
+        return family.procedure(lambda rows: exactly(rows) or _fit(family, rows))
+    hats = list(family.hats.values())
+    work.say(
+        "and the estimates maximise it," if len(hats) > 1 else "and the estimate maximises it,",
+        show=chain(sp.Tuple(*hats) if len(hats) > 1 else hats[0], ":=", Name(r"\arg\max #1", ell)),
+    )
+    work.say(
+        "The maximum is found numerically, and compared with the point masses at the edge of the family:",
+        show=pseudocode(maximise),
+        minor=True,
+        verified="definition",
+    )
+    return family.procedure(partial(_fit, family))
+
+
+def _fit(family: Family, rows: Rows) -> Fit:
+    return maximise(_Likelihood(family, rows))
+
+
+def maximise(L: "_Likelihood") -> Fit:
+    peaks = best_point_masses(L)
+    for eta in starting_points(L):
+        peaks = peaks + [climb_from(L, eta)]
+    return highest(L, peaks)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    peak: Peak
+    collapse: Collapse | None = None
+
+
+class _Likelihood:
+    """The mean marginal log-likelihood of some units, inside the family and on its boundary."""
+
+    def __init__(self, family: Family, rows: Rows) -> None:
+        self.family, self.ensemble, self.size = family, family.ensemble, rows.size
+        self.axes, closed = family.axes(rows), not isinstance(family.marginal, Marginal)
+        self.few, self.some, self.all = (rows.pooled(most) for most in _ROWS[closed])
+        self.pooled = len(self.all) < len(rows.distinct)
+        moving = [c for part in family.prior.parts for c in part.support if c.has(*family.estimated)]
+        self.smooth = not any(k.has(*family.estimated) for k in family.computable.atoms(*_KINKS)) and not moving
+        self.masses = [_Candidate(self._point_mass(collapse), collapse) for collapse in family.collapses]
+
+    def heights(self, density: sp.Expr, rows: Rows, at: Callable[..., dict], values: dict[sp.Symbol, Array]) -> Array:
+        width, total = max(map(np.size, values.values()), default=1), 0.0
+        for chunk in rows.chunks(width):
+            logs = self.ensemble.logs(density, chunk, at(chunk, values), at_least=len(rows) <= len(self.some))
+            total = total + (logs * chunk.counts).sum(axis=-1)
+        return total / rows.size
+
+    def surface(self, rows: Rows) -> Surface:
+        def function(values: dict[sp.Symbol, Array]) -> Array:
+            heights = self.heights(self.family.computable, rows, lambda _, values: values, values)
+            return np.where(self.family.allows(values, self.some), heights, -np.inf)
+
+        return Surface(self.axes, function, self.smooth)
+
+    def _point_mass(self, collapse: Collapse) -> Peak:
+        """The best place for the point mass. One hyperparameter is enough to move it, unless covariates do."""
+        ensemble = self.ensemble
+        moving = [axis for axis in self.axes if collapse.point.has(axis.symbol)]
+        moving = moving if collapse.point.has(*ensemble.sample.covariates) else moving[:1]
+        free: list[Axis] = [a for a in self.axes if a in moving or ensemble.density.has(a.symbol)]
+        pinned = {axis.symbol: float(axis.value(0.0)) for axis in self.axes if axis not in free}
+
+        def at(rows: Rows, values: dict[sp.Symbol, Array]) -> dict[sp.Symbol, Array]:
+            known = {**ensemble.constants, **rows.columns, **pinned, **values}
+            point = evaluate(collapse.point, {s: known[s] for s in collapse.point.free_symbols}).x
+            return {**pinned, **values, ensemble.theta: point}
+
+        few, some, every = (
+            Surface(free, partial(self.heights, ensemble.density, rows, at), not ensemble.density.has(*_KINKS))
+            for rows in (self.few, self.some, self.all)
+        )
+        peak = Peak({axis.symbol: float(axis.value(0.0)) for axis in free}, -np.inf, {})
+        for start in starts(few, 1):
+            peak = climb(some, start)
+            peak = peak if self.some is self.all or peak.edges else climb(every, peak.point, rounds=8)
+        return Peak({**pinned, **peak.point}, peak.height, peak.edges)
+
+    def approach(self) -> list[Point]:
+        """Members of the family, of every spread, that are centred on the best point mass."""
+        if not self.masses or (collapse := self.masses[0].collapse) is None:
+            return []
+        times = np.exp(np.arange(-36, 36.1, 1.5))
+        known = {**self.ensemble.constants, **self.masses[0].peak.point, TIME: times}
+        columns = {symbol: evaluate(move, known).x for symbol, move in collapse.path.items()}
+        return [{symbol: float(column[k]) for symbol, column in columns.items()} for k in range(len(times))]
+
+    def fit(self, candidate: _Candidate) -> Fit:
+        peak, total = candidate.peak, float(candidate.peak.height * self.size)
+        if candidate.collapse is None:
+            return self.family.inside(peak.point, peak.edges, log_likelihood=total)
+        point = {s: v for s, v in peak.point.items() if candidate.collapse.point.has(s) or self.ensemble.density.has(s)}
+        return self.family.point_mass(candidate.collapse, point, log_likelihood=total)
+
+
+def best_point_masses(L: _Likelihood) -> list[_Candidate]:
+    return L.masses
+
+
+def starting_points(L: _Likelihood) -> list[Point]:
+    """The best points of a scan, and the best on the way to the boundary."""
+    few, way = L.surface(L.few), L.approach()
+    return starts(few, 2) + [way[L.surface(L.some).over(way).argmax()] for _ in way[:1]]
+
+
+def climb_from(L: _Likelihood, start: Point) -> _Candidate:
+    return _Candidate(climb(L.surface(L.some), start))
+
+
+def highest(L: _Likelihood, candidates: list[_Candidate]) -> Fit:
+    """The best candidate, polished on all the rows. A tie goes to the simpler prior, if the rules agree."""
+    inside = sorted((c for c in candidates if c.collapse is None), key=lambda c: -c.peak.height)
+    if not inside or inside[0].peak.height < -1e99:
+        raise Unknown("no values of the hyperparameters were found under which these data are possible")
+    rivals = [c for c in inside if c.peak.height >= inside[0].peak.height - TIE]
+    best = inside[0] if L.some is L.all else _Candidate(_polished(L, inside[0].peak))
+    for mass in (c for c in candidates if c.collapse is not None):
+        if mass.peak.height >= best.peak.height - TIE:
+            rivals, best = [best] if mass.peak.height <= best.peak.height + TIE else [], mass
+    fit = L.fit(best)
+    if rivals := [rival for rival in rivals if rival is not best]:
+        own = fit.rule(L.few)
+        if any((np.abs(L.fit(c).rule(L.few) - own) > 0.01 * np.abs(own).max() + 1e-6).any() for c in rivals):
+            L.family.refuse_unidentified()
+    return noting_cells(fit, L.family.work, len(L.all)) if L.pooled else fit
+
+
+def _polished(L: _Likelihood, peak: Peak) -> Peak:
+    """Pooled rows may hide a slight spread, so a peak on the boundary is compared with points just inside it."""
+    every, options = L.surface(L.all), [peak.point]
+    if L.masses and peak.height < L.surface(L.some).over(way := L.approach()).max() + TIE:
+        gaps = peak.height - L.surface(L.some).over(way)
+        options += [point for point, gap in zip(way, gaps) if TIE < gap < 1e-3]
+    if len(options) == 1:
+        return climb(every, peak.point, rounds=8)
+    heights = every.over(options)
+    if heights.max() <= L.masses[0].peak.height + TIE:
+        return Peak(options[heights.argmax()], heights.max(), peak.edges)
+    return climb(every, options[heights.argmax()], rounds=8)

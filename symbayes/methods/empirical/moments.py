@@ -1,0 +1,258 @@
+"""Hyperparameters that match a mean and a variance: those of the data, or those of the units' own estimates."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import sympy as sp
+
+from symbayes.algebra.budget import attempt
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import SampleMean, SampleSum
+from symbayes.algebra.polynomials import expanded, factored
+from symbayes.algebra.symbols import both, relation, symbols_in
+from symbayes.algebra.tidy import shortest, tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.derivation.display import Frac, Plus, Power, Random, Shown, Times, call, value
+from symbayes.derivation.quantities import MaximumLikelihood, ObservationExpect, PriorExpect
+from symbayes.derivation.steps import Chain, chain
+from symbayes.errors import Unknown
+from symbayes.methods import notation
+from symbayes.methods.empirical.arrays import evaluate
+from symbayes.methods.empirical.ensemble import Ensemble, Fit, Procedure, names, require_enough, rounded
+from symbayes.methods.empirical.family import Collapse, Family
+from symbayes.methods.empirical.rows import Rows
+from symbayes.methods.empirical.search import Point, Surface, starts
+
+_VAR = r"\operatorname{Var}"
+_MATCHED = 1e-9
+
+
+def moments(ensemble: Ensemble) -> Procedure:
+    family, work, x = Family(ensemble), ensemble.work, ensemble.x
+    first, second = (_closed(ensemble, lambda k=k: ensemble.conditional_mean(x**k)) for k in (1, 2))  # type: ignore[misc]
+    matching = _Matching(family, x, first, second)
+    given, raw = {"given": [ensemble.theta]}, [ObservationExpect(x**k, x) for k in (1, 2)]
+    lines = [
+        chain(Shown(call("E", Random(x), **given), raw[0]), "=", first),  # type: ignore[arg-type]
+        chain(Shown(call(_VAR, Random(x), **given), raw[1] - raw[0] ** 2), "=", matching.neat(second - first**2)),  # type: ignore[arg-type]
+    ]
+    work.say("{}. Given the parameter,", family.unknown, show=lines[: len(matching.formulas)])
+    work.say("and averaging over the prior,", show=matching.moments(Random(x)))
+    matching.state("Match these to")
+    return matching.procedure()
+
+
+def raw_moments(ensemble: Ensemble) -> Procedure:
+    family, work, theta = Family(ensemble), ensemble.work, ensemble.theta
+    own = _closed(ensemble, ensemble.own_estimate)
+    matching = _Matching(family, own, theta, theta**2, unbiased=True)
+    estimate = chain(Shown(notation.estimate(theta, "MLE"), MaximumLikelihood(theta)), "=", own)
+    work.say("{}. On its own a unit gives the estimate {}, and the prior has", family.unknown, estimate)
+    work.steps[-1] = replace(work.steps[-1], display=tuple(matching.moments(theta)))
+    matching.state("Treat the units' own estimates as draws from the prior, and match these to")
+    work.say("The estimates' own errors are counted as spread, so this prior is too wide.", minor=True)
+    return matching.procedure()
+
+
+def normal_sample(family: Family) -> Callable[[Rows], Fit | None] | None:
+    """The maximum likelihood fit in closed form, where the units are one normal sample with a free mean or variance."""
+    ensemble, law = family.ensemble, family.law
+    if law is None or law.family.name != "Normal" or law.has(*ensemble.sample.covariates):
+        return None
+    if sum(part.has(*family.estimated) for part in law.parameters) != len(family.estimated):
+        return None
+    matching = _Matching(family, ensemble.x, *(ensemble.conditional_mean(ensemble.x**k) for k in (1, 2)))
+    matching.state("and for a normal sample its maximum matches the marginal moments to")
+    return matching.attempt
+
+
+def _closed(ensemble: Ensemble, derive: Callable[[], sp.Expr]) -> sp.Expr:
+    try:
+        return derive()
+    except Stuck:
+        raise Unknown("what has to be matched has no closed form; try marginal_mle") from None
+    except Divergent:
+        ensemble.work.refuse("infinite_moment", "a moment that has to be matched is not finite")
+
+
+class _Matching:
+    """The equations that match the moments of `y`, whose mean and mean square are known given the parameter."""
+
+    def __init__(self, family: Family, y: sp.Expr, first: sp.Expr, second: sp.Expr, unbiased: bool = False) -> None:
+        self.family, self.ensemble, self.work = family, family.ensemble, family.work
+        self.y, self.given, self.lost = y, (first, second), 0
+        self.bodies: dict[sp.Symbol, sp.Expr] = {}
+        self.definitions: list[Chain] = []
+        estimated, supposed = family.estimated, len(self.work.case.supposed)
+        mean = self._expect(first)
+        self.centred = mean.has(*estimated)
+        self.formulas = [mean]
+        self.equations = [(self._averaged(mean), self._average(y))] if self.centred else []
+        if len(estimated) > len(self.equations):
+            self.formulas.append(self.neat(self._expect(second) - mean**2))
+            self.lost = int(unbiased and self.centred)
+            self.spread = self._spread(self.equations[0][1] if self.centred else mean)
+            self.equations.append((self._variance(*self.formulas), self.spread**2))
+        if len(estimated) > len(self.equations) or not all(side.has(*estimated) for side, _ in self.equations):
+            raise Unknown(f"a mean and a variance do not determine {names(estimated)}; try marginal_mle")
+        self.finite = [self.work.written_out(c) for c in self.work.case.supposed[supposed:]]
+        self.solution = self._solved()
+        self.edge = self._boundary() if len(self.formulas) > 1 else None
+
+    def neat(self, e: sp.Expr) -> sp.Expr:
+        return shortest(*(tidy(form(e), self.work.facts) for form in (sp.S, factored, expanded)))
+
+    def _expect(self, g: sp.Expr) -> sp.Expr:
+        return self.work.neat(_closed(self.ensemble, lambda: self.family.prior.expect(g, self.work.case)))
+
+    def _average(self, body: sp.Expr) -> sp.Symbol:
+        symbol, line = self.ensemble.average(body)
+        self.definitions += [line] * (symbol not in self.bodies)
+        self.bodies[symbol] = body
+        return symbol
+
+    def _averaged(self, formula: sp.Expr) -> sp.Expr:
+        """A formula's average over the units, in which the covariates are left only inside statistics."""
+        covariates = self.ensemble.sample.covariates
+        if not formula.has(*covariates):
+            return formula
+        terms = [t.as_independent(*covariates, as_Add=False) for t in sp.Add.make_args(expanded(formula))]
+        if any(body.has(*self.family.estimated) for _, body in terms):
+            raise Unknown("the moments do not separate into covariates and hyperparameters; try marginal_mle")
+        return self.neat(sp.Add(*(c * (1 if body == 1 else self._average(body)) for c, body in terms)))
+
+    def _variance(self, mean: sp.Expr, variance: sp.Expr) -> sp.Expr:
+        """The variance within a unit, and that between the units' means."""
+        between = self._averaged(mean**2) - self._averaged(mean) ** 2 if self.centred else 0
+        return self.neat(self._averaged(variance) + between) if between != 0 else self._averaged(variance)
+
+    def _spread(self, centre: sp.Expr) -> sp.Symbol:
+        work, size = self.work, self.ensemble.size
+        symbol = work.symbol(["S", "V", "Q"], "statistic", nonnegative=True)
+        self.square = Power(Plus(self.y, Times(-1, centre)), 2) if centre != 0 else self.y**2
+        rows = SampleSum(sp.S.One) if self.lost else sp.S.One
+        average = SampleMean(value(self.square).xreplace(work.statistics))
+        work.statistics[symbol] = sp.sqrt(average * rows / (rows - self.lost))
+        self.definitions.append(chain(symbol**2, ":=", Times(Frac(1, size - self.lost), SampleSum(self.square))))
+        return symbol
+
+    def _solved(self) -> dict[sp.Symbol, sp.Expr] | None:
+        """The solution in closed form that gives back an arbitrary member of the family from its own moments."""
+        unknown = {s: sp.Dummy() for s in self.family.estimated}
+        system = [(left - right).xreplace(unknown) for left, right in self.equations]
+        if any(f.has(*unknown.values()) for e in system for f in e.atoms(sp.gamma, sp.beta, sp.polygamma)):
+            return None
+        sides = sp.Tuple(*(left for left, _ in self.equations))
+        trial = {s: 1.7 + k / 3 for k, s in enumerate(symbols_in(sides))} | self.ensemble.constants
+        trial |= {axis.symbol: float(axis.value(1.3 + k / 7)) for k, axis in enumerate(self.family.axes())}
+        for left, right in self.equations:
+            base, power = right.as_base_exp()
+            trial[base] = float(evaluate(left ** (sp.S.One / power), trial).x)
+        for root in attempt(5, lambda: sp.solve(system, list(unknown.values()), dict=True, check=False)) or []:
+            found = {s: root.get(name, name) for s, name in unknown.items()}
+            if sp.Tuple(*found.values()).has(*unknown.values(), sp.I):
+                continue
+            if all(np.isclose(evaluate(e, trial).x, trial[s], rtol=1e-8) for s, e in found.items()):
+                return {s: self.neat(e) for s, e in found.items()}
+        return None
+
+    def _boundary(self) -> tuple[Collapse, sp.Basic, dict[sp.Symbol, sp.Expr]] | None:
+        """The point mass with the right mean, the condition for a spread beyond it, and the hyperparameters there."""
+        theta, (first, second), estimated = self.ensemble.theta, self.given, self.family.estimated
+        for collapse in self.family.collapses[:1]:
+            point, place = collapse.point, sp.Dummy()
+            if point.has(*self.ensemble.sample.covariates) or point.has(*estimated) != self.centred:
+                return None
+            if self.centred:
+                roots = sp.solve(self._averaged(first).xreplace({theta: place}) - self.equations[0][1], place)
+                if len(roots) != 1:
+                    return None
+                point = self.neat(roots[0])
+            least = self._variance(first, self.neat(second - first**2)).xreplace({theta: point})
+            own = {collapse.point: point} if collapse.point in estimated else {}
+            return Collapse(collapse.path, point), relation(self.spread**2, ">", self.neat(least)), own
+        return None
+
+    def moments(self, subject: sp.Basic) -> list[Chain]:
+        first, second = map(PriorExpect, self.given)
+        looks = [Shown(call("E", subject), first), Shown(call(_VAR, subject), second - first**2)]
+        return [chain(look, "=", formula) for look, formula in zip(looks, self.formulas)]
+
+    def state(self, lead: str) -> None:
+        work, hats = self.work, self.family.hats
+        work.say(lead if len(self.equations) > 1 else lead.replace("these", "this"), show=self.definitions)
+        system = [chain(left.xreplace(hats), ":=", right) for left, right in self.equations]
+        if self.solution is None:
+            work.say("The estimates solve", show=system)
+            work.say("for which no closed form was found.", verified="definition")
+        else:
+            if self.ensemble.sample.covariates:
+                work.say("Averaged over the units, the equations are", show=system)
+            work.say("This gives", show=[chain(hats[s], ":=", e) for s, e in self.solution.items()], verified="numeric")
+            work.statistics |= {hats[s]: e.xreplace(work.statistics) for s, e in self.solution.items()}
+        if self.edge is not None and self.edge[1].rhs != 0:
+            work.say(
+                "provided that {}. Otherwise sampling alone explains the spread, and the fitted prior is a point mass"
+                " at {}.",
+                self.edge[1],
+                chain(self.ensemble.theta, ":=", self.edge[0].point),
+                verified="definition",
+            ) if self.solution is not None else None
+        work.provided("The moments are finite for")
+
+    def procedure(self) -> Procedure:
+        def fit(rows: Rows) -> Fit:
+            if (found := self.attempt(rows)) is None:
+                self.work.refuse("no_fit", "no prior of this family has the moments of these data")
+            return found
+
+        return self.family.procedure(fit)
+
+    def attempt(self, rows: Rows) -> Fit | None:
+        require_enough(self.work, rows, 1 + self.lost, "a sample variance")
+        ensemble, family = self.ensemble, self.family
+        seen = {symbol: float(rows.mean(ensemble.numbers(body, rows))) for symbol, body in self.bodies.items()}
+        if len(self.formulas) > 1:
+            squares = rows.mean(evaluate(value(self.square), {**ensemble.constants, **rows.columns, **seen}).x)
+            seen[self.spread] = float(np.sqrt(squares * rows.size / (rows.size - self.lost)))
+        if not np.isfinite(list(seen.values())).all():
+            self.work.refuse("no_fit", f"{self.y} is not finite for every unit, so its moments cannot be matched")
+        known = {**ensemble.constants, **seen}
+        if self.edge is not None and evaluate(self.edge[1], known).x != 1:
+            collapse, _, own = self.edge
+            fit = family.point_mass(collapse, seen | {s: float(evaluate(e, known).x) for s, e in own.items()})
+        elif (point := self._root(known, rows)) is not None:
+            fit = family.inside(point)
+        else:
+            return None
+
+        def state() -> None:
+            shown = [rounded(s**2, v**2) if s not in self.bodies else rounded(s, v) for s, v in seen.items()]
+            self.work.say("Here", show=shown, verified="numeric")
+            fit.state()
+
+        return replace(fit, state=state)
+
+    def _root(self, known: Point, rows: Rows) -> Point | None:
+        """The member of the family that solves the equations, if there is one."""
+        from scipy.optimize import least_squares
+
+        def misses(values: dict) -> list:
+            sides = [[evaluate(side, {**known, **values}).x for side in pair] for pair in self.equations]
+            with np.errstate(all="ignore"):
+                return [(left - right) / (np.abs(left) + np.abs(right) + 1e-300) for left, right in sides]
+
+        if self.solution is not None:
+            points = [{s: float(evaluate(e, known).x) for s, e in self.solution.items()}]
+        else:
+            surface, points = Surface(self.family.axes(rows), lambda v: -sum(m**2 for m in misses(v))[:, 0]), []
+            for start in starts(surface, 4):
+                with suppress(ValueError), np.errstate(all="ignore"):
+                    u, tight = surface.coordinates(start), {"xtol": 1e-15, "ftol": 1e-15, "gtol": 1e-15}
+                    found = least_squares(lambda u: misses(surface.point(u)), u, **tight)
+                    points += [surface.point(found.x)] * bool(np.abs(found.fun).max() < _MATCHED)
+        conditions = both(self.finite)
+        allowed = (p for p in points if np.isfinite(list(p.values())).all() and self.family.allows(p, rows[:2000]))
+        return next((p for p in allowed if (self.ensemble.numbers(conditions, rows[:2000], p) == 1).all()), None)
