@@ -1,23 +1,22 @@
 """The natural conjugate prior: the likelihood of n0 imagined observations whose statistic has mean t0."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import SampleMax, SampleMin, SampleSum, indicator
 from symbayes.algebra.symbols import both, conjuncts, relation
-from symbayes.algebra.tidy import readable, tidy
+from symbayes.algebra.tidy import readable
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import require_convergence
 from symbayes.calculus.kernel import kernel
-from symbayes.derivation.display import Frac, Indexed, Name, Plus, Random, Shown, Times, Transposed, call, value
+from symbayes.derivation.display import Frac, Name, Plus, Shown, Times, Transposed, call, value
 from symbayes.derivation.quantities import Likelihood
-from symbayes.derivation.steps import Chain, chain, listed, text
+from symbayes.derivation.steps import chain, listed, text
 from symbayes.errors import Unknown
-from symbayes.methods import notation
-from symbayes.methods.conjugacy.form import Form, only_row, stacked, state_form
+from symbayes.methods.conjugacy.form import Form, only_row, state_form
 from symbayes.methods.information import arguments_of
 from symbayes.methods.information.regularity import Row
 from symbayes.methods.objective.propriety import distributed, named_law, nested_ranges

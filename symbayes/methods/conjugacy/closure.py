@@ -10,7 +10,7 @@ from symbayes.algebra.budget import attempt
 from symbayes.algebra.evaluate import NoValue, number
 from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.polynomials import vanishes
-from symbayes.algebra.regions import span
+from symbayes.algebra.regions import BRANCHING, span
 from symbayes.algebra.symbols import both, conjuncts, restate, symbols_in
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.kernel import Parts, kernel
@@ -114,29 +114,32 @@ def _update(
 
 def _conjugate(work: Work, family: PriorFamily, update: dict[sp.Symbol, sp.Expr]) -> Answer:
     model, theta = work.model, work.model.parameters[0]
+    look = notation.posterior_density(model, model.parameters, model.parameters)
     lead, pairs = "which is again in the family, so the family is conjugate:", zip(family.own.values(), update.values())
-    whole = family.law and all(work.facts.given(*family.ranges, *family.support).holds(c) for c in model.space)
+    free = {theta: sp.Dummy(real=True)}
+    inside = work.facts.given(*family.ranges, *(restate(c, free) for c in family.support))
+    whole = all(inside.holds(restate(c, free)) for c in model.space)
     if family.law is not None and whole:
-        line = chain(notation.posterior_law(model, theta, theta), "~", family.law.xreplace(update), boxed=True)
+        line = notation.distributed(theta, notation.data(model), family.law.xreplace(update), value(look), boxed=True)
         work.say(lead, show=line)
     else:
         shape = kernel(family.density, model.parameters, work.facts.given(*family.support, *model.space)).shape
         member = sp.Mul(shape.xreplace(update), *(indicator(restate(c, update)) for c in family.support))
-        same = Shown(call(r"\pi", *model.parameters), member)
-        look = notation.posterior_density(model, model.parameters, model.parameters)
+        updated = Name(r"\pi^\ast")
         work.say(
-            "which is the prior at other hyperparameters: {} with",
-            chain(look, "propto", same),
-            show=[chain(family.own[s], "mapsto", new, boxed=True) for s, new in update.items() if new != family.own[s]],
+            "so that {}, where {} is the prior at the hyperparameters",
+            chain(look, "propto", Shown(call(updated, *model.parameters), member)),
+            updated,
+            show=[chain(family.own[s], "mapsto", new) for s, new in update.items() if new != family.own[s]],
         )
-        work.say("So the family is conjugate.")
+        work.say("So the family is", show=chain(Name(r"\text{conjugate}"), boxed=True))
     work.provided()
     return Answer(sp.true, value=True, extras={"update": sp.Tuple(*pairs)})
 
 
 def _not_conjugate(work: Work, family: PriorFamily, basis: sp.Expr, before: Parts, gained: Parts) -> Answer:
     bases = [sp.S.One, *dict.fromkeys([*before, *gained])]
-    if not _independent(work, family, bases):
+    if sp.Tuple(*bases).has(*BRANCHING) or not _independent(work, family, bases):
         raise Unknown(_UNDECIDED)
     work.say(
         "The functions {} are linearly independent. In the logarithm of every prior of the family, {} has the"

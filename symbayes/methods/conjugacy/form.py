@@ -37,12 +37,14 @@ class Form:
         inner = sp.Add(*(s * eta for s, eta in zip(sums, self.parts.natural)))
         terms = [Shown(Times(*product), inner)] * bool(sums)
         terms += [Times(-1, count, self.cumulant)] * (self.parts.cumulant != 0)
-        return exponential(Plus(*terms))
+        return exponential(Plus(*terms)) if terms else sp.S.One
 
 
 def exponential(exponent: sp.Expr) -> sp.Expr:
-    template = r"\exp\left\{#1\right\}" if exponent.has(Aggregate) else r"\exp\{#1\}"
-    return Shown(Name(template, exponent), sp.exp(value(exponent)))
+    """With its exponent on the line, also where that is short."""
+    if exponent.has(Aggregate):
+        return sp.exp(exponent, evaluate=False)
+    return Shown(Name(r"\exp\{#1\}", exponent), sp.exp(value(exponent)))
 
 
 def stacked(entries: tuple[sp.Expr, ...] | list[sp.Expr]) -> sp.Basic:
@@ -106,13 +108,18 @@ def exponential_family(work: Work) -> Answer:
     return Answer(natural, extras=extras)
 
 
+def _turned(logarithm: sp.log) -> sp.Expr:
+    return logarithm if logarithm.is_number else -sp.log(1 / logarithm.args[0])
+
+
 def _in_the_natural_parameter(work: Work, row: Row, parts: Canonical) -> sp.Expr:
     facts, several = row.case.facts, len(parts.natural) > 1
     new = {
         work.symbol([f"{name}{k + 1}" if several else name for name in ("eta", "xi")], "parameter", eta, facts): eta
         for k, eta in enumerate(parts.natural)
     }
-    cumulant = tidy(parts.cumulant.xreplace(inverse(new, row.parameters, facts)), facts)
+    moved = tidy(parts.cumulant.xreplace(inverse(new, row.parameters, facts)), facts)
+    cumulant = moved.replace(lambda e: isinstance(e, sp.log) and sp.numer(e.args[0]).is_number, _turned)
     look = Shown(call(sp.Symbol(free_name("AB", work.taken)), *arguments_of(work)), parts.cumulant)
     work.say("In terms of the natural parameter,", show=chain(look, "=", Shown(cumulant, cumulant.xreplace(new))))
     return cumulant

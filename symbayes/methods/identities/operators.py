@@ -52,8 +52,10 @@ def operator(row: Row, g: sp.Expr, taken: set[str]) -> Operator:
         raise Stuck("the method needs one parameter and a connected support")
     if not g.has(*row.parameters):
         return Operator(((g, f(row.x)),))
-    form = canonical(row, (row.x,))
     names = {*taken, *(s.name for s in symbols_in(g))}
+    if (found := _from_both_sides(row, g, names)) is not None:
+        return found
+    form = canonical(row, (row.x,))
     if row.moving_ends and not form.statistics:
         found = _from_the_end(row, form.carrier, g, names)
     elif row.moving_ends or len(form.statistics) != 1:
@@ -85,9 +87,36 @@ def _over(row: Row, u: sp.Symbol, weight: sp.Expr, low: sp.Expr, high: sp.Expr) 
     return Operator(((outer, (sp.Sum if u.is_integer else sp.Integral)(inner * f(u), (u, low, high))),))
 
 
+def _from_both_sides(row: Row, g: sp.Expr, names: set[str]) -> Operator | None:
+    """A density that falls exponentially on each side of its location, times theta - x, is a convolution of itself."""
+    (theta,), x, u = row.parameters, row.x, _running(row, names)
+    k, line = kernel(row.sample.density, [x], row.inside.facts), coefficients(g, theta) or []
+    distances = [d for d in (sp.Abs(x - theta), sp.Abs(theta - x)) if [d] == list(k.exponent)]
+    if not distances or k.powers or len(line) != 2 or row.intervals != [Interval()] or x.is_integer:
+        return None
+    if (rate := -k.exponent[distances[0]]).has(theta):
+        return None
+    above = sp.Integral(sp.exp(-rate * (u - x)) * f(u), (u, x, sp.oo))
+    below = sp.Integral(sp.exp(-rate * (x - u)) * f(u), (u, -sp.oo, x))
+    return Operator(((line[0] + line[1] * x, f(x)), (line[1], above), (-line[1], below)))
+
+
 def _from_the_end(row: Row, carrier: sp.Expr, g: sp.Expr, names: set[str]) -> Operator:
     """Where the parameter bounds the support, g at the bound is g at x plus the integral of its slope from x on."""
     (on,), (theta,), x, u = row.intervals, row.parameters, row.x, _running(row, names)
+    if on.low == -on.high and not x.is_integer and not carrier.has(x):
+        half = replace(
+            row,
+            sample=replace(row.sample, observation=(r := sp.Dummy(positive=True))),
+            intervals=[replace(on, low=sp.S.Zero)],
+        )
+        found = _from_the_end(half, carrier, g, names)
+        return Operator(
+            tuple(
+                (c.xreplace({r: abs(x)}), f(x) if piece == f(r) else piece.xreplace({r: abs(x)}))
+                for c, piece in found.terms
+            )
+        )
     if len(row.moving_ends) != 1:
         raise Stuck("both ends of the support move")
     rising = on.high.has(theta)
@@ -120,6 +149,7 @@ class _Family:
         """A symbol for `meaning`, and g as {function of that symbol: coefficient}."""
         sign = {1: {"positive": True}, -1: {"negative": True}}.get(self.facts.sign(meaning) or 0, {"real": True})
         e = sp.Dummy("e", **sign)
+        g = g.rewrite(sp.sinh, sp.cosh, sp.exp)
         moved = tidy(g.xreplace(inverse({e: meaning}, self.row.parameters, self.facts)), self.facts)
         if moved.is_rational_function(e):
             moved = attempt(3, lambda: sp.apart(factored(moved), e)) or moved

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.evaluate import NoValue
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import SampleSum
-from symbayes.algebra.polynomials import factored
-from symbayes.algebra.symbols import free_name
-from symbayes.algebra.tidy import shortest, tidy
+from symbayes.algebra.functions import SampleSum, indicator
+from symbayes.algebra.polynomials import factored, vanishes
+from symbayes.algebra.symbols import free_name, ordered
+from symbayes.algebra.tidy import shortest, size, tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import points, require_convergence
 from symbayes.calculus.kernel import linear_parts
@@ -26,7 +27,8 @@ from symbayes.methods.numbers import closed_value, values_for
 from symbayes.methods.posterior import behaviour
 from symbayes.methods.statistics import new_definitions, total
 from symbayes.methods.work import Answer, Work
-from symbayes.model.model import Sample
+from symbayes.model.model import Numbers, Sample
+from symbayes.verify import Inconclusive, Oracle
 
 Matrix = sp.ImmutableMatrix
 
@@ -95,18 +97,26 @@ def fisher_information(work: Work) -> Answer:
     several = len(work.model.samples) > 1
     found, head = whole_information(work, boxed=True) if several else (row_information(work, boxed=True)[0], "I")
     work.provided()
-    look, written = call(head, *arguments_of(work)), work.written_out(found)
+    written = work.written_out(found)
     is_open = written.has(sp.Integral, sp.Sum)
+    look = call(head, *arguments_of(work))
     if len(found) == 1:
-        closed = not is_open or work.model.functions
-        return Answer(found[0], look, None if closed else written[0], implicit=is_open)
-    numbers = None
-    with suppress(NoValue):
-        values = values_for(work, written)
-        numbers = [[closed_value(entry, values) for entry in row] for row in written.tolist()]
-    if numbers is None or any(None in row for row in numbers):
-        return Answer(found, implicit=is_open)
-    return Answer(found, value=numbers, implicit=is_open)
+        number = _number(work, written[0]) if is_open else None
+        return Answer(found[0], look, value=number, implicit=is_open)
+    numbers = [[_number(work, entry) for entry in row] for row in written.tolist()]
+    return Answer(found, value=None if any(None in row for row in numbers) else numbers, implicit=is_open)
+
+
+def _number(work: Work, entry: sp.Expr) -> float | None:
+    """The number of a formula that may hold an integral, or None while something is missing."""
+    values = values_for(work, entry)
+    with suppress(NoValue, Inconclusive):
+        if not entry.has(sp.Integral, sp.Sum):
+            return closed_value(entry, values)
+        if not work.model.functions and entry.free_symbols <= values.keys():
+            at = {symbol: values[symbol] for symbol in entry.free_symbols}
+            return Oracle(replace(work.model, samples=()), Numbers()).value(entry, at)
+    return None
 
 
 def row_information(work: Work, boxed: bool = False) -> list[Matrix]:
@@ -166,7 +176,16 @@ def _first_that_works(page: Page) -> Matrix:
             if method is not _by_pivot:
                 work.closed_forms()
             return method(page, scores)
-    found = page.matrix(lambda i, j: means.left_open(scores[i] * scores[j] * row.sample.density, row.x, row.intervals))
+    density = row.sample.density
+    for integrand, on in product([s**2 * density for s in scores], () if work.model.functions else row.intervals):
+        with suppress(Stuck), work.case.trial():
+            require_convergence(integrand, row.x, on, row.case)
+    slopes = [tidy(s * density, row.inside.facts) for s in scores]
+    found = page.matrix(
+        lambda i, j: means.left_open(
+            shortest(scores[i] * scores[j] * density, slopes[i] * slopes[j] / density), row.x, row.intervals
+        )
+    )
     page.state_scores(scores, "Differentiating the log density,")
     page.state("No closed form was found for the information, which is", found=found)
     return found
@@ -220,9 +239,20 @@ def _by_statistics(page: Page, scores: list[sp.Expr]) -> Matrix:
 
 
 def _neat(entry: sp.Expr, row: Row) -> sp.Expr:
-    """One fraction, unless that is much longer than the sum."""
-    plain = tidy(entry, row.case.facts)
-    return shortest(tidy(factored(plain), row.case.facts), plain) if plain.is_Add else plain
+    """One fraction, unless that is much longer than the sum. Cases that agree are joined."""
+    facts, switches = row.case.facts, ordered(entry.atoms(indicator))
+    if any(switch.has(*row.parameters) for switch in switches):
+        entry = entry.replace(sp.log, lambda argument: _split_log(argument, row))
+        entry, *others = (entry.xreplace({s: sp.S(int(s == on)) for s in switches}) for on in switches)
+        if not others or not all(vanishes(tidy(entry - other, facts)) for other in others):
+            raise Stuck("the formula has cases")
+    plain = tidy(entry, facts)
+    whole = tidy(factored(plain), facts) if plain.is_Add else plain
+    return whole if size(whole) <= 1.3 * size(plain) else plain
+
+
+def _split_log(argument: sp.Expr, row: Row) -> sp.Expr:
+    return sp.Add(*(c * b for b, c in linear_parts(sp.log(factored(argument)), row.parameters, row.case.facts).items()))
 
 
 def _by_curvature(page: Page, scores: list[sp.Expr]) -> Matrix:
@@ -256,7 +286,7 @@ def _by_pivot(page: Page, scores: list[sp.Expr]) -> Matrix:
     if (change := pivot(row, free_name("zuvw", work.taken))) is None:
         raise Stuck("no change of variable removes a parameter")
     z, facts = change.z, change.case.facts
-    split = [_separated(change.moved(s, row.x), z, facts) for s in scores]
+    split = [_separated(change.score(theta), z, facts) for theta in row.parameters]
     constants: list[Chain] = []
 
     def entry(i: int, j: int) -> sp.Expr:
@@ -277,12 +307,16 @@ def _by_pivot(page: Page, scores: list[sp.Expr]) -> Matrix:
         constants.append(chain(name, ":=", integral))
         return tidy(factor * name, facts)
 
+    gone = [theta for theta in row.parameters if row.sample.density.has(theta) and not change.density.has(theta)]
+    work.say(
+        "The variable {} has the density {}, which is free of {}.",
+        chain(z, ":=", change.forward),
+        change.density,
+        listed(gone),
+    )
     found = page.matrix(entry)
     work.taken.add(z.name)
-    gone = [theta for theta in row.parameters if row.sample.density.has(theta) and not change.density.has(theta)]
-    slopes = [Shown(a * s, (a * s).subs(z, value(change.forward))) for a, s in split]
-    work.say("Put {}, whose density is free of {}:", chain(z, ":=", change.forward), listed(gone), show=change.density)
-    page.state_scores(slopes, "In this variable")
+    page.state_scores([Shown(a * s, (a * s).subs(z, value(change.forward))) for a, s in split], "In this variable")
     page.state("Integrating over {}, the information in one observation is", z, found=found)
     if constants:
         work.say("where", show=constants)

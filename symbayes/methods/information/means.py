@@ -73,6 +73,7 @@ def symmetric_integral(e: sp.Expr, z: sp.Symbol, on: Interval, case: Case) -> sp
         raise Stuck("the density is not specified")
     if on.low == -on.high and tidy(e + e.xreplace({z: -z}), case.facts) == 0:
         return sp.S.Zero
+    e = e.rewrite(sp.sinh, sp.cosh, sp.tanh, sp.exp)
     return tidy(definite(e, z, on, case), case.facts)
 
 

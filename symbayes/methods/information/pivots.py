@@ -8,7 +8,7 @@ from itertools import islice
 import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
-from symbayes.algebra.polynomials import coefficients, expanded
+from symbayes.algebra.polynomials import coefficients
 from symbayes.algebra.regions import Interval
 from symbayes.algebra.symbols import ordered, symbols_in
 from symbayes.algebra.tidy import size, tidy
@@ -30,9 +30,14 @@ class Pivot:
     on: Interval
     case: Case
 
-    def moved(self, e: sp.Expr, x: sp.Symbol) -> sp.Expr:
-        """A function of x as a function of z."""
-        return _substituted(e, x, self.back, self.case)
+    def score(self, theta: sp.Symbol) -> sp.Expr:
+        """The score of the observation, as a function of z."""
+        stretch = self.back.diff(self.z)
+        drift, terms = -self.back.diff(theta) / stretch, []
+        for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(self.density / stretch)):
+            logarithm = power * sp.log(base)
+            terms += [logarithm.diff(theta), tidy(drift, self.case.facts) * logarithm.diff(self.z)]
+        return tidy(sp.Add(*terms), self.case.facts)
 
 
 def pivot(row: Row, name: str) -> Pivot | None:
@@ -86,16 +91,5 @@ def _changed(row: Row, name: str, forward: sp.Expr, back: sp.Expr) -> Pivot:
     z = sp.Symbol(name, **({"positive": True} if inside.facts.nonnegative(ends[0]) else {"real": True}))
     image, back = Interval(*ends), back.xreplace({_Z: z})
     case = row.case.inside(image.interior(z), z)
-    return Pivot(z, forward, back, _substituted(row.sample.density * back.diff(z), row.x, back, case), image, case)
-
-
-def _substituted(e: sp.Expr, x: sp.Symbol, back: sp.Expr, case: Case) -> sp.Expr:
-    moved = e.xreplace({x: back})
-    moved = moved.replace(lambda part: isinstance(part, sp.Subs), lambda part: _evaluated(part, case))
-    return tidy(sp.powdenest(moved) if back.has(sp.Pow) else moved, case.facts)
-
-
-def _evaluated(derivative: sp.Subs, case: Case) -> sp.Expr:
-    """f' at a point that has become a plain symbol, as a derivative in that symbol."""
-    points = [tidy(expanded(point), case.facts) for point in derivative.point]
-    return sp.Subs(derivative.expr, derivative.variables, points).doit()
+    density = (row.sample.density * back.diff(z)).xreplace({row.x: back})
+    return Pivot(z, forward, back, tidy(sp.powdenest(density), case.facts), image, case)

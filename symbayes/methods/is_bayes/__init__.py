@@ -1,18 +1,21 @@
 """Whether a rule is the posterior mean, at every sample, under some proper prior."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.polynomials import vanishes
 from symbayes.algebra.regions import negation
-from symbayes.algebra.symbols import both, conjuncts
+from symbayes.algebra.symbols import both, conjuncts, is_inequality, margin, relation
 from symbayes.algebra.tidy import readable
 from symbayes.derivation.display import Name
-from symbayes.derivation.steps import Text, chain, listed, text
+from symbayes.derivation.steps import chain, text
 from symbayes.errors import Unknown
-from symbayes.methods.is_bayes.arguments import Finding, conjugate, constant, not_monotone, out_of_range
+from symbayes.methods.is_bayes.arguments import Finding, conjugate, constant, not_monotone, on_two_points, out_of_range
 from symbayes.methods.is_bayes.normal import no_marginal
 from symbayes.methods.is_bayes.setting import Setting, setting
 from symbayes.methods.work import Answer, Work
@@ -37,19 +40,30 @@ def is_bayes(work: Work) -> Answer:
             raise Unknown(_UNDECIDED)
         branches = [Branch((), finding)]
     true = [both(b.conditions) for b in branches if b.finding and b.finding.holds]
-    for branch in sorted(branches, key=lambda b: not b.finding.holds):  # type: ignore[union-attr]
-        assert branch.finding is not None
-        branch.finding.write(work, text("If {}, then ", listed(list(branch.conditions))) if branch.conditions else ())
+    _write(work, branches)
     condition = sp.true if len(true) == len(branches) else sp.Or(*true) if len(true) != 1 else true[0]
-    if len(true) == 1:
-        work.ranges += conjuncts(true[0])
     _conclude(work, condition)
     work.provided()
     return Answer(condition)
 
 
+def _write(work: Work, branches: list[Branch]) -> None:
+    """Argue each case. The first prior that is put forward becomes the model's, and is verified in its own case."""
+    given, checked = work.model, None
+    for branch in sorted(branches, key=lambda b: not (b.finding and b.finding.holds)):
+        assert branch.finding is not None
+        start, work.model = len(work.steps), given
+        branch.finding.write(work, text("If {}, then ", both(branch.conditions)) if branch.conditions else ())
+        if work.model is not given and checked is None:
+            checked = work.model
+            work.ranges += branch.conditions
+        elif work.model is not given:
+            work.steps[start:] = [replace(step, verified="unverified") for step in work.steps[start:]]
+    work.model = checked or given
+
+
 def _decided(problem: Setting, case: Case) -> Finding | None:
-    for argument in (constant, out_of_range, not_monotone, no_marginal, conjugate):
+    for argument in (constant, out_of_range, not_monotone, no_marginal, conjugate, on_two_points):
         with suppress(Stuck), case.trial():
             if (finding := argument(problem, case)) is not None:
                 return finding
@@ -62,23 +76,47 @@ def _branches(work: Work, problem: Setting) -> list[Branch]:
     found: list[Branch] = []
     for _ in range(_MOST_CASES):
         if not waiting:
-            return found
+            return [replace(b, conditions=_essential(work, b.conditions)) for b in _joined(found)]
         given, case = waiting.pop(0), work.case.aside()
         case.supposed += given
         finding, supposed = _decided(problem, case), list(case.supposed)
+        supposed[len(given) :] = [
+            readable(c, work.facts.given(*supposed[:k])) for k, c in enumerate(supposed) if k >= len(given)
+        ]
         waiting += [[*supposed[:k], negation(supposed[k])] for k in range(len(given), len(supposed))]
         conditions = _essential(work, supposed)
         if not any(work.facts.given(*conditions[:k]).holds(c) is False for k, c in enumerate(conditions)):
-            found.append(Branch(conditions, finding))
+            found.append(Branch(tuple(supposed), finding))
     return [Branch((), None)]
 
 
-def _essential(work: Work, conditions: list[sp.Basic]) -> tuple[sp.Basic, ...]:
+def _joined(branches: list[Branch]) -> list[Branch]:
+    """The branches, with one in place of any two that make the same argument on both sides of a condition."""
+    for one, other in combinations(branches, 2):
+        same = one.finding and other.finding and one.finding.key is not None and one.finding.key == other.finding.key
+        if same and one.conditions[:-1] == other.conditions[:-1]:
+            whole = replace(one, conditions=one.conditions[:-1])
+            return _joined([whole if branch is one else branch for branch in branches if branch is not other])
+    return branches
+
+
+def _essential(work: Work, conditions: Sequence[sp.Basic]) -> tuple[sp.Basic, ...]:
     """The conditions in readable form, less whatever the rest implies."""
-    kept = list(conjuncts(*(readable(c, work.facts) for c in conditions)))
+    kept: list[sp.Basic] = []
+    for condition in conditions:
+        kept = list(conjuncts(*kept, readable(condition, work.facts.given(*kept))))
     for condition in list(kept):
         if work.facts.given(*(c for c in kept if c != condition)).holds(condition):
             kept.remove(condition)
+    for one, other in combinations(list(filter(is_inequality, kept)), 2):
+        if (
+            one in kept
+            and other in kept
+            and vanishes(margin(one)[0] + margin(other)[0])
+            and "=" in one.rel_op
+            and "=" in other.rel_op
+        ):
+            kept = [relation(one.lhs, "==", one.rhs) if c == one else c for c in kept if c != other]
     return tuple(kept)
 
 

@@ -7,28 +7,34 @@ import sympy as sp
 
 from symbayes.algebra.budget import attempt
 from symbayes.algebra.case import Case, Stuck
-from symbayes.algebra.polynomials import coefficients, expanded, factored, vanishes
-from symbayes.algebra.regions import BRANCHING, pieces
-from symbayes.algebra.symbols import relation
+from symbayes.algebra.polynomials import coefficients, expanded, factored
+from symbayes.algebra.regions import BRANCHING, Interval, pieces
+from symbayes.algebra.symbols import is_inequality, margin, relation, restate
 from symbayes.algebra.tidy import ratio, tidy
 from symbayes.calculus.endpoints import Divergent, limit
 from symbayes.calculus.integrate import definite, require_convergence
 from symbayes.calculus.kernel import kernel
-from symbayes.derivation.display import call
+from symbayes.derivation.display import Plus, Shown, Times, call
+from symbayes.derivation.quantities import Likelihood
 from symbayes.derivation.steps import Text, chain, text
 from symbayes.methods import notation
 from symbayes.methods.is_bayes.setting import Setting
 from symbayes.methods.objective.propriety import distributed, named_law, take_prior
 from symbayes.methods.posterior import behaviour
 from symbayes.methods.work import Work
+from symbayes.model.distributions import PointMass
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`write` puts the argument on the page, after the words that open its case, if there are any."""
+    """`write` puts the argument on the page, after the words that open its case, if there are any.
+
+    Findings with the same `key` make the same argument.
+    """
 
     holds: bool
     write: Callable[[Work, Text], None]
+    key: object = None
 
 
 def opened(lead: Text, words: str, *parts: object) -> Text:
@@ -37,18 +43,27 @@ def opened(lead: Text, words: str, *parts: object) -> Text:
 
 
 def by_theorem(holds: bool, words: str, *parts: object) -> Finding:
-    return Finding(holds, lambda work, lead: work.say("{}", opened(lead, words, *parts), verified="theorem"))
+    return Finding(
+        holds, lambda work, lead: work.say("{}", opened(lead, words, *parts), verified="theorem"), (words, parts)
+    )
 
 
 def over_samples(problem: Setting, case: Case) -> Case:
     return case.inside(problem.values.interior(problem.t), problem.t)
 
 
-def constant(problem: Setting, case: Case) -> Finding:
+def constant(problem: Setting, case: Case) -> Finding | None:
+    """A rule that is not constant keeps the conditions that settle the sign of its slope."""
     rule = tidy(problem.rule, case.facts)
-    if rule.has(problem.t) and case.facts.sign(factored(rule.diff(problem.t))) != 0:
-        raise Stuck("the rule is not constant")
-    point = tidy(rule.xreplace({problem.t: 1}), case.facts)
+    if rule.has(*BRANCHING):
+        return None
+    if rule.has(problem.t):
+        slope = factored(rule.diff(problem.t)).as_independent(problem.t, as_Add=False)[0]
+        if all(case.sign(factor.as_base_exp()[0]) for factor in sp.Mul.make_args(slope)):
+            return None
+    point = tidy(rule.xreplace({problem.t: 0}), case.facts)
+    if point.has(sp.nan, sp.zoo):
+        raise Stuck("the constant was not found")
     if all(map(case.suppose, problem.space.bounds(point))):
         if not all(map(case.suppose, problem.space.interior(point))):
             raise Stuck("some samples may be impossible at the boundary")
@@ -87,7 +102,7 @@ def _limit(problem: Setting, end: sp.Expr, side: int, case: Case) -> sp.Expr:
 
 def not_monotone(problem: Setting, case: Case) -> Finding:
     """With a monotone likelihood ratio, a posterior mean is strictly monotone in the statistic or else constant."""
-    t, facts = problem.t, problem.row.case.facts
+    facts = problem.row.case.facts
     if not (way := facts.sign(factored(problem.form.natural[0].diff(problem.theta)))):
         raise Stuck("the natural parameter may not be monotone")
     words = "the likelihood ratio is monotone, so a posterior mean is either constant or strictly "
@@ -115,30 +130,59 @@ def _steps(problem: Setting, case: Case) -> Iterator[int | None]:
                 yield case.inside(part.interior(t)).facts.sign(factored(formula.diff(t)))
 
 
+def on_two_points(problem: Setting, case: Case) -> Finding:
+    """A bounded rule whose odds between its two limits are a multiple of the likelihood ratio."""
+    theta, t, facts = problem.theta, problem.t, over_samples(problem, case).facts
+    if problem.values != Interval():
+        raise Stuck("the rule's limits need not be the two points")
+    rule = problem.rule.rewrite(sp.tanh, sp.sinh, sp.cosh, sp.exp)
+    low, high = (_limit(problem, end, side, case) for end, side in ((-sp.oo, 1), (sp.oo, -1)))
+    if (
+        not all(case.facts.holds(c) for end in (low, high) for c in problem.space.interior(end))
+        or (high - low).is_infinite
+    ):
+        raise Stuck("the rule is not bounded")
+    sampled = problem.kernel(problem.weight * t, problem.row.sample.count)
+    odds = sp.together((rule - low) / (high - rule)) * sampled.xreplace({theta: low}) / sampled.xreplace({theta: high})
+    if (odds := tidy(sp.cancel(sp.expand(odds)), facts)).has(t) or not facts.positive(odds):
+        raise Stuck("no prior on two points gives the rule")
+    weight = tidy(odds / (1 + odds), facts)
+    prior = Plus(Times(1 - weight, PointMass(low)), Times(weight, PointMass(high)))
+    masses = [w * Likelihood(end) for w, end in ((1 - weight, low), (weight, high))]
+    look = notation.mean(problem.work.model, theta, random=problem.row.sample.size is not None).args[0]
+    mean = Shown(look, (low * masses[0] + high * masses[1]) / sum(masses))
+
+    def write(work: Work, lead: Text) -> None:
+        work.say("{}", opened(lead, "take the proper prior"), show=chain(theta, "~", prior))
+        work.say("Its posterior mean is", show=chain(mean, "=", problem.paged(problem.rule)))
+
+    return Finding(True, write)
+
+
 def conjugate(problem: Setting, case: Case) -> Finding:
     """The rule is the posterior mean under a prior of conjugate form, and under no other."""
-    theta, space, n = problem.theta, problem.space, problem.row.sample.count
-    total, count = _hyperparameters(problem, case)
-    facts = case.inside(space.interior(theta)).facts
-    prior = kernel(problem.kernel(total, count), [theta], facts).shape
-    posterior = kernel(problem.kernel(total + problem.weight * problem.t, count + n), [theta], facts).shape
+    theta, space = problem.theta, problem.space
+    prior = kernel(
+        problem.kernel(*_hyperparameters(problem, case)), [theta], case.inside(space.interior(theta)).facts
+    ).shape
     try:
-        with case.trial():
-            require_convergence(prior, theta, space, case)
+        require_convergence(prior, theta, space, case)
     except Divergent as divergence:
         if not _is_determined(problem):
             raise Stuck("another prior may give the rule") from None
-        _require_mean(problem, posterior, case)
         return _improper(problem, prior, divergence)
-    _require_mean(problem, posterior, case)
     law = named_law(prior, theta, space, case)
 
     def write(work: Work, lead: Text) -> None:
         take_prior(work, prior)
         shown = chain(call(r"\pi", theta), "propto", prior) if law is None else distributed(work, prior, law)
-        mean = chain(notation.mean(work.model, theta, random=True), "=", problem.paged(problem.rule))
-        work.say("{}", opened(lead, "the proper prior"), show=shown)
-        work.say("has the posterior mean", show=mean)
+        mean = chain(
+            notation.mean(work.model, theta, random=problem.row.sample.size is not None),
+            "=",
+            problem.paged(problem.rule),
+        )
+        work.say("{}", opened(lead, "take the proper prior"), show=shown)
+        work.say("Its posterior mean is", show=mean)
 
     return Finding(True, write)
 
@@ -155,41 +199,36 @@ def _improper(problem: Setting, prior: sp.Expr, divergence: Divergent) -> Findin
     )
 
 
-def _posterior_mean(problem: Setting, shape: sp.Expr, case: Case) -> sp.Expr:
+def _hyperparameters(problem: Setting, case: Case) -> tuple[sp.Expr, sp.Expr]:
+    """The prior's total and count at which the posterior mean exists and is the rule, at every sample."""
+    t, theta, general, (u, v, a, b) = problem.t, problem.theta, case.aside(), (sp.Dummy(real=True) for _ in range(4))
     try:
-        top, bottom = (definite(g * shape, problem.theta, problem.space, case) for g in (problem.theta, 1))
+        top, bottom = (definite(g * problem.kernel(u, v), theta, problem.space, general) for g in (theta, 1))
     except Divergent:
         raise Stuck("the posterior has no mean") from None
-    return ratio(top, bottom, case.facts)
-
-
-def _require_mean(problem: Setting, posterior: sp.Expr, case: Case) -> None:
-    """Prove that the posterior mean is the rule at every sample."""
-    inside = over_samples(problem, case)
-    if not vanishes(tidy(_posterior_mean(problem, posterior, inside) - problem.rule, inside.facts)):
-        raise Stuck("the posterior mean is another rule")
-
-
-def _hyperparameters(problem: Setting, case: Case) -> tuple[sp.Expr, sp.Expr]:
-    """The prior's total and count at which the conjugate posterior mean is the rule."""
-    t, (u, v, a, b) = problem.t, (sp.Dummy(real=True) for _ in range(4))
-    general = _posterior_mean(problem, problem.kernel(u, v), case.aside())
-    gap = general.xreplace({u: a + problem.weight * t, v: b + problem.row.sample.count}) - problem.rule
+    update = {u: a + problem.weight * t, v: b + problem.row.sample.count}
+    gap = ratio(top, bottom, general.facts).xreplace(update) - problem.rule
     equations = coefficients(expanded(sp.numer(sp.together(gap))), t) if gap.is_rational_function(t, a, b) else None
     found = equations and attempt(5, lambda: sp.solve(equations, [a, b], dict=True))
-    for solution in found or ():
-        if len(solution) == 2:
-            for part in (factor for e in solution.values() for factor in sp.Mul.make_args(sp.denom(factored(e)))):
-                if not case.suppose(relation(part, "!=", 0)):
-                    break
-            else:
-                if (
-                    not sp.denom(factored(general))
-                    .xreplace({u: solution[a] + t, v: solution[b] + problem.row.sample.count})
-                    .is_zero
-                ):
-                    return tidy(solution[a], case.facts), tidy(solution[b], case.facts)
+    for solution in (s for s in found or () if len(s) == 2):
+        divisors = [part for e in solution.values() for part in sp.Mul.make_args(sp.denom(factored(e)))]
+        if all(case.sign(part) for part in divisors):
+            solution = {name: tidy(e, case.facts) for name, e in solution.items()}
+            if all(_at_every_sample(restate(restate(c, update), solution), problem, case) for c in general.supposed):
+                return solution[a], solution[b]
     raise Stuck("no prior of conjugate form gives the rule")
+
+
+def _at_every_sample(condition: sp.Basic, problem: Setting, case: Case) -> bool:
+    """A condition that is linear in the statistic holds throughout if it does at the end that is worst for it."""
+    if is_inequality(condition):
+        gap, strict = margin(condition)
+        line, values = coefficients(expanded(gap), problem.t) or [], problem.values
+        if len(line) == 2 and (side := case.facts.sign(line[1])):
+            end = values.low if side > 0 else values.high
+            sign = ">" if strict and problem.t.is_integer else ">="
+            return not end.is_infinite and case.suppose(relation(factored(line[0] + line[1] * end), sign, 0))
+    return over_samples(problem, case).suppose(condition)
 
 
 def _is_determined(problem: Setting) -> bool:

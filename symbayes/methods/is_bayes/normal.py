@@ -39,7 +39,7 @@ def no_marginal(problem: Setting, case: Case) -> Finding | None:
     try:
         require_convergence(sp.exp(exponent / variance), x, Interval(), case)
     except Divergent:
-        return Finding(False, lambda work, lead: _write(work, lead, problem, variance, rule, exponent))
+        return Finding(False, lambda work, lead: _write(work, lead, problem, variance, rule, exponent), exponent)
     return None
 
 

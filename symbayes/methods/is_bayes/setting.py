@@ -69,7 +69,9 @@ def setting(work: Work) -> Setting:
         ) from None
     if definitions := new_definitions(work):
         work.say("and write", show=definitions)
-    work.say("Consider the rule {}.", chain(call(r"\delta", Random(row.x)), ":=", written))
+    work.say(
+        "Consider the rule {}.", chain(call(r"\delta", Random(row.x) if row.sample.size else row.x), ":=", written)
+    )
     return problem
 
 

@@ -16,10 +16,10 @@ from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.families import identify
 from symbayes.calculus.integrate import require_convergence
 from symbayes.calculus.kernel import kernel
-from symbayes.derivation.display import Shown
 from symbayes.derivation.quantities import PriorDensity
-from symbayes.derivation.steps import Chain, chain
-from symbayes.methods.posterior import article, behaviour
+from symbayes.derivation.steps import Chain
+from symbayes.methods import notation
+from symbayes.methods.posterior import article
 from symbayes.methods.work import Work
 from symbayes.model.distributions import Law
 from symbayes.model.model import Component, Prior
@@ -58,7 +58,7 @@ def distributed(work: Work, density: sp.Expr, law: Law, support: Sequence[sp.Bas
     """The claim that the parameter has this law under the prior."""
     take_prior(work, density, support)
     (theta,) = work.model.parameters
-    return chain(Shown(theta, PriorDensity(theta)), "~", law)
+    return notation.distributed(theta, (), law, PriorDensity(theta))
 
 
 def state_propriety(work: Work, density: sp.Expr) -> bool | None:
@@ -71,13 +71,13 @@ def state_propriety(work: Work, density: sp.Expr) -> bool | None:
         case = work.case.aside()
         try:
             on, inner = nested_ranges(work.model.space, [*(p for p in parameters if p != theta), theta], case)[-1]
-            require_convergence(density, theta, on, inner)
+            require_convergence(density.as_independent(theta, as_Add=False)[1], theta, on, inner)
             converges.append(not case.supposed)
         except Stuck:
             converges.append(False)
-        except Divergent as divergence:
+        except Divergent:
             if not case.supposed:
-                work.say("This prior is improper: {}.", behaviour(divergence), verified="definition")
+                work.say("Its integral is infinite, so this prior is improper.", verified="definition")
                 return False
             converges.append(False)
     parts = [*sp.Mul.make_args(density), *work.model.space]

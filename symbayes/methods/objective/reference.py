@@ -9,7 +9,7 @@ from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import definite
 from symbayes.calculus.kernel import kernel
 from symbayes.derivation.display import Indexed, Name, Root, Shown, Times, call
-from symbayes.derivation.steps import chain, listed
+from symbayes.derivation.steps import chain
 from symbayes.errors import InputError, Unknown
 from symbayes.methods.information import Matrix, arguments_of, whole_information
 from symbayes.methods.objective import (
@@ -45,8 +45,8 @@ def reference_prior(work: Work) -> Answer:
         for k, (theta, density, _, _) in enumerate(later)
     ]
     work.say(
-        "By the algorithm of Berger and Bernardo, on compact sets that are products where the parameter space is one,"
-        " each parameter gets the geometric mean of {} over the later ones as its prior given the earlier ones:",
+        "In the algorithm of Berger and Bernardo, the prior of each parameter given the earlier ones is the"
+        " geometric mean of {} over the later ones. With the usual compact sets, this gives",
         Root(Indexed(Name(_letter(work)), Name("j"))),
         show=lines[::-1],
         verified="theorem",
@@ -82,16 +82,14 @@ def _information_left(work: Work, matrix: Matrix, order: list[sp.Symbol]) -> lis
     minors = [determinant(block, facts) for block in blocks]
     left = [tidy(minors[k] / minors[k + 1], facts) for k in range(len(order))]
     raw = [block.det(method="berkowitz") for block in blocks]
+    h, j = Name(_letter(work)), Name("j")
     work.say(
-        "Take the parameters in the order {}, with the one of most interest first. Let {} be the information about"
-        " the parameter in place {} when the earlier ones are known and the later ones are not, which is a ratio of"
-        " minors of this matrix:",
-        listed(order, "then"),
-        Indexed(Name(_letter(work)), Name("j")),
-        Name("j"),
-        show=[
-            chain(Shown(Indexed(Name(_letter(work)), k + 1), raw[k] / raw[k + 1]), "=", h) for k, h in enumerate(left)
-        ],
+        "Take the parameters in the order {}, with the one of interest first. Let {} be the information about"
+        " parameter {} when the earlier ones are known and the later ones are not. It is a ratio of minors:",
+        call("", *order),
+        Indexed(h, j),
+        j,
+        show=[chain(Shown(Indexed(h, k + 1), raw[k] / raw[k + 1]), "=", entry) for k, entry in enumerate(left)],
     )
     return left
 
