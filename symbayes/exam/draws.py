@@ -47,40 +47,41 @@ class Drawer:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, model = problem, problem.model
+        self.problem = problem
         self.choices = {name: tuple(dict.fromkeys(choices)) for name, choices in problem.vary.items()}
         self.points = {name for ask in problem.asks for name in ask.at} & set(self.choices)
         self.varied = set(self.choices) - self.points
-        self.simulated = [sample for sample in model.samples if self._names(sample.size) and self._is_open(sample)]
+        self.simulated: list[Sample] = []
 
-    def simulate_missing(self) -> None:
-        """Also simulate each sample of known size that has no data, for answers that need some."""
+    def simulate_data(self) -> None:
+        """Simulate each sample whose size or parameter varies and, if anything does, each that lacks only its data."""
         model = self.problem.model
-        for sample in model.samples if self.choices else ():
+        for sample in filter(self._is_open, model.samples if self.choices else ()):
             sized = sample.size is None or sample.size.name in model.numbers.values
-            drawable = not (sample.proportional or model.functions or sample in self.simulated)
-            if sized and drawable and model.data_of(sample) is None and self._is_open(sample):
+            missing = sized and model.data_of(sample) is None and not (sample.proportional or model.functions)
+            if self._names(sample.size, *model.parameters) or missing:
                 self.simulated.append(sample)
 
     def fixed(self) -> Draw:
         """The problem with only those numbers that every version shares."""
         model = self.problem.model
         values = {name: number for name, number in model.numbers.values.items() if name not in self.varied}
-        data = tuple(None if self._changes(sample) else model.data_of(sample) for sample in model.samples)
+        data = tuple(
+            None if self._changes(sample) or self._names(*model.parameters) else model.data_of(sample)
+            for sample in model.samples
+        )
         asks = [replace(a, at={k: v for k, v in a.at.items() if k not in self.points}) for a in self.problem.asks]
         return Draw(model.with_numbers(Numbers(values, data)), tuple(asks))
 
     def check(self) -> None:
         """Refuse a `[vary]` that asks for what cannot be drawn."""
         model = self.problem.model
-        for name in sorted(self._names(*model.parameters)) if not self.simulated else ():
-            raise PlacedError(("vary", name), "a parameter varies only to simulate data, or as the `at` of an ask")
         for sample in model.samples:
             if sample.size is not None and (name := sample.observation.name) in self.varied:
                 raise PlacedError(("vary", name), f"to get new data, list the sample size: {sample.size} = [5, 6]")
             if sample in self.simulated:
                 self._check_simulated(sample)
-            elif sample.size is not None and model.data_of(sample) is not None and self._changes(sample):
+            elif sample.size is not None and self._kept(sample) is not None and self._changes(sample):
                 name = min(self._names(sample.size, *sample.covariates, *self._summaries(sample)))
                 raise PlacedError(
                     ("vary", name), "the data fix this number; leave the data out, or vary the size alone"
@@ -94,8 +95,9 @@ class Drawer:
             raise PlacedError(("vary", sample.size.name), f"a simulated sample has at most {MOST_SIMULATED:,} rows")
         known = {*self.varied, *model.numbers.values, sample.observation.name, *map(str, model.parameters)}
         known |= set(data.columns) if (data := model.data_of(sample)) is not None else set()
+        sizes = [sample.size] if sample.size is not None and data is None else []
         prior = model.prior.written if model.prior is not None else ()
-        for symbol in symbols_in(sample.density, *sample.support, *model.space, *prior, *sample.covariates):
+        for symbol in symbols_in(sample.density, *sample.support, *model.space, *prior, *sample.covariates, *sizes):
             if symbol.name not in known:
                 raise PlacedError(("vary",), f"to simulate data, {symbol} needs a number in [values] or [vary]")
 
@@ -138,7 +140,7 @@ class Drawer:
     def _data(self, sample: Sample, truth: dict[sp.Symbol, sp.Expr], rng: random.Random) -> Data | None:
         own = self.problem.model.data_of(sample)
         if sample in self.simulated:
-            if (size := int(truth[sample.size]) if sample.size is not None else 1) > MOST_SIMULATED:
+            if (size := int(truth.get(sample.size, 1 if own is None else own.size))) > MOST_SIMULATED:
                 raise Unfit(f"a simulated sample has at most {MOST_SIMULATED:,} rows")
             rows = [self._covariates(sample, truth, own, k, rng) for k in range(size)]
             return simulate(sample, truth, rows, own, rng)
@@ -148,7 +150,11 @@ class Drawer:
             return (
                 Data({c.name: columns[c.name] for c in sample.columns}) if len(columns) == len(sample.columns) else None
             )
-        return own
+        return self._kept(sample)
+
+    def _kept(self, sample: Sample) -> Data | None:
+        """The author's data, unless the size varies and nothing else speaks of them."""
+        return None if self._names(sample.size) and self._is_open(sample) else self.problem.model.data_of(sample)
 
     def _covariates(
         self, sample: Sample, truth: Mapping[sp.Symbol, sp.Expr], own: Data | None, k: int, rng: random.Random

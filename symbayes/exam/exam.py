@@ -107,14 +107,7 @@ def make_exam(
     pools = []
     for number, setter in enumerate(setters, 1):
         lead = f"[{number}/{len(setters)}] {setter.problem.path}"
-        pools.append(
-            _pool(
-                setter,
-                variants,
-                random.Random(f"{seed} {number}"),
-                lambda words, lead=lead: progress(f"{lead}: {words}"),
-            )
-        )  # type: ignore[misc]
+        pools.append(_pool(setter, variants, random.Random(f"{seed} {number}"), progress, lead))
         if not pools[-1]:
             raise _too_few(0, variants, [(setter, 0)])
     sizes = [len(pool) for pool in pools]
@@ -130,14 +123,14 @@ def _setter(problem: Problem, time_limit: float) -> Setter:
         return Setter(problem, time_limit)
 
 
-def _pool(setter: Setter, wanted: int, rng: random.Random, progress: Progress) -> list[Question]:
+def _pool(setter: Setter, wanted: int, rng: random.Random, progress: Progress, lead: str) -> list[Question]:
     pool: list[Question] = []
-    progress("deriving")
+    progress(f"{lead}: deriving")
     try:
         with located(setter.problem.path, setter.problem.source):
             for question in setter.versions(wanted, rng):
                 pool.append(question)
-                progress(f"version {len(pool)} of {wanted} solved and verified")
+                progress(f"{lead}: version {len(pool)} of {wanted} solved and verified")
     except Unknown as error:
         raise Unknown(f"{setter.problem.path}: {error}, so nothing was written") from None
     return pool

@@ -26,9 +26,9 @@ def digits(number: sp.Expr) -> int | None:
 
 def typed(number: object) -> sp.Expr:
     """The number as a decimal where that is exact."""
-    number = exact(number) if not isinstance(number, sp.Float) else number
-    count = digits(number)
-    return number if count is None or number.is_Integer else sp.Float(number, count)
+    given = number if isinstance(number, sp.Float) else exact(number)
+    count = digits(given)
+    return given if count is None or given.is_Integer else sp.Float(given, count)
 
 
 def numbers_in(answer: Any) -> list[Any]:

@@ -91,7 +91,7 @@ def _fields(part: Part) -> list[str]:
 def _questions(
     setter: Typesetter, name: str, question: Question, part: Part, tolerance: float
 ) -> Iterator[tuple[str, Element]]:
-    asked = _html([*setter.passage(question.stem, question), *setter.passage(part.task, question, part)])
+    asked = _html([*setter.passage(question.stem, question), *setter.passage(part.alone, question, part)])
     feedback = _html(setter.passage(part.steps, question, part))
     answer, fields = part.outcome.value, _fields(part)
     for field, number in zip(fields, numbers_in(answer)):

@@ -19,6 +19,7 @@ _PREAMBLE = r"""\documentclass[11pt,a4paper]{exam}
 \extrawidth{-6mm}
 \setlength{\rightpointsmargin}{17mm}
 \renewcommand{\questionshook}{\setlength{\itemsep}{1.2\baselineskip}}
+\makeatletter\@beginparpenalty=10000\makeatother
 \renewcommand{\partshook}{\setlength{\itemsep}{0.5\baselineskip}}
 """
 _FOR_SOLUTIONS = r"""\printanswers
@@ -53,7 +54,9 @@ class Printer:
 
     def _question(self, question: Question, solutions: bool) -> str:
         title = self.setter.page.phrase(question.title)
-        heading = (rf"\textbf{{{title}}}\quad" if title else r"\relax") + rf"({marks(question.marks)})\par\nopagebreak"
+        heading = (
+            rf"\textbf{{{title}}}\quad" if title else r"\relax"
+        ) + rf"({marks(question.marks)})\par\nopagebreak\relax"
         lines = [rf"\question{heading}", "\n\n".join(self.setter.passage(question.stem, question)), r"\begin{parts}"]
         for part in question.parts:
             lines.append(rf"\part[{part.marks}] " + "\n\n".join(self.setter.passage(part.task, question, part)))

@@ -9,7 +9,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import SampleMean, SampleSum, indicator
 from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import both, conjuncts, relation, symbols_in
-from symbayes.derivation.display import Given, Indexed, Name, Random, call, value
+from symbayes.derivation.display import Given, Indexed, Name, Power, Random, Times, call, value
 from symbayes.derivation.steps import Chain, Formula, Step, Text, chain, listed, text
 from symbayes.errors import Refusal
 from symbayes.methods.likelihood import state_sampling
@@ -20,6 +20,10 @@ from symbayes.model.distributions import Law, PointMass
 from symbayes.model.model import Model, Sample
 from symbayes.render.narrative import continues
 
+_VARIANCE = Step(("where the second argument is the variance.",))
+_ONE_FORM = ("Bernoulli", "Binomial", "Poisson", "Uniform", "DiscreteUniform")
+_WORDS = {"df": "degrees of freedom"}
+
 
 def say(template: str, *parts: str | Formula | Text, show: Formula | list[Formula] | None = None) -> Step:
     display = () if show is None else tuple(show) if isinstance(show, list) else (show,)
@@ -28,14 +32,15 @@ def say(template: str, *parts: str | Formula | Text, show: Formula | list[Formul
 
 def model_in_words(model: Model) -> list[Step]:
     steps = [step for k, sample in enumerate(model.samples) for step in _sampling(model, sample, k)]
+    steps += _prior(model)
     if model.functions:
         names = listed([Name("#1", sp.Symbol(name)) for name in model.functions])
         steps.append(say("Assume whatever regularity you need of {}.", names))
-    steps += _prior(model)
     written = [*(sample.written for sample in model.samples), *(model.prior.written if model.prior else ())]
     if any(entry.has(PointMass) for entry in written):
-        steps.append(say("Here {} puts all its probability at {}.", PointMass(Name("c")), Name("c")))
-    return with_commas(steps)
+        steps.append(say("Here {} is a point mass at {}.", PointMass(Name("c")), Name("c")))
+    said = parameter_names([Law("Normal", 0, 1)]) if _VARIANCE in steps else []
+    return with_commas([step for k, step in enumerate(steps) if step not in (*steps[:k], *said) or step.display])
 
 
 def with_commas(steps: list[Step]) -> list[Step]:
@@ -60,7 +65,11 @@ def restatement(model: Model) -> list[Step]:
 def definitions(model: Model, names: list[sp.Symbol]) -> list[Chain]:
     def opened(meaning: sp.Expr) -> sp.Expr:
         size = model.sample_of(meaning).count if model.samples else sp.S.One
-        return SampleSum(*meaning.args) / size if isinstance(meaning, SampleMean) else meaning
+        return (
+            Times(Power(size, -1), SampleSum(*meaning.args))
+            if isinstance(meaning, SampleMean) and size != 1
+            else meaning
+        )
 
     return [chain(name, ":=", opened(model.lets[name])) for name in names]
 
@@ -78,7 +87,7 @@ def assumptions(model: Model, numbered: set[str]) -> list[Step]:
     return steps
 
 
-def range_of(model: Model, variable: sp.Symbol, conditions: tuple[sp.Basic, ...]) -> list[Formula]:
+def range_of(model: Model, variable: sp.Symbol, conditions: tuple[sp.Basic, ...]) -> list[sp.Basic]:
     """Where a variable lives, to stand beside a formula: `x = 0, 1, ...` for whole numbers."""
     if not variable.is_integer:
         return [both(conditions)] if conditions else []
@@ -105,58 +114,44 @@ def density_word(variable: sp.Symbol) -> str:
 
 
 def _sampling(model: Model, sample: Sample, number: int) -> list[Step]:
-    x, written = sample.observation, sample.written
-    data = model.data_of(sample)
-    units = sample.size is None and data is not None and data.size > 1
+    x = sample.observation
     rows = {column: Indexed(column, Name("i")) for column in sample.columns if sample.covariates and sample.size}
+    written = sample.written.xreplace(rows)
     one = Random(x) if sample.size is None else Indexed(Random(x), Name("i"))
     every = Name(r"#1,\ldots,#2", Indexed(Random(x), 1), Indexed(Random(x), sample.count))
     parameters = [p for p in model.parameters if sp.Tuple(sample.density, *sample.support).has(p)]
-    lead = text("Independently of these, let" if number else "Let")
-    if model.prior is not None and parameters:
-        lead = text("Independently of these, and given {}, let" if number else "Given {}, let", listed(parameters))
-    if units:
-        lead = text(
-            "Each of {} independent units has its own {}. For one unit, let", f"{data.size}", listed(parameters)
-        )  # type: ignore[union-attr]
+    lead = _lead(model, sample, parameters, number)
     head = call("p" if "f" in (*model.symbols, *model.functions) else "f", x, given=parameters).xreplace(rows)
     if sample.proportional:
-        who = one if sample.size is None else every
-        steps = [
-            say(
-                "{} {} be observed. Each contributes to the likelihood the factor",
-                lead,
-                who,
-                show=written.xreplace(rows),
-            )
-        ]
+        seen, each = (one, "It") if sample.size is None else (every, "Each")
+        steps = [say("{} {} be observed. {} contributes to the likelihood the factor", lead, seen, each, show=written)]
     elif value(written).has(Law, PointMass):
-        who = text("") if sample.size is None else text("{} be independent, with ", every)
-        steps = [say("{} {}{}", lead, who, chain(one, "~", written.xreplace(rows)))]
-        steps += _parameterisation(model, written, x, head, rows) if isinstance(written, Law) else []
+        many = () if sample.size is None else text("{} be independent, with ", every)
+        steps = [say("{} {}{}", lead, many, chain(one, "~", written))]
+        if isinstance(sample.written, Law):
+            steps += _parameterisation(model, sample.written, x, head, rows)
+        else:
+            steps += parameter_names(laws_in(written))
     else:
-        ranges = [part.xreplace(rows) for part in range_of(model, x, sample.support)]  # type: ignore[union-attr]
-        ranges = ranges if x.is_integer or not written.has(indicator) else []
+        ranges = range_of(model, x, sample.support) if x.is_integer or not written.has(indicator) else []
         who = text("{} have", one) if sample.size is None else text("{} be independent, each with", every)
-        steps = [
-            say("{} {} the {}", lead, who, density_word(x), show=[chain(head, ":=", written.xreplace(rows)), *ranges])
-        ]
+        formulas = [chain(head, ":=", written), *(part.xreplace(rows) for part in ranges)]
+        steps = [say("{} {} the {}", lead, who, density_word(x), show=formulas)]
     if sample.covariates:
-        known = listed([rows.get(c, c) for c in sample.covariates])
-        steps.append(say("The values of {} are known.", known))
-    if number == len(model.samples) - 1 and model.prior is None and (space := _space(model)):
-        steps.append(
-            say(
-                "The unknown parameter satisfies {}."
-                if len(model.parameters) == 1
-                else "The unknown parameters satisfy {}.",
-                listed(space),
-            )
-        )
+        steps.append(say("The values of {} are known.", listed([rows.get(c, c) for c in sample.covariates])))
     return steps
 
 
-def _space(model: Model) -> list[Formula]:
+def _lead(model: Model, sample: Sample, parameters: list[sp.Symbol], number: int) -> Text:
+    if sample.size is None and (data := model.data_of(sample)) is not None and data.size > 1:
+        units = f"Each of {data.size} independent units has its own {{}}. For one unit, let"
+        return text(units, listed(list(parameters)))
+    if model.prior is None or not parameters:
+        return text("Independently of these, let" if number else "Let")
+    return text("Independently of these, and given {}, let" if number else "Given {}, let", listed(list(parameters)))
+
+
+def _space(model: Model) -> list[sp.Basic]:
     whole = [p for p in model.parameters if p.is_integer]
     parts = [part for p in whole for part in range_of(model, p, conjuncts(*(c for c in model.space if c.has(p))))]
     rest = [c for c in model.space if not c.has(*whole)]
@@ -168,22 +163,28 @@ def _parameterisation(
 ) -> list[Step]:
     """Goes on from the law with its density, since books differ over the parameters of most families."""
     if law.family.name == "Normal":
-        return [say("where the second argument is the variance.")]
-    if law.family.name in ("Bernoulli", "Binomial", "Poisson", "Uniform"):
+        return [_VARIANCE]
+    if law.family.name in _ONE_FORM:
         return []
     formulas = [chain(head, ":=", law.written(x).xreplace(rows))]
-    ranges = [part.xreplace(rows) for part in range_of(model, x, law.support(x))]  # type: ignore[union-attr]
+    ranges = [part.xreplace(rows) for part in range_of(model, x, law.support(x))]
     return [say("which has the {}", density_word(x), show=[*formulas, *ranges])]
 
 
 def _prior(model: Model) -> list[Step]:
     prior, parameters = model.prior, model.parameters
+    space, names = _space(model), listed(list(parameters))
+    where = text(", where {}" if prior else ", with {}", listed(space)) if space else ()
     if prior is None:
-        return []
-    space = _space(model)
+        return [
+            say(
+                "The parameter {} is unknown{}." if len(parameters) == 1 else "The parameters {} are unknown{}.",
+                names,
+                where,
+            )
+        ]
     if prior.kind == "jeffreys":
-        where = text(", where {}", listed(space)) if space else ()
-        return [say("Take the Jeffreys prior for {}{}.", listed(list(parameters)), where)]
+        return [say("Give {} the Jeffreys prior{}.", names, where)]
     data = [Name("x")] if prior.kind == "posterior" else []
     stage = "posterior" if data else "prior"
     if prior.written and all(value(entry).has(Law, PointMass) for entry in prior.written):
@@ -192,7 +193,12 @@ def _prior(model: Model) -> list[Step]:
     written = sp.Mul(*prior.written) if len(prior.written) != 1 else prior.written[0]
     word = density_word(parameters[0]) if len({bool(p.is_integer) for p in parameters}) == 1 else "density"
     lead = "Take the flat prior" if prior.kind == "flat" else f"The {stage} has the {word}"
-    return [say(lead, show=[chain(density, "propto", written), *space])]
+    sign = (
+        ":="
+        if any(c.signs == ("=",) and c.sides[1] == written for s in restatement(model) for c in s.chains())
+        else "propto"
+    )
+    return [say(lead, show=[chain(density, sign, written), *space])]
 
 
 def _named_prior(model: Model, stage: str, data: list[sp.Basic]) -> list[Step]:
@@ -229,10 +235,8 @@ def parameter_names(laws: list[Law]) -> list[Step]:
     """Say what the arguments of the families mean, where the record has words for them."""
     steps = []
     for family in {law.family.name: law.family for law in laws}.values():
-        words = [
-            {"df": "degrees of freedom", "low": "lower end", "high": "upper end"}.get(p, p) for p in family.parameters
-        ]
-        if all(len(word) > 1 for word in words) and family.name not in ("Poisson", "Uniform", "DiscreteUniform"):
+        words = [_WORDS.get(name, name) for name in family.parameters]
+        if all(len(word) > 1 for word in words) and family.name not in _ONE_FORM:
             head = Name(family.latex or rf"\operatorname{{{family.name}}}")
             verb = "argument of {} is" if len(words) == 1 else "arguments of {} are"
             steps.append(replace(say(f"The {verb} the {{}}.", head, listed([(word,) for word in words])), minor=True))

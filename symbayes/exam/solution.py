@@ -1,4 +1,4 @@
-"""A derivation as an examiner's solution: what earlier parts found is cited, numbers go in last, and steps get marks."""
+"""A derivation as an examiner's solution: earlier parts are cited, numbers go in last, and steps get marks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,11 +10,13 @@ from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.symbols import restate, symbols_in
 from symbayes.derivation.display import Given, Shown, value
 from symbayes.derivation.outcome import Outcome
-from symbayes.derivation.steps import Chain, Step, chain, listed, text
+from symbayes.derivation.steps import Chain, Formula, Step, chain, listed, text
 from symbayes.exam.hand import digits, typed
 from symbayes.exam.setting import laws_in, parameter_names
 from symbayes.exam.solving import answer_step, letter, values_of
+from symbayes.methods.numbers import decimal
 from symbayes.model.ask import Ask
+from symbayes.model.distributions import Law
 from symbayes.model.model import Model
 from symbayes.render.narrative import continues, sentences
 
@@ -73,7 +75,7 @@ def _with_numbers(model: Model, ask: Ask, outcome: Outcome, lines: list[Chain]) 
         worked = restate(side, given)
         if worked.has(sp.nan, sp.zoo):
             return []
-        results.append(chain(line.sides[0], _sign(line), _short(worked)))
+        results.append(chain(line.sides[0], _sign(line), _short(worked), *_in_decimals(_short(worked))))
     order = ("size", "statistic", "observation", "known", "hyperparameter", "other")
     roles = {s: role if (role := outcome.roles.get(s, "other")) in order else "other" for s in given}
     inputs = [_put_in(s, given[s]) for s in sorted(given, key=lambda s: order.index(roles[s]))]
@@ -94,6 +96,14 @@ def _put_in(symbol: sp.Symbol, number: sp.Expr) -> Chain:
     return chain(symbol, ":=", typed(number))
 
 
+def _in_decimals(formula: sp.Basic) -> list[sp.Basic | str]:
+    """The rest of a chain, for a family whose arguments are not all decimals."""
+    if not isinstance(formula, Law) or not all(part.is_number for part in formula.parameters):
+        return []
+    parts = [part if part.is_Integer or part.is_Float else decimal(float(part)) for part in formula.parameters]
+    return [] if tuple(parts) == formula.parameters else ["approx", Law(formula.args[0], *parts)]
+
+
 def _short(formula: sp.Basic) -> sp.Basic:
     """No number is longer than a hand would write, and the arguments of a family are decimals where those are short."""
     numbers = [n for n in formula.atoms(sp.Float, sp.Rational) if not n.is_Integer]
@@ -109,25 +119,23 @@ class Script:
     def __init__(self, restated: Sequence[Step], keep_restated: bool) -> None:
         self.restated = {_bare(step) for step in restated}
         self.keep_restated = keep_restated
-        self.printed: dict[Sentence, int] = {}
+        self.printed: dict[Sentence, tuple[int, Sentence]] = {}
         self.explained: set[str] = set()
         self.parts = 0
 
-    def add(self, steps: Sequence[Step], marks: int | None) -> tuple[Marked, ...]:
-        """The next part. Without `marks`, each step that counts gets one."""
+    def add(self, steps: Sequence[Step], marks: int | None, asked: Sequence[Formula] = ()) -> tuple[Marked, ...]:
+        """The next part, whose task displays `asked`. Without `marks`, each step that counts gets one."""
         own: list[Sentence] = []
-        cited: dict[int, list[Step]] = {}
+        used: list[tuple[int, Step]] = []
         for group in map(tuple, sentences(self._without_the_model(steps))):
-            earlier = self.printed.get(key := tuple(map(_bare, group)))
-            shared = group[0].topic in ("model", "posterior") or all(_is_a_definition(step) for step in group)
-            if earlier is not None and earlier < self.parts and group[0].topic != "numbers" and (shared or not own):
-                cited.setdefault(earlier, []).extend(step for step in group if not _is_a_definition(step))
-                continue
-            self.printed.setdefault(key, self.parts)
-            own += [group, *self._parameterisation(group)]
-        citations = [step for part, used in cited.items() for step in _citation(part, used)]
+            earlier, original = self.printed.setdefault(tuple(map(_bare, group)), (self.parts, group))
+            shared = group[0].topic in ("model", "posterior") or all(map(_is_a_definition, group))
+            if earlier < self.parts and group[0].topic != "numbers" and (shared or not own):
+                used += [(earlier, step) for step in original if step.topic != "model"]
+            else:
+                own += [group, *self._parameterisation(group)]
         self.parts += 1
-        return self._marked([(step,) for step in citations], own, marks)
+        return self._marked([(step,) for step in _citations(used)], _without_echo(own, asked), marks)
 
     def _without_the_model(self, steps: Sequence[Step]) -> list[Step]:
         kept: list[Step] = []
@@ -167,7 +175,9 @@ class Script:
 
 
 def _bare(step: Step) -> Step:
-    return replace(step, verified=None, minor=False, topic="")
+    """The step as it reads, whatever its labels and its box."""
+    display = tuple(replace(line, boxed=False) if isinstance(line, Chain) else line for line in step.display)
+    return Step(step.text, display)
 
 
 def _is_a_definition(step: Step) -> bool:
@@ -191,12 +201,29 @@ def _worth(step: Step) -> int | None:
     )
 
 
-def _citation(part: int, used: list[Step]) -> list[Step]:
-    """The last result among the steps that an earlier part has taken."""
-    claims = [step for step in used if step.topic != "model" and any(":=" not in c.signs[-1:] for c in step.chains())]
-    laws = [step for step in claims if any(c.signs == ("~",) and _is_posterior(c) for c in step.chains())]
-    if (step := answer_step(used) or next(iter([*laws[::-1], *claims[::-1]]), None)) is None:
-        return []
+def _citations(used: list[tuple[int, Step]]) -> list[Step]:
+    """Of the steps that earlier parts have taken, the posterior and the last result."""
+    claims = [(part, step) for part, step in used if _worth(step) == _WORKING and step.chains()]
+    laws = [pair for pair in claims if any(c.signs == ("~",) and _is_posterior(c) for c in pair[1].chains())]
+    boxed = [pair for pair in claims if any(c.boxed for c in pair[1].chains())]
+    results = [pair for pair in claims if pair in laws or pair in boxed] or claims
+    cited = dict.fromkeys([*laws[-1:], *results[-1:]])
+    by_part = {part: [line for k, step in cited if k == part for line in _ends(step)] for part, _ in cited}
+    return [Step(text("By part ({}), {}.", letter(part), listed(list(lines)))) for part, lines in by_part.items()]
+
+
+def _ends(step: Step) -> list[Chain]:
+    """What the step finds, without the way there."""
     lines = [c for c in step.chains() if c.boxed] or [c for c in step.display if isinstance(c, Chain)] or step.chains()
-    short = [Chain((c.sides[0], c.sides[-1]), (_sign(c),), variables=c.variables) if c.signs else c for c in lines]  # type: ignore[arg-type]
-    return [Step(text("By part ({}), {}.", letter(part), listed(list(short))), verified=step.verified)]
+    return [chain(c.sides[0], *[_sign(c), c.sides[-1]] * bool(c.signs), variables=c.variables) for c in lines]
+
+
+def _without_echo(groups: list[Sentence], asked: Sequence[Formula]) -> list[Sentence]:
+    """The sentences, less one that only displays the loss again just below the task."""
+    if len(groups) < 2 or not any(formula in asked for step in groups[0] for formula in step.display[:1]):
+        return groups
+    first, *rest = groups[1]
+    words = first.text[0] if first.text else ""
+    if isinstance(words, str) and words.startswith("This is "):
+        return [(replace(first, text=("The loss" + words.removeprefix("This"), *first.text[1:])), *rest), *groups[2:]]
+    return groups if not isinstance(words, str) or words.startswith(("This", "It")) else groups[1:]

@@ -1,7 +1,7 @@
 """Solving the versions of one problem. General steps are verified once, and each answer again at its own numbers."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import sympy as sp
@@ -13,7 +13,9 @@ from symbayes.derivation.outcome import Outcome
 from symbayes.derivation.steps import Step
 from symbayes.errors import InputError, Unknown
 from symbayes.exam.draws import Draw, Unfit
+from symbayes.exam.reuse import Derivations
 from symbayes.methods.solve import Solver
+from symbayes.methods.work import Answer, Work
 from symbayes.model.ask import Ask
 from symbayes.model.model import Model, Numbers
 from symbayes.model.statistics import valuation
@@ -48,10 +50,15 @@ class _Twice(Verifier):
 
 
 class _VersionSolver(Solver):
-    def __init__(self, model: Model, time_limit: float, shared: dict[object, Verifier]) -> None:
+    def __init__(
+        self, model: Model, time_limit: float, shared: dict[object, Verifier], derivations: Derivations
+    ) -> None:
         super().__init__(model, time_limit=time_limit)
-        self.shared = shared
+        self.shared, self.derivations = shared, derivations
         self.own: dict[object, Verifier] = {}
+
+    def derive(self, work: Work, method: Callable[[Work], Answer]) -> tuple[Work, Answer]:
+        return self.derivations.derive(work, method)
 
     def verifier(self, model: Model) -> Verifier:
         key = (model.prior, model.samples, model.space, model.known)
@@ -62,15 +69,16 @@ class _VersionSolver(Solver):
 
 
 class Examiner:
-    """`general` holds each ask's outcome at the numbers that all versions share, or None if it needs more than these."""
+    """`general` holds each ask's outcome at the numbers that all versions share, or None if it needs more."""
 
     def __init__(self, time_limit: float) -> None:
         self.time_limit = time_limit
         self.general: list[Outcome | None] = []
         self._shared: dict[object, Verifier] = {}
+        self._derivations = Derivations()
 
     def derive(self, fixed: Draw) -> None:
-        solver = _VersionSolver(fixed.model, self.time_limit, self._shared)
+        solver = _VersionSolver(fixed.model, self.time_limit, self._shared, self._derivations)
         for number, ask in enumerate(fixed.asks):
             try:
                 outcome = self._answer(solver, ask, number)
@@ -93,7 +101,7 @@ class Examiner:
 
     def solve(self, draw: Draw) -> list[Outcome]:
         """Every ask answered and verified. Raises `Unfit`."""
-        solver, outcomes = _VersionSolver(draw.model, self.time_limit, self._shared), []
+        solver, outcomes = _VersionSolver(draw.model, self.time_limit, self._shared, self._derivations), []
         for number, ask in enumerate(draw.asks):
             with place("ask", number + 1):
                 outcome = self._answer(solver, ask, number)

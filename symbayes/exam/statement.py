@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 
 import sympy as sp
 
 from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.symbols import exact, symbols_in
+from symbayes.derivation.display import Name, Random
 from symbayes.derivation.outcome import Outcome
-from symbayes.derivation.steps import Chain, Step, Table, chain, listed
+from symbayes.derivation.steps import Chain, Formula, Step, Table, chain, listed
 from symbayes.errors import InputError
 from symbayes.exam.authors import Filler, Prose
 from symbayes.exam.draws import Draw
 from symbayes.exam.hand import digits, typed
-from symbayes.exam.prompts import evaluation, limits_on, prompt, symbols_of
-from symbayes.exam.setting import assumptions, definitions, model_in_words, say
+from symbayes.exam.prompts import evaluation, prompt, symbols_of
+from symbayes.exam.setting import assumptions, definitions, say, with_commas
+from symbayes.exam.solving import letter
 from symbayes.model.ask import Ask
-from symbayes.model.model import Data, Numbers, Sample
+from symbayes.model.model import Data, Model, Numbers, Sample
 from symbayes.model.statistics import valuation
 from symbayes.read.place import place
 from symbayes.read.problem import Problem
@@ -37,8 +40,11 @@ class Statement:
         self.values = {**draw.model.numbers.values, **self.values}
         self.told: set[str] = set()
         self.defined: set[sp.Symbol] = set()
+        self.defined_in_parts: set[sp.Symbol] = set()
+        self.losses: dict[tuple[Formula, ...], str] = {}
 
-    def stem(self) -> Passage:
+    def stem(self, in_words: Sequence[Step]) -> Passage:
+        """`in_words` states the model, for a problem without text of its own."""
         model, own = self.model, self.problem.question
         constants = [s for s, role in model.roles.items() if role in ("size", "known", "hyperparameter")]
         summaries = [s for s in model.symbols.values() if s.name in model.numbers.values and self._is_of_data(s)]
@@ -49,38 +55,43 @@ class Statement:
             samples = [s for s in model.samples if self.draw.drawn & {c.name for c in s.columns}]
         else:
             named = [name for name in model.lets if name.name in self.problem.table.get("let", {})]
-            passage = [*model_in_words(model), *assumptions(model, set(self.values)), *self._define(named)]
+            passage = [*in_words, *assumptions(model, set(self.values)), *self._define(named)]
             wanted, samples = [*constants, *summaries], list(model.samples)
         data = [step for sample in samples for step in self._data(sample)]
         return (*passage, *self._numbers(wanted), *data)
 
-    def task(self, number: int) -> Passage:
-        """Each part states its own constants, so that it needs nothing but the stem."""
+    def task(self, number: int) -> tuple[Passage, Passage]:
+        """The task as it follows the earlier parts, and as it stands with nothing but the stem."""
         told, defined = self.told, self.defined
-        self.told, self.defined = told - set(self.draw.asks[number].at), set(defined)
-        passage = self._task(number)
+        passages = []
+        for known, losses in ((self.defined_in_parts, self.losses), (set(), {})):
+            self.told, self.defined = told - set(self.draw.asks[number].at), defined | known
+            passages.append(self._task(number, losses))
+            known |= self.defined
         self.told, self.defined = told, defined
-        return passage
+        return passages[0], passages[1]
 
-    def _task(self, number: int) -> Passage:
+    def _task(self, number: int, losses: dict[tuple[Formula, ...], str]) -> Passage:
         model, ask = self.model, self.draw.asks[number]
         mentioned = symbols_of(model, ask)
         actions = [s for s, role in self.outcomes[number].roles.items() if role == "action"]
         constants = [s for s in mentioned if s not in (*model.roles, *model.lets, *actions) and s.name not in ask.at]
         points = {p.name: self.values[p.name] for p in model.parameters if self._is_a_point(p, number)}
         ask = replace(ask, at={**points, **ask.at})
+        evaluated = [] if self.outcomes[number].value is None else list(ask.at)
         if ask.question is not None:
             with place("ask", number + 1, "question"):
                 passage = self._filled(ask.question, ask)
-            where = evaluation(model, ask, [name for name in ask.at if name in self.problem.vary.keys() - self.told])
+            where = evaluation(model, ask, [name for name in evaluated if name in self.problem.vary.keys() - self.told])
             return (*passage, *self._numbers([s for s in constants if s.name in self.draw.drawn]), *where)
-        return (
-            *prompt(model, ask, self.outcomes[number]),
-            *self._define([s for s in mentioned if s in model.lets], "Here"),
-            *limits_on(model, [s for s in constants if s.name not in self.values]),
-            *self._numbers(constants),
-            *evaluation(model, ask, list(ask.at)),
-        )
+        asking, *settings = prompt(model, ask, self.outcomes[number], losses)
+        losses |= {asking.display: letter(number)} if asking.display else {}
+        names = definitions(model, [s for s in mentioned if s in model.lets and s not in self.defined])
+        self.defined.update(mentioned)
+        limits = [c for c in model.known if c.has(*(s for s in constants if s.name not in self.values))]
+        numbers = [_equation(s, self.values[s.name]) for s in constants if s.name in self.values.keys() - self.told]
+        where = [say("where {}.", listed(clauses))] if (clauses := [*names, *limits, *numbers]) else []
+        return (*with_commas([asking, *where]), *settings, *evaluation(model, ask, evaluated))
 
     def _is_of_data(self, symbol: sp.Symbol) -> bool:
         return self.model.roles.get(symbol) in ("observation", "covariate") or self.model.lets.get(symbol, symbol).has(
@@ -93,26 +104,24 @@ class Statement:
         return parameter.name in self.values and answer is not None and parameter in answer.free_symbols
 
     def _filled(self, prose: str, ask: Ask | None) -> list[Prose]:
-        numbers = {name: [number] for name, number in self.values.items()}
+        numbers = {name: [_shown(number)] for name, number in self.values.items()}
         for sample in self.model.samples:
             if (data := self.model.data_of(sample)) is not None and data.size <= MOST_PRINTED:
                 rows = _rows(data)
-                numbers |= {name: [row[k] for row in rows] for k, name in enumerate(data.columns)}
+                numbers |= {name: _padded([row[k] for row in rows]) for k, name in enumerate(data.columns)}
         alone = self.model.samples[0].observation.name if len(self.model.samples) == 1 else ""
         if alone in numbers:
             numbers.setdefault("data", numbers[alone])
-        numbers |= {name: [number] for name, number in (ask.at if ask else {}).items()}
-        filler = Filler(
-            numbers, [*self.model.symbols, "data"], lambda number: formula_latex(_shown(number), inline=True)
-        )
+        numbers |= {name: [_shown(number)] for name, number in (ask.at if ask else {}).items()}
+        filler = Filler(numbers, [*self.model.symbols, "data"], lambda number: formula_latex(number, inline=True))
         paragraphs = filler.paragraphs(prose)
         self.told |= {alone if name == "data" else name for name in filler.filled}
         return paragraphs
 
-    def _define(self, names: list[sp.Symbol], lead: str = "Write") -> list[Step]:
+    def _define(self, names: list[sp.Symbol]) -> list[Step]:
         fresh = [name for name in names if name not in self.defined]
         self.defined.update(fresh)
-        return [say(lead + " {}.", listed(list(definitions(self.model, fresh))))] if fresh else []
+        return [say("Write {}.", listed(list(definitions(self.model, fresh))))] if fresh else []
 
     def _numbers(self, symbols: list[sp.Symbol]) -> list[Step]:
         fresh = [s for s in symbols if s.name in self.values and s.name not in self.told]
@@ -137,7 +146,7 @@ class Statement:
             return [say("The data give", show=list(lines))]
         if len(data.counts) > MOST_PRINTED:
             raise InputError(f"data: a paper prints at most {MOST_PRINTED} different rows")
-        return [_listing(sample, data, [model.symbols[name] for name in data.columns])]
+        return [_listing(model, data)]
 
     def _sufficient(self, sample: Sample) -> dict[sp.Symbol, sp.Expr]:
         """The statistics of the sample from which all the answers follow; none if some answer needs the rows."""
@@ -170,19 +179,30 @@ def _equation(symbol: sp.Symbol, number: sp.Expr, meaning: sp.Expr | None = None
     return chain(symbol, *([] if meaning is None else [":=", meaning]), sign, shown)
 
 
-def _listing(sample: Sample, data: Data, columns: list[sp.Symbol]) -> Step:
+def _padded(column: Sequence[object]) -> list[sp.Expr]:
+    """Measurements with as many decimals each as the longest has."""
+    numbers = [exact(number) for number in column]
+    places = next((k for k in range(_STATISTIC_DIGITS) if all((v * 10**k).is_Integer for v in numbers)), 0)
+    return [Name(f"{Decimal(int(v * 10**places)).scaleb(-places):f}") if places else _shown(v) for v in numbers]
+
+
+def _listing(model: Model, data: Data) -> Step:
+    columns = [model.symbols[name] for name in data.columns]
     if data.size == 1:
         return say("We observe {}.", listed([_equation(c, number) for c, number in zip(columns, _rows(data)[0])]))
     if data.frequency is not None or data.size > max(MOST_LISTED, 2 * len(data.counts)):
-        counts = sorted(data.counts.items())
-        rows = [(*map(typed, row), sp.Integer(times)) for row, times in counts]
-        return _table("The table shows how often each value was observed.", (*columns, "frequency"), rows)
+        rows, counts = zip(*sorted(data.counts.items()))
+        lines = [*map(_padded, zip(*rows)), list(map(sp.Integer, counts))]
+        return _table("The data, with the frequency of each value, are", [*columns, "frequency"], lines)
+    lines = [_padded(column) for column in data.columns.values()]
     if len(columns) > 1:
-        return _table("The data are", tuple(columns), [tuple(map(typed, row)) for row in _rows(data)])
-    return say("The observed values of {} are {}.", sample.observation, listed([typed(row[0]) for row in _rows(data)]))
+        return _table("The data are", columns, lines)
+    if len(model.samples) > 1:
+        return say("The observed values of {} are {}.", Random(columns[0]), listed(lines[0]))
+    return say("The observations are {}.", listed(lines[0]))
 
 
-def _table(lead: str, header: tuple[str | sp.Basic, ...], rows: Sequence[tuple[sp.Basic, ...]]) -> Step:
+def _table(lead: str, names: Sequence[str | sp.Basic], lines: Sequence[Sequence[sp.Basic]]) -> Step:
     """A table on its side, with a row for each column of the data."""
-    first, *others = zip(header, *rows)
+    first, *others = ((name, *line) for name, line in zip(names, lines))
     return say(lead, show=Table(first, tuple(others)))

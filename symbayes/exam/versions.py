@@ -4,18 +4,19 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.symbols import symbols_in
 from symbayes.api.model import as_style
 from symbayes.derivation.outcome import Outcome
-from symbayes.derivation.steps import Step
+from symbayes.derivation.steps import Chain, Step
 from symbayes.errors import InputError
 from symbayes.exam.authors import fields_in
 from symbayes.exam.draws import Draw, Drawer, Unfit
 from symbayes.exam.hand import require_moderate_answers, require_short_numbers
 from symbayes.exam.prompts import symbols_of
-from symbayes.exam.setting import restatement
+from symbayes.exam.setting import model_in_words, restatement
 from symbayes.exam.solution import Marked, Script, complete
 from symbayes.exam.solving import Examiner, letter
 from symbayes.exam.statement import Passage, Statement
@@ -34,11 +35,12 @@ _PATIENCE, _DRAWN, _SIMULATED, _SOLVED = 3000, 1, 20, 100
 
 @dataclass(frozen=True)
 class Part:
-    """One lettered part. `steps` is its derivation on its own, and `solution` the same after the earlier parts."""
+    """One lettered part. `task` and `solution` follow on from earlier parts; `alone` and `steps` need none of them."""
 
     letter: str
     ask: Ask
     task: Passage
+    alone: Passage
     outcome: Outcome
     steps: tuple[Step, ...]
     solution: tuple[Marked, ...]
@@ -77,15 +79,14 @@ class Setter:
     def versions(self, wanted: int, rng: random.Random) -> Iterator[Question]:
         """Up to `wanted` versions, all worded differently. Those with the answers of an earlier one come last."""
         self.examiner.derive(self.drawer.fixed())
-        if any(map(self._needs_data, self.problem.asks, self.examiner.general)):
-            self.drawer.simulate_missing()
+        if self._shows_data() or any(map(self._needs_data, self.problem.asks, self.examiner.general)):
+            self.drawer.simulate_data()
         self.drawer.check()
-        restated = restatement(self.problem.model)
         wordings: set[object] = set()
-        answers: set[str] = set()
+        answers: set[object] = set()
         spare: list[Question] = []
         for draw, outcomes in self._solved(rng):
-            question = self._question(draw, outcomes, restated)
+            question = self._question(draw, outcomes)
             if (wording := (question.stem, *(part.task for part in question.parts))) in wordings:
                 self.patience -= _SOLVED
                 continue
@@ -99,6 +100,14 @@ class Setter:
             if len(answers) == wanted or len(spare) >= wanted:
                 break
         yield from spare[: wanted - len(answers)]
+
+    @cached_property
+    def in_words(self) -> list[Step]:
+        return model_in_words(self.problem.model)
+
+    @cached_property
+    def restated(self) -> list[Step]:
+        return restatement(self.problem.model)
 
     def _solved(self, rng: random.Random) -> Iterator[tuple[Draw, list[Outcome]]]:
         seen: set[object] = set()
@@ -123,28 +132,38 @@ class Setter:
             else:
                 yield draw, outcomes
 
+    def _shows_data(self) -> bool:
+        model, texts = self.problem.model, [self.problem.question, *(ask.question for ask in self.problem.asks)]
+        names = {"data", *(sample.observation.name for sample in model.samples)}
+        names |= {name.name for name, meaning in model.lets.items() if meaning.has(Aggregate)}
+        points = {name for ask in self.problem.asks for name in ask.at}
+        return any(fields_in(text or "") & (names - points) for text in texts)
+
     def _needs_data(self, ask: Ask, outcome: Outcome | None) -> bool:
         if outcome is None or outcome.expression is None or outcome.expression.has(Aggregate):
             return True
         roles = {symbol.name: role for symbol, role in outcome.roles.items() if symbol.name not in ask.at}
         return any(roles.get(symbol.name) in ("statistic", "observation") for symbol in symbols_in(outcome.expression))
 
-    def _question(self, draw: Draw, outcomes: Sequence[Outcome], restated: list[Step]) -> Question:
+    def _question(self, draw: Draw, outcomes: Sequence[Outcome]) -> Question:
         """The first version settles the marks that the author has left open."""
-        statement, script = Statement(self.problem, draw, outcomes), Script(restated, self.problem.question is not None)
-        stem, parts = statement.stem(), []
+        statement = Statement(self.problem, draw, outcomes)
+        script = Script(self.restated, keep_restated=self.problem.question is not None)
+        stem, parts = statement.stem(self.in_words), []
         for k, (ask, outcome) in enumerate(zip(draw.asks, outcomes)):
             steps = complete(draw.model, ask, outcome)
             shown = [step for step in steps if self.style.detail == "full" or not step.minor]
-            part = Part(letter(k), ask, statement.task(k), outcome, tuple(steps), script.add(shown, self.marks[k]))
+            task, alone = statement.task(k)
+            asked = [formula for step in alone if isinstance(step, Step) for formula in step.display]
+            part = Part(letter(k), ask, task, alone, outcome, tuple(steps), script.add(shown, self.marks[k], asked))
             self.marks[k] = part.marks
             parts.append(part)
         return Question(self.problem.title, draw.model, self.style, stem, tuple(parts))
 
 
-def _answers(question: Question) -> str:
+def _answers(question: Question) -> object:
     lines = [step.display for part in question.parts for step in part.steps if step.topic == "numbers"]
-    return repr([[getattr(line, "sides", [line])[-1] for line in display] for display in lines])
+    return tuple(line.sides[-1] if isinstance(line, Chain) else line for display in lines for line in display)
 
 
 def _check(problem: Problem) -> None:

@@ -1,0 +1,80 @@
+"""The phrases that the tasks share: the target, the rule and the loss of an ask."""
+
+from dataclasses import dataclass, field
+
+import sympy as sp
+
+from symbayes.derivation.display import Random, call, value
+from symbayes.derivation.outcome import Outcome
+from symbayes.derivation.steps import Formula, Text, chain, listed, text
+from symbayes.exam.setting import range_of
+from symbayes.methods import notation
+from symbayes.model.ask import Ask
+from symbayes.model.losses import LOSSES
+from symbayes.model.model import Model
+
+_WELL_KNOWN = ("squared", "absolute", "zero_one")
+_ESTIMATORS = {"bayes": "the Bayes rule", "mle": "the maximum likelihood estimator", "umvu": "the UMVU estimator"}
+
+
+@dataclass
+class Asking:
+    """One ask being put into words. `unsaid` holds the options that the wording has not taken up yet.
+
+    `losses` gives, for each loss that the question has displayed, the part that did so. `show` is this part's display.
+    """
+
+    model: Model
+    ask: Ask
+    outcome: Outcome
+    unsaid: dict[str, object]
+    losses: dict[tuple[Formula, ...], str]
+    show: list[Formula] = field(default_factory=list)
+
+    def own(self, item: object) -> Text:
+        if isinstance(item, tuple | sp.Tuple):
+            return listed([self.own(part) for part in item])
+        return (self.model.adopt(item),) if isinstance(item, sp.Basic) else (str(item).replace("_", " "),)
+
+    def option(self, key: str, default: object = None) -> object:
+        return self.unsaid.pop(key, default)
+
+    @property
+    def target(self) -> Text:
+        return self.own(self.model.parameters if self.ask.target is None else self.ask.target)
+
+    @property
+    def of_target(self) -> Text:
+        """Nothing where a loss is written out, since that says what is estimated."""
+        return () if self.ask.loss.formula is not None and self.ask.target is None else text(" for {}", self.target)
+
+    @property
+    def rule(self) -> Text:
+        if self.ask.rule is None:
+            return (_ESTIMATORS.get(str(name := self.option("estimator", "bayes")), f"the {name} rule"),)
+        return text(
+            "the rule {}", chain(call(r"\delta", *notation.data(self.model)), ":=", Random(*self.own(self.ask.rule)))
+        )
+
+    @property
+    def loss(self) -> Text:
+        """The end of a sentence, after which the loss is displayed unless everyone knows it."""
+        model, loss = self.model, self.ask.loss
+        named = [s for s, role in self.outcome.roles.items() if role == "action"]
+        action = named[0] if named else model.adopt(self.ask.action or sp.Symbol("a"))
+        limits = tuple(condition for condition in model.known if condition.has(action))
+        if loss.formula is not None:
+            title, written = "the loss", model.adopt(loss.formula)
+        else:
+            record, target = LOSSES[loss.name or "squared"], self.target
+            if len(target) > 1 or loss.name in _WELL_KNOWN and not limits:
+                return text("under {}", record.title)
+            title, written = (
+                record.title + ",",
+                record.formula(value(target[0]), action, *map(model.adopt, loss.arguments)),
+            )
+        formulas = (chain(call("L", *model.parameters, action), ":=", written), *range_of(model, action, limits))
+        if formulas in self.losses:
+            return text("under the loss of part ({})", self.losses[formulas])
+        self.show += formulas
+        return text("under {}", title)

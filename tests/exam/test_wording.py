@@ -1,0 +1,128 @@
+"""Questions in words, and in the author's own."""
+
+import csv
+import io
+
+import pytest
+from tex import assert_compiles
+
+from symbayes.derivation.outcome import Outcome
+from symbayes.errors import InputError
+from symbayes.exam import make_exam
+from symbayes.exam.prompts import prompt
+from symbayes.exam.setting import model_in_words
+from symbayes.methods.catalogue import METHODS, Method
+from symbayes.read.problem import problem_from
+from symbayes.render import steps_latex
+
+MODEL = {"likelihood": "Poisson(theta)", "parameter": "theta", "prior": "Gamma(alpha, beta)", "iid": "n"}
+KEYS = {"event": "theta > 7", "rule": "7*xbar"}
+KINDS = {"expression": "1/7", "expressions": ["7"], "condition": "theta > 7", "symbols": ["alpha"], "integer": 7}
+AWKWARD = r"=1+1 & 50% of #2_a \input{/etc/hostname} <b>~^</b> ]]> costs $5"
+
+
+def worded(**ask):
+    problem = problem_from({**MODEL, "ask": [ask]})
+    return steps_latex(prompt(problem.model, problem.asks[0], Outcome(ask["find"], "unknown"), {}), problem.model)
+
+
+def example(key, method):
+    kind = method.options.get(key)
+    return KEYS[key] if kind is None else kind[-1] if isinstance(kind, tuple) else KINDS.get(kind, True)
+
+
+def test_every_find_is_worded_and_every_option_changes_the_words():
+    sentences = set()
+    for find, method in METHODS.items():
+        needed = {key: example(key, method) for key in method.required}
+        sentences.add(plain := worded(find=find, **needed))
+        for key in method.options.keys() - needed.keys():
+            assert worded(find=find, **needed, **{key: example(key, method)}) != plain, (find, key)
+    assert len(sentences) >= len(METHODS) - 1  # Tweedie and Robbins ask the same
+    assert_compiles("\n\n".join(sorted(sentences)))
+
+
+def test_a_new_find_is_worded_from_its_record(monkeypatch):
+    record = Method("none", "The posterior skewness.", ("target",), {"in_units_of": "expression"})
+    monkeypatch.setitem(METHODS, "skewness", record)
+    words = worded(find="skewness", target="1/theta", in_units_of="beta")
+    assert words.startswith(r"Find the posterior skewness, for the target \(1/\theta\).")
+    assert r"in units of to be \(\beta\)" in words
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({}, r"\frac{\beta^{\alpha}}{\Gamma(\alpha)}"),
+        ({"likelihood": "Geometric(theta)", "prior": "flat"}, r"x\in\{0,1,\ldots\}"),
+        ({"likelihood": "Normal(theta, 4)", "prior": None}, "second argument is the variance"),
+        ({"prior": "Gamma(2, 1)", "assume": ["theta < 5"]}, r"restricted to \(\theta<5\)"),
+        ({"prior": "jeffreys"}, "Jeffreys prior"),
+        ({"prior": "exp(-theta)"}, r"\pi(\theta) = e^{-\theta}"),
+        ({"prior": "exp(-2*theta)"}, r"\pi(\theta) \propto"),
+    ],
+)
+def test_the_model_is_stated_so_that_it_has_one_reading(keys, expected):
+    model = problem_from(MODEL | keys).model
+    assert expected in steps_latex(model_in_words(model), model)
+
+
+def stem(path):
+    return make_exam(path).files()["paper-1.tex"].partition(r"\nopagebreak\relax")[2].partition(r"\begin{parts}")[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("In {m} tosses, {data} were heads.", "In 10 tosses, 3 were heads."),
+        ("In {{m}} tosses, {{ x }} were heads.", "In 10 tosses, 3 were heads."),
+        (r"$\alpha = {alpha}$", r"\(\alpha = {2}\)"),
+        (
+            r"$x_{m} \le {m}$ and $\frac{m}{x} = \frac{{m}}{{x}}$",
+            r"\(x_{m} \le {10}\) and \(\frac{m}{x} = \frac{10}{3}\)",
+        ),
+        ("The set {heads, tails} and {braces}", r"The set \{heads, tails\} and \{braces\}"),
+    ],
+)
+def test_the_numbers_are_filled_in(coin, text, expected):
+    assert stem(coin(top=f"question = '{text}'")).strip() == expected
+
+
+def test_a_negative_number_keeps_its_meaning_in_a_formula(coin):
+    assert r"\(1 - (-2) + (-2)^2\)" in stem(coin("question = '$1 - {c} + {c}^2$'", "[vary]\nc = [-2]"))
+
+
+def test_drawn_numbers_that_the_author_leaves_out_are_added(coin):
+    words = stem(coin("question = 'Toss a coin {m} times.'", "[vary]\nm = [12]\nalpha = [7]\nx = [4]"))
+    assert "12 times" in words and r"Take \(\alpha = 7\)." in words and r"We observe \(x = 4\)." in words
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{alpah} heads", "question: .*the nearest is 'alpha'"),
+        ("the bias is {p}", "has no number that the paper may show"),
+        (r"$\input{secret}$", "not allowed in mathematics"),
+    ],
+)
+def test_text_that_cannot_be_filled_in_is_refused(coin, text, message):
+    with pytest.raises(InputError, match=r"problem.toml:1: .*" + message.removeprefix("question: ")):
+        make_exam(coin(top=f"question = '{text}'"))
+
+
+def test_an_authors_text_stays_text(coin):
+    path = coin(f"title = '{AWKWARD}'\nquestion = '[x] {AWKWARD}'", ask=f"question = '[y] {AWKWARD}'\nname = '@SUM(1)'")
+    files = make_exam(path, title=AWKWARD, instructions=AWKWARD).files()
+    for name in ("paper-1.tex", "solutions-1.tex"):
+        assert r"\input" not in files[name]
+        assert files[name].count(r"50\% of \#2\_a \textbackslash{}input") >= 4
+        assert_compiles(files[name])
+    (row,) = csv.DictReader(io.StringIO(files["key.csv"]))
+    assert (row["title"], row["name"]) == ("'" + AWKWARD, "'@SUM(1)")
+
+
+def test_no_cell_of_the_key_starts_like_a_formula_or_a_date(coin):
+    (row,) = csv.DictReader(io.StringIO(make_exam(coin(ask='target = "-p"')).files()["key.csv"]))
+    assert float(row.pop("value")) == pytest.approx(-5 / 17)
+    assert row["exact"] == "(-5/17)"
+    assert not any(cell.startswith(tuple("=+-@")) for cell in row.values())
