@@ -54,9 +54,8 @@ class Printer:
 
     def _question(self, question: Question, solutions: bool) -> str:
         title = self.setter.page.phrase(question.title)
-        heading = (
-            rf"\textbf{{{title}}}\quad" if title else r"\relax"
-        ) + rf"({marks(question.marks)})\par\nopagebreak\relax"
+        heading = rf"\textbf{{{title}}}\quad" if title else r"\relax"
+        heading += rf"({marks(question.marks)})\par\nopagebreak\relax"
         lines = [rf"\question{heading}", "\n\n".join(self.setter.passage(question.stem, question)), r"\begin{parts}"]
         for part in question.parts:
             lines.append(rf"\part[{part.marks}] " + "\n\n".join(self.setter.passage(part.task, question, part)))
