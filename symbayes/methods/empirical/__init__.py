@@ -6,7 +6,7 @@ from typing import Any
 
 from symbayes.derivation.display import Indexed, Name, Random
 from symbayes.derivation.steps import listed
-from symbayes.errors import InputError
+from symbayes.errors import InputError, Refusal
 from symbayes.methods.empirical.ensemble import Ensemble, Procedure
 from symbayes.methods.empirical.uses import apply, chosen_use, state_use
 from symbayes.methods.work import Answer, Work
@@ -35,7 +35,11 @@ def empirical_bayes(work: Work) -> Answer:
         if lacking := ensemble.lacking(ensemble.density, *procedure.needs):
             work.say("A fit to the data needs a value for {}.", listed(list(lacking)), verified="definition")
             return answer
-        found, extras = apply(ensemble, procedure, use, ensemble.rows)
+        try:
+            found, extras = apply(ensemble, procedure, use, ensemble.rows)
+        except Refusal as refusal:
+            work.say("There is no answer: {}.", refusal.message, verified="numeric")
+            raise
     return replace(answer, value=found, extras=extras)
 
 

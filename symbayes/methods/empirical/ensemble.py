@@ -11,6 +11,7 @@ import sympy as sp
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import SampleMean, SampleSum, indicator
 from symbayes.algebra.symbols import both, symbols_in
+from symbayes.algebra.tidy import tidy
 from symbayes.calculus.integrate import integrate
 from symbayes.derivation.display import Frac, Times, call
 from symbayes.derivation.steps import Chain, Step, chain
@@ -139,7 +140,9 @@ class Ensemble:
     def conditional_mean(self, g: sp.Expr) -> sp.Expr:
         """The mean of a function of one observation, given the parameter. May get `Stuck`."""
         case = self.work.case.inside(self.work.model.space, self.theta, *self.sample.covariates)
-        return self.work.neat(integrate(g * self.sample.density, [self.x], self.sample.support, case))
+        return self.work.visible(
+            tidy(integrate(g * self.sample.density, [self.x], self.sample.support, case), case.facts)
+        )
 
     def own_estimate(self) -> sp.Expr:
         """The maximum likelihood estimator from one unit alone. May get `Stuck`."""

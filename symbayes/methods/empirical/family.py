@@ -65,6 +65,7 @@ class Family:
 
     def derive(self) -> None:
         work = self.work
+        work.case.learn(*self.ensemble.support)
         setting, found = find_rule(work)
         work.provided()
         problem, self.closed = setting.problem, found.answer.definition is None
@@ -73,7 +74,8 @@ class Family:
         self.conditions = [work.written_out(c) for c in work.case.supposed]
         self.rule = work.written_out(value(found.answer.expression))
         if self.closed and value(found.answer.expression).has(*work.abbreviations):
-            self.rule = shortest(self.rule, tidy(factored(self.rule), work.facts))
+            whole = tidy(factored(self.rule), work.facts)
+            self.rule = whole if whole.is_rational_function() else shortest(self.rule, whole)
             line = chain(Shown(self.ensemble.rule_look(r"\delta_\pi"), self.definition), "=", self.rule)
             work.say("Written out, this is", show=line)
         work.steps = unboxed(work.steps)
@@ -127,7 +129,7 @@ class Family:
         )
         if self._pieces is None:
             work.say(lead, self.unknown, show=chain(look, ":=", integral_of(work, self.prior, ensemble.density)))
-            work.say("which has no closed form that was found, and is integrated numerically.", verified="definition")
+            work.say("for which no closed form was found, so it is integrated numerically.", verified="definition")
             return
         work.say(lead, self.unknown, show=chain(Shown(look, Marginal()), "=", self.marginal))
         if self.law is not None:
@@ -180,13 +182,15 @@ class Family:
                         found.setdefault(point, Collapse(path, point))
         return sorted(found.values(), key=lambda collapse: not collapse.point.has(*self.estimated))
 
-    def procedure(self, fit: Callable[[Rows], Fit]) -> Procedure:
-        """Write down the rule with the estimates in it."""
+    def procedure(self, fit: Callable[[Rows], Fit], edge: tuple[sp.Basic, sp.Expr] | None = None) -> Procedure:
+        """Write down the rule with the estimates in it. Unless the `edge`'s condition holds, the prior is its point."""
         work, look = self.work, self.ensemble.rule_look(r"\delta_{\widehat\pi}")
         rule = restate(self.rule, self.hats)
         if isinstance(rule, sp.Expr):
             line = chain(look, ":=", rule, boxed=True)
             work.say("Putting the estimates into the Bayes rule gives the empirical Bayes rule", show=line)
+            if edge is not None:
+                rule = sp.Piecewise((rule, edge[0]), (self.target.xreplace({self.ensemble.theta: edge[1]}), True))
         else:
             work.say("The empirical Bayes rule {} is the Bayes rule under the fitted prior.", look)
         parts = [p for c in work.model.prior.components for p in (c.density, *c.support)]  # type: ignore[union-attr]

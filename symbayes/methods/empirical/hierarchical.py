@@ -68,6 +68,8 @@ def hierarchical(ensemble: Ensemble) -> Procedure:
                     show=Table(("", "mean", "variance", "standard deviation"), table),
                     verified="numeric",
                 )
+                share = f"{100 * found['plug_in_variance'] / found['variance']:.3g}%"
+                work.say(f"The plug-in variance is {share} of the hierarchical one.", verified="numeric")
 
         def rule(units: Rows) -> Array:
             noises = ensemble.numbers(noise, units)
@@ -104,7 +106,7 @@ def _state(family: Family, mean: sp.Expr, variance: sp.Expr, noise: sp.Expr) -> 
     flat = [part for part in (mean, sp.sqrt(variance)) if part.has(*estimated)]
     work.say(
         "A plug-in rule treats estimates of the hyperparameters as the truth. Instead, give {} a flat prior, and let"
-        " {} stand for the observations of all the units. By the laws of total expectation and variance,",
+        " {} stand for the observations of all the units, this one's included. By the laws of total expectation and variance,",
         sp.Tuple(*flat) if len(flat) > 1 else flat[0],
         data := Name(r"\mathbf{#1}", Random(x)),
         show=[

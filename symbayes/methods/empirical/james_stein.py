@@ -95,8 +95,8 @@ def james_stein(ensemble: Ensemble) -> Procedure:
         def state() -> None:
             shown = [rounded(centre, middle)] * (known is None) + [rounded(total, sum_of_squares)]
             work.say("Here", show=shown, verified="numeric")
-            work.say("so each unit keeps the share", show=rounded(kept, weight), verified="numeric")
-            work.say("of its distance from the centre.", verified="definition")
+            lead = "so the distance of each unit from the centre is multiplied by"
+            work.say(lead, show=rounded(kept, weight), verified="numeric")
 
         require_equal(rows)
         weight = max(0.0, 1 - (rows.size - lost) * float(variance) / sum_of_squares) if sum_of_squares else 0.0
@@ -128,7 +128,7 @@ def _shrinkage_form(ensemble: Ensemble, y: sp.Expr, noise: sp.Expr, b: sp.Symbol
             family.derive()
             posterior_mean = Shown(ensemble.rule_look(r"\delta_\pi"), Expect(theta))
             share = Frac(noise, noise + variance)
-            form = Plus(mean, Times(Plus(1, Times(-1, Shown(b, value(share)))), Plus(y, Times(-1, mean))))
+            form = Plus(mean, Times(Plus(1, Times(-1, Shown(b, value(share)))), Plus(y, -mean)))
             work.say("As a shrinkage estimator,", show=[chain(posterior_mean, "=", form), chain(b, ":=", share)])
             return known, True
     error = Shown(

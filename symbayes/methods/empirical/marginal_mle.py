@@ -1,7 +1,7 @@
 """Hyperparameters that maximise the marginal likelihood."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,7 @@ from symbayes.methods.empirical.family import TIME, Collapse, Family
 from symbayes.methods.empirical.moments import normal_sample
 from symbayes.methods.empirical.pseudocode import pseudocode
 from symbayes.methods.empirical.rows import Rows
-from symbayes.methods.empirical.search import TIE, Axis, Peak, Point, Surface, climb, starts
+from symbayes.methods.empirical.search import TIE, Axis, Peak, Point, Surface, climb, polish, starts
 from symbayes.verify.wide import Array
 
 _KINKS = (sp.Max, sp.Min, sp.Abs, sp.Piecewise, indicator)
@@ -34,8 +34,8 @@ def marginal_mle(ensemble: Ensemble) -> Procedure:
         "The units are independent, so the marginal log-likelihood is",
         show=chain(ell, ":=", SampleSum(Name(r"\log #1", call(r"m_\pi", ensemble.x)))),
     )
-    if (exactly := normal_sample(family)) is not None:
-        return family.procedure(lambda rows: exactly(rows) or _fit(family, rows))
+    if (exactly := normal_sample(family, partial(_fit, family))) is not None:
+        return exactly
     hats = list(family.hats.values())
     work.say(
         "and the estimates maximise it," if len(hats) > 1 else "and the estimate maximises it,",
@@ -65,6 +65,7 @@ def maximise(L: "_Likelihood") -> Fit:
 class _Candidate:
     peak: Peak
     collapse: Collapse | None = None
+    polished: Callable[[], "_Candidate"] | None = None
 
 
 class _Likelihood:
@@ -74,10 +75,11 @@ class _Likelihood:
         self.family, self.ensemble, self.size = family, family.ensemble, rows.size
         self.axes, closed = family.axes(rows), not isinstance(family.marginal, Marginal)
         self.few, self.some, self.all = (rows.pooled(most) for most in _ROWS[closed])
+        self.tie = TIE / 100 if closed else TIE
         self.pooled = len(self.all) < len(rows.distinct)
         moving = [c for part in family.prior.parts for c in part.support if c.has(*family.estimated)]
         self.smooth = not any(k.has(*family.estimated) for k in family.computable.atoms(*_KINKS)) and not moving
-        self.masses = [_Candidate(self._point_mass(collapse), collapse) for collapse in family.collapses]
+        self.masses = [self._point_mass(collapse) for collapse in family.collapses]
 
     def heights(self, density: sp.Expr, rows: Rows, at: Callable[..., dict], values: dict[sp.Symbol, Array]) -> Array:
         width, total = max(map(np.size, values.values()), default=1), 0.0
@@ -93,7 +95,7 @@ class _Likelihood:
 
         return Surface(self.axes, function, self.smooth)
 
-    def _point_mass(self, collapse: Collapse) -> Peak:
+    def _point_mass(self, collapse: Collapse) -> _Candidate:
         """The best place for the point mass. One hyperparameter is enough to move it, unless covariates do."""
         ensemble = self.ensemble
         moving = [axis for axis in self.axes if collapse.point.has(axis.symbol)]
@@ -113,8 +115,12 @@ class _Likelihood:
         peak = Peak({axis.symbol: float(axis.value(0.0)) for axis in free}, -np.inf, {})
         for start in starts(few, 1):
             peak = climb(some, start)
-            peak = peak if self.some is self.all or peak.edges else climb(every, peak.point, rounds=8)
-        return Peak({**pinned, **peak.point}, peak.height, peak.edges)
+
+        def polished() -> _Candidate:
+            done = peak if peak.edges or peak.height == -np.inf else polish(every, peak.point, some)
+            return _Candidate(replace(done, point={**pinned, **done.point}), collapse)
+
+        return _Candidate(replace(peak, point={**pinned, **peak.point}), collapse, polished)
 
     def approach(self) -> list[Point]:
         """Members of the family, of every spread, that are centred on the best point mass."""
@@ -152,28 +158,34 @@ def highest(L: _Likelihood, candidates: list[_Candidate]) -> Fit:
     inside = sorted((c for c in candidates if c.collapse is None), key=lambda c: -c.peak.height)
     if not inside or inside[0].peak.height < -1e99:
         raise Unknown("no values of the hyperparameters were found under which these data are possible")
-    rivals = [c for c in inside if c.peak.height >= inside[0].peak.height - TIE]
-    best = inside[0] if L.some is L.all else _Candidate(_polished(L, inside[0].peak))
-    for mass in (c for c in candidates if c.collapse is not None):
-        if mass.peak.height >= best.peak.height - TIE:
-            rivals, best = [best] if mass.peak.height <= best.peak.height + TIE else [], mass
+    ties = [(inside[0], c) for c in inside[1:] if c.peak.height >= inside[0].peak.height - L.tie]
+    best = inside[0]
+    masses = [c for c in candidates if c.collapse is not None and c.peak.height > best.peak.height - 0.01]
+    if L.some is not L.all:
+        masses = [mass.polished() for mass in masses if mass.polished]
+        best = _Candidate(_polished(L, best.peak, max((mass.peak.height for mass in masses), default=-np.inf)))
+    for mass in masses:
+        if mass.peak.height >= best.peak.height - L.tie:
+            ties, best = [(best, mass)] if mass.peak.height <= best.peak.height + L.tie else [], mass
+    for pair in ties:
+        one, other = (L.fit(candidate).rule(L.few) for candidate in pair)
+        if (gap := np.abs(one - other).max()) > 1e-3 * np.abs(one).max() + 1e-9:
+            alone = L.ensemble.numbers(L.ensemble.own_target(), L.few)
+            if gap > 0.01 * np.abs(np.append(np.nan_to_num(alone - one), 0.1 * one)).max():
+                L.family.refuse_unidentified()
     fit = L.fit(best)
-    if rivals := [rival for rival in rivals if rival is not best]:
-        own = fit.rule(L.few)
-        if any((np.abs(L.fit(c).rule(L.few) - own) > 0.01 * np.abs(own).max() + 1e-6).any() for c in rivals):
-            L.family.refuse_unidentified()
     return noting_cells(fit, L.family.work, len(L.all)) if L.pooled else fit
 
 
-def _polished(L: _Likelihood, peak: Peak) -> Peak:
+def _polished(L: _Likelihood, peak: Peak, boundary: float) -> Peak:
     """Pooled rows may hide a slight spread, so a peak on the boundary is compared with points just inside it."""
-    every, options = L.surface(L.all), [peak.point]
-    if L.masses and peak.height < L.surface(L.some).over(way := L.approach()).max() + TIE:
-        gaps = peak.height - L.surface(L.some).over(way)
+    some, every, options = L.surface(L.some), L.surface(L.all), [peak.point]
+    if L.masses and peak.height < L.masses[0].peak.height + 1e-6:
+        gaps = peak.height - some.over(way := L.approach())
         options += [point for point, gap in zip(way, gaps) if TIE < gap < 1e-3]
     if len(options) == 1:
-        return climb(every, peak.point, rounds=8)
+        return polish(every, peak.point, some)
     heights = every.over(options)
-    if heights.max() <= L.masses[0].peak.height + TIE:
+    if heights.max() <= boundary + L.tie:
         return Peak(options[heights.argmax()], heights.max(), peak.edges)
-    return climb(every, options[heights.argmax()], rounds=8)
+    return polish(every, options[heights.argmax()], some)

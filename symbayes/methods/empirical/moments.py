@@ -56,7 +56,7 @@ def raw_moments(ensemble: Ensemble) -> Procedure:
     return matching.procedure()
 
 
-def normal_sample(family: Family) -> Callable[[Rows], Fit | None] | None:
+def normal_sample(family: Family, otherwise: Callable[[Rows], Fit]) -> Procedure | None:
     """The maximum likelihood fit in closed form, where the units are one normal sample with a free mean or variance."""
     ensemble, law = family.ensemble, family.law
     if law is None or law.family.name != "Normal" or law.has(*ensemble.sample.covariates):
@@ -65,7 +65,7 @@ def normal_sample(family: Family) -> Callable[[Rows], Fit | None] | None:
         return None
     matching = _Matching(family, ensemble.x, *(ensemble.conditional_mean(ensemble.x**k) for k in (1, 2)))
     matching.state("and for a normal sample its maximum matches the marginal moments to")
-    return matching.attempt
+    return matching.procedure(otherwise)
 
 
 def _closed(ensemble: Ensemble, derive: Callable[[], sp.Expr]) -> sp.Expr:
@@ -74,7 +74,14 @@ def _closed(ensemble: Ensemble, derive: Callable[[], sp.Expr]) -> sp.Expr:
     except Stuck:
         raise Unknown("what has to be matched has no closed form; try marginal_mle") from None
     except Divergent:
+        ensemble.work.say("A moment that has to be matched is not finite.", verified="definition")
         ensemble.work.refuse("infinite_moment", "a moment that has to be matched is not finite")
+
+
+def _signed(product: sp.Expr) -> sp.Expr:
+    """-u (u - 1) as u (1 - u)."""
+    odd = [f for f in sp.Mul.make_args(product) if f.is_Add and f.as_coeff_Add()[0].is_negative]
+    return sp.Mul(-product / odd[0], -odd[0]) if odd and product.could_extract_minus_sign() else product
 
 
 class _Matching:
@@ -155,8 +162,16 @@ class _Matching:
             if sp.Tuple(*found.values()).has(*unknown.values(), sp.I):
                 continue
             if all(np.isclose(evaluate(e, trial).x, trial[s], rtol=1e-8) for s, e in found.items()):
-                return {s: self.neat(e) for s, e in found.items()}
+                return {s: self._arranged(e) for s, e in found.items()}
         return None
+
+    def _arranged(self, estimate: sp.Expr) -> sp.Expr:
+        """An estimate whose denominator is the sample variance is written by powers of that."""
+        top, bottom = sp.fraction(factored(estimate))
+        if len(self.formulas) < 2 or bottom != self.spread**2:
+            return self.neat(estimate)
+        parts = sp.collect(expanded(top), self.spread, evaluate=False)
+        return sp.Add(*(_signed(factored(c)) * (power / bottom) for power, c in parts.items()))
 
     def _boundary(self) -> tuple[Collapse, sp.Basic, dict[sp.Symbol, sp.Expr]] | None:
         """The point mass with the right mean, the condition for a spread beyond it, and the hyperparameters there."""
@@ -188,29 +203,33 @@ class _Matching:
             work.say("The estimates solve", show=system)
             work.say("for which no closed form was found.", verified="definition")
         else:
-            if self.ensemble.sample.covariates:
+            if sp.Tuple(*self.formulas).has(*self.ensemble.sample.covariates):
                 work.say("Averaged over the units, the equations are", show=system)
             work.say("This gives", show=[chain(hats[s], ":=", e) for s, e in self.solution.items()], verified="numeric")
             work.statistics |= {hats[s]: e.xreplace(work.statistics) for s, e in self.solution.items()}
         if self.edge is not None and self.edge[1].rhs != 0:
             work.say(
-                "provided that {}. Otherwise sampling alone explains the spread, and the fitted prior is a point mass"
-                " at {}.",
+                ("This needs" if self.solution is None else "provided that")
+                + " {}. Otherwise sampling alone explains the spread, and the fitted prior is a point mass at {}.",
                 self.edge[1],
                 chain(self.ensemble.theta, ":=", self.edge[0].point),
                 verified="definition",
-            ) if self.solution is not None else None
+            )
         work.provided("The moments are finite for")
 
-    def procedure(self) -> Procedure:
+    def procedure(self, otherwise: Callable[[Rows], Fit] | None = None) -> Procedure:
         def fit(rows: Rows) -> Fit:
-            if (found := self.attempt(rows)) is None:
-                self.work.refuse("no_fit", "no prior of this family has the moments of these data")
-            return found
+            if (found := self._fit(rows)) is not None:
+                return found
+            if otherwise is not None:
+                return otherwise(rows)
+            if self.solution is None:
+                raise Unknown("no prior of this family was found that has the moments of these data")
+            self.work.refuse("no_fit", "no prior of this family has the moments of these data")
 
-        return self.family.procedure(fit)
+        return self.family.procedure(fit, self.edge and (self.edge[1], self.edge[0].point))
 
-    def attempt(self, rows: Rows) -> Fit | None:
+    def _fit(self, rows: Rows) -> Fit | None:
         require_enough(self.work, rows, 1 + self.lost, "a sample variance")
         ensemble, family = self.ensemble, self.family
         seen = {symbol: float(rows.mean(ensemble.numbers(body, rows))) for symbol, body in self.bodies.items()}

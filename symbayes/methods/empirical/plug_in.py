@@ -11,7 +11,7 @@ import sympy as sp
 from symbayes.algebra.case import Case
 from symbayes.algebra.functions import indicator
 from symbayes.algebra.regions import span
-from symbayes.algebra.symbols import relation
+from symbayes.algebra.symbols import both, relation
 from symbayes.derivation.display import Frac, Indexed, Name, Plus, Random, Shown, Times, call
 from symbayes.derivation.steps import chain
 from symbayes.errors import InputError, Unknown
@@ -42,6 +42,7 @@ def plug_in(ensemble: Ensemble) -> Procedure:
     require_squared_error(work, "plug_in")
     state_sampling(work)
     identity = tweedie(work).expression
+    needed = both(map(work.written_out, work.case.supposed))
     boxed = next(c for step in reversed(work.steps) for c in step.chains() if c.boxed).sides[-1]
     work.steps = unboxed(work.steps)
     estimate = (_frequencies if x.is_integer else _smoothed)(ensemble, identity)
@@ -62,11 +63,12 @@ def plug_in(ensemble: Ensemble) -> Procedure:
             require_alike(units)
             with np.errstate(all="ignore"):
                 found = units.mapped(lambda few: _applied(identity, marginal, {**shared, **few.columns}))
-            return np.where(np.isfinite(found), found, np.nan)
+            return np.where(np.isfinite(found) & (ensemble.numbers(needed, units) == 1), found, np.nan)
 
         require_alike(rows)
         marginal = estimate(rows)
         gap = "the estimated marginal is zero at the unit's observation, so the ratio is undefined"
+        gap += "" if needed is sp.true else ", or the identity does not hold there"
         made = Fit(rule, lambda units: marginal.at(units.x, 0), lambda: None, gap=gap)
         return marginal.described(made)
 

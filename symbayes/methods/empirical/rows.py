@@ -9,7 +9,7 @@ import sympy as sp
 
 from symbayes.verify.wide import Array
 
-_CHUNK = 30_000
+_CHUNK = 100_000
 _MOST_COSTLY_ROWS = 1500
 _QUANTILE_SAMPLE = 20_000
 

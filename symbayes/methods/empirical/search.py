@@ -13,7 +13,7 @@ from symbayes.verify.wide import Array
 
 Point = dict[sp.Symbol, float]
 TIE = 1e-9
-_STEP = 1e-4
+_STEP = 1e-3
 _MOST_SCANNED = 700
 _FAR = 12.0
 _AWFUL = 1e100
@@ -106,7 +106,7 @@ def climb(surface: Surface, start: Point, rounds: int = 60) -> Peak:
     for _ in range(2):
         scale = _scales(surface, u)
         local = _Derivatives(lambda z, u=u, scale=scale: -surface(u + z * scale), len(u))  # type: ignore[misc]
-        options = {"gtol": 1e-9, "maxiter": rounds, "max_trust_radius": 8.0}
+        options = {"gtol": 1e-11, "maxiter": rounds, "max_trust_radius": 8.0}
         z = minimize(
             lambda z, local=local: local(z)[:2],
             np.zeros(len(u)),
@@ -133,6 +133,21 @@ def climb(surface: Surface, start: Point, rounds: int = 60) -> Peak:
         return Peak(surface.point(u), height, {})
     edges = {axis.symbol: axis.high if side > 0 else axis.low for axis, side in zip(surface.axes, way) if side}
     return Peak(surface.point(u + _FAR / 2 * way), height, edges)
+
+
+def polish(surface: Surface, start: Point, sketch: Surface) -> Peak:
+    """The peak of a costly surface from the peak of a cheap `sketch` of it, in as few of Newton's steps as will do."""
+    u = surface.coordinates(start)
+    scale, z = _scales(sketch, u), np.zeros(len(u))
+    local = _Derivatives(lambda z: -surface(u + z * scale), len(u))
+    for _ in range(6 if surface.smooth and len(u) else 0):
+        cost, gradient, hessian = local(z)
+        if np.linalg.eigvalsh(hessian)[0] <= 0 or np.abs(step := np.linalg.solve(hessian, -gradient)).max() > 1.5:
+            break
+        z = z + step
+        if np.abs(step).max() < 1e-4:
+            return Peak(surface.point(u + z * scale), -cost - gradient @ step / 2, {})
+    return climb(surface, start, rounds=15)
 
 
 def _scales(surface: Surface, u: Array) -> Array:
@@ -162,7 +177,7 @@ class _Derivatives:
     def __init__(self, cost: Callable[[Array], Array], size: int) -> None:
         self.cost, self.pairs = cost, list(itertools.combinations(range(size), 2))
         unit = np.eye(size)
-        self.moves = _STEP * np.array([*unit, *(unit[j] + unit[k] for j, k in self.pairs)])
+        self.moves = _STEP * np.array([*unit, *(unit[j] + unit[k] for j, k in self.pairs), *(2 * unit)])
         self.known: dict[bytes, tuple[float, Array, Array]] = {}
 
     def __call__(self, z: Array) -> tuple[float, Array, Array]:
@@ -173,7 +188,8 @@ class _Derivatives:
             hessian = np.diag(bends[: len(z)])
             for (j, k), bend in zip(self.pairs, bends[len(z) :]):
                 hessian[j, k] = hessian[k, j] = (bend - bends[j] - bends[k]) / 2
-            self.known[z.tobytes()] = float(costs[0]), (up - down)[: len(z)] / (2 * _STEP), hessian
+            near, far = (up - down)[: len(z)], (up - down)[-len(z) :]
+            self.known[z.tobytes()] = float(costs[0]), (8 * near - far) / (12 * _STEP), hessian
         return self.known[z.tobytes()]
 
     def settled(self, z: Array) -> bool:
@@ -183,5 +199,5 @@ class _Derivatives:
 
     def stop_when_settled(self, intermediate_result: Any) -> None:
         _, gradient, hessian = self(intermediate_result.x)
-        if self.settled(intermediate_result.x) and np.abs(np.linalg.solve(hessian, gradient)).max() < 1e-8:
+        if self.settled(intermediate_result.x) and np.abs(np.linalg.solve(hessian, gradient)).max() < 1e-10:
             raise StopIteration
