@@ -5,12 +5,23 @@ from symbayes.methods.catalogue.method import DECISION, Kind, Method
 _RULE: dict[str, Kind] = {"estimator": ("bayes", "mle", "umvu")}
 
 # fmt: off
+_WITH_LIMITS = ("bayes_rule", "posterior_risk", "shrinkage", "map", "mle", "umvu", "risk", "bayes_risk", "bias",
+                "variance", "posterior", "predictive", "probability", "bayes_factor")
 METHODS = {
     "umvu": Method("frequentist.unbiased", "The unbiased estimator of least variance.", ("target", "event")),
     "risk": Method("frequentist.risk", "The risk function of a rule.", (*DECISION, "rule"), _RULE),
     "bias": Method("frequentist.risk", "The mean of a rule less its target.", (*DECISION, "rule"), _RULE),
-    "variance": Method("frequentist.risk", "The variance of a rule over repeated samples.", (*DECISION, "rule"), _RULE),
+    "variance": Method("frequentist.risk", "The variance of a rule.", (*DECISION, "rule"), _RULE),
     "bayes_risk": Method("frequentist.average", "The Bayes risk of a rule.", (*DECISION, "rule"), _RULE),
-    "minimax": Method("frequentist.minimax", "A minimax rule.", DECISION),
+    "minimax": Method("frequentist.minimax", "The minimax rule.", DECISION),
+    "admissible": Method("frequentist.admissibility", "Whether no other rule does better.", (*DECISION, "rule"),
+                         {**_RULE, "against": "expression"}),
+    "best_constant": Method("frequentist.choices", "The constant with the least risk in a family of rules.",
+                            (*DECISION, "rule"), {"constant": "symbols", "criterion": ("risk", "bayes_risk")},
+                            ("rule",)),
+    "estimators": Method("frequentist.choices", "The plug-in, UMVU and Bayes estimators side by side.", DECISION),
+    "limit": Method("limits", "The limit of an answer as the sample grows or the prior flattens.",
+                    (*DECISION, "rule", "event"),
+                    {"of": _WITH_LIMITS, "symbols": "symbols", "to": "expressions", "null": "condition", **_RULE}),
 }
 # fmt: on

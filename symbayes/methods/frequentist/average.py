@@ -1,21 +1,28 @@
 """The Bayes risk: the risk function averaged over the prior."""
 
+from dataclasses import replace
+
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
-from symbayes.algebra.regions import span
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.regions import BRANCHING, span
+from symbayes.algebra.symbols import both
+from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import Divergent
-from symbayes.calculus.integrate import at_point, points
+from symbayes.calculus.integrate import at_point, integrate, points
 from symbayes.calculus.measure import Measure
-from symbayes.derivation.display import Against, Name, Shown, Times, call
+from symbayes.derivation.display import Against, Name, Shown, Times, call, value
 from symbayes.derivation.quantities import LeastLoss, PriorExpect, SampleExpect
-from symbayes.derivation.steps import Table, chain, text
-from symbayes.methods.frequentist import looks
+from symbayes.derivation.steps import Chain, Table, chain, text
+from symbayes.methods import notation
+from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist.coverage import exceptions
 from symbayes.methods.frequentist.estimators import Estimator, estimator, stated_problem
 from symbayes.methods.frequentist.numerics import by_definition
 from symbayes.methods.frequentist.risk import risk_function
 from symbayes.methods.frequentist.sampling import Sampling, require_sampling
-from symbayes.methods.laws import integral_of
+from symbayes.methods.laws import integral, integral_of
 from symbayes.methods.loss import decision_problem
 from symbayes.methods.posterior import behaviour
 from symbayes.methods.prior import is_proper, proper_prior, state_prior
@@ -25,7 +32,7 @@ from symbayes.methods.work import Answer, Work
 def bayes_risk(work: Work) -> Answer:
     require_sampling(work)
     if work.ask.rule is None and work.ask.options.get("estimator", "bayes") == "bayes":
-        with work.attempt():
+        with page.attempt(work):
             if (answer := _by_table(work)) is not None:
                 return answer
     if is_proper(work) is False:
@@ -33,7 +40,7 @@ def bayes_risk(work: Work) -> Answer:
     rule = estimator(work)
     prior = stated_prior(work)
     look = looks.bayes_risk(rule.name)
-    with work.attempt():
+    with page.attempt(work):
         found = average_risk(work, rule, prior, boxed=True)
         work.provided()
         return Answer(found, look)
@@ -56,9 +63,75 @@ def under_prior(work: Work, prior: Measure) -> Sampling:
 
 def average_risk(work: Work, rule: Estimator, prior: Measure, boxed: bool = False) -> sp.Expr:
     """Derive r(pi, rule) and write it down. May get `Stuck`."""
-    with work.attempt():
+    work.closed_forms()
+    with page.attempt(work):
+        return _by_posterior_risk(work, rule, prior, boxed)
+    with page.draft(work):
         return integrated(work, rule, prior, risk_function(under_prior(work, prior), rule), boxed)
-    raise Stuck("the Bayes risk has no closed form")
+
+
+def _by_posterior_risk(work: Work, rule: Estimator, prior: Measure, boxed: bool) -> sp.Expr:
+    """The Bayes risk of the Bayes rule is its posterior risk, averaged over the marginal law of the data."""
+    if rule.derived is None:
+        raise Stuck("there is no one formula for the posterior risk")
+    model, (setting, found), sampling = work.model, rule.derived, under_prior(work, prior)
+    if found.infinite:
+        work.say("So the Bayes risk, which is its mean, is infinite too.", verified="theorem")
+        work.refuse("infinite_risk", "the Bayes risk is infinite")
+    observed = notation.observed(model)
+    look, first = call("C", call(rule.name, *observed), *observed), len(work.steps)
+    least = (setting.risk_at(found.answer.expression, look) if found.risk is None else found.risk(look)).expression
+    work.steps[first:] = [
+        replace(step, display=tuple(replace(c, boxed=False) if isinstance(c, Chain) else c for c in step.display))
+        for step in work.steps[first:]
+    ]
+    if exceptions(work):
+        raise Stuck("the posterior risk has cases")
+    least = work.written_out(value(least))
+    written = Against(
+        look, call(r"m_\pi", Name(",".join(f"d#{k + 1}" for k in range(len(observed))), *observed)), Name(r"\mathcal X")
+    )
+    if not sampling.is_random(least):
+        line = chain(looks.bayes_risk(rule.name), ":=", written, ":=", least, boxed=boxed)
+        work.say("This is the same at every sample, so it is also the Bayes risk,", show=line, verified="theorem")
+        return least
+    try:
+        with page.draft(work):
+            quantity, mean = _over_the_marginal(sampling, prior, least)
+    except Divergent:
+        raise Stuck("the mean of the posterior risk may be infinite") from None
+    left = Shown(written, quantity)
+    work.say(
+        "Its mean over the data is the Bayes risk,",
+        show=chain(looks.bayes_risk(rule.name), ":=", left, "=", mean, boxed=boxed),
+    )
+    return mean
+
+
+def _over_the_marginal(sampling: Sampling, prior: Measure, g: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """The mean of a function of the data, as a quantity and in closed form: in two stages, or by the marginal law."""
+    work, model = sampling.work, sampling.model
+    with page.attempt(work):
+        if g.has(*BRANCHING):
+            raise Stuck("the marginal law keeps the cases simpler")
+        given = sampling.mean(g)
+        found = looks.simplest(work.written_out(prior.expect(given, work.case)), work.facts)
+        sampling.state(g)
+        shown = looks.random(model, g)
+        work.say("Given the parameter, this has mean", show=chain(sampling.expectation(shown, g), "=", given))
+        return PriorExpect(given), found
+    blocks, e = sampling.blocks(g)
+    variables, support = [t for b in blocks for t in b.variables], [c for b in blocks for c in b.support]
+    moving = [c for c in support if c.has(*model.parameters)]
+    fixed = [c for c in support if c not in moving]
+    inner = work.case.inside(fixed, *variables)
+    density = sp.Mul(*(block.density for block in blocks), *map(indicator, moving))
+    marginal = tidy(work.written_out(prior.expect(density, inner)), inner.facts)
+    found = looks.simplest(integrate(e * marginal, variables, fixed, work.case), work.facts)
+    sampling.state(g)
+    line = chain(Shown(call("m", *variables), PriorExpect(density)), "=", marginal)
+    work.say("Averaged over the prior, that law has the density", show=[line, *[both(fixed)] * bool(fixed)])
+    return integral(e * marginal, variables, tuple(fixed), work.case), found
 
 
 def integrated(work: Work, rule: Estimator, prior: Measure, risk: sp.Expr, boxed: bool = False) -> sp.Expr:

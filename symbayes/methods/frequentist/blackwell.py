@@ -16,7 +16,7 @@ from symbayes.methods.frequentist.sums import term_law
 from symbayes.model.distributions import Law
 
 _LARGEST_COUNT = 4
-# From the sum, the sample size and the parameters of one term: the law of the first term, or of its share, given the sum.
+# The law of the first term, or of its share, given the sum: from the sum, the sample size and the law of one term.
 _GIVEN_THE_SUM: dict[str, Callable[..., Law]] = {
     "Gamma": lambda t, n, shape, rate: Law("Beta", shape, (n - 1) * shape),
     "Poisson": lambda t, n, rate: Law("Binomial", t, 1 / n),

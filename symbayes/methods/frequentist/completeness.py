@@ -65,7 +65,7 @@ def complete_statistic(sampling: Sampling) -> Complete:
 
 def natural_form(sampling: Sampling) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """Linearly independent statistics in the log-likelihood, and the functions of the parameters that multiply them."""
-    model, k = sampling.model, likelihood(sampling.work).kernel
+    k = likelihood(sampling.work).kernel
     pairs = [(sp.log(base), power) for base, power in k.powers.items()] + list(k.exponent.items())
     if any(sampling.is_random(basis) for basis, _ in pairs):
         raise Unknown(_NOT_FOUND)
@@ -145,6 +145,8 @@ def _blocks(sampling: Sampling, sums: list[sp.Expr], extremes: list[sp.Expr]) ->
         elif own:
             found = sampling.joint.extreme(sample, own[0]) if own[0] in extremes else sampling.joint.sum(sample, own[0])
             blocks += found[0]
+    if len(sums) == 1 < len(blocks) and not extremes:
+        return [sampling.joint.pooled(blocks, sampling.blocks(sums[0])[1], sampling.opened(sums[0]))]
     if sum(len(block.variables) for block in blocks) != len(sums) + len(extremes):
         raise Stuck("the statistic has no known law")
     return blocks

@@ -8,18 +8,21 @@ from symbayes.algebra.budget import attempt
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import indicator
 from symbayes.algebra.polynomials import factored
-from symbayes.algebra.regions import span
+from symbayes.algebra.regions import Interval, span
 from symbayes.algebra.symbols import relation
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import Divergent, limit
+from symbayes.calculus.families import identify
 from symbayes.calculus.integrate import require_convergence
-from symbayes.calculus.kernel import linear_parts
+from symbayes.calculus.kernel import kernel, linear_parts
 from symbayes.derivation.display import value
 from symbayes.methods.frequentist.completeness import Complete, ends_of
 from symbayes.methods.frequentist.inversion import TRANSFORMS, Impossible
 from symbayes.methods.frequentist.joint import Block
 from symbayes.methods.frequentist.sampling import Sampling
+from symbayes.methods.frequentist.sums import as_closed
 
+_MOST_CUT = 10
 _DIFFERENTIATING = "Differentiating the condition of unbiasedness in the end of the support"
 
 
@@ -125,10 +128,12 @@ def _at_the_end(sampling: Sampling, block: Block, theta: sp.Symbol, g: sp.Expr, 
         left = None
     else:
         left = sp.S.Zero if target.has(sp.Max, sp.Min) else None
-    left = limit(tidy(target * within, inner.facts), t, fixed, side, inner) if left is None else left
+    ones = {s.size: sp.S.One for s in sampling.model.samples if s.size and case.facts.at_most(s.size, sp.S.One)}
+    left = limit(tidy((target * within).xreplace(ones), inner.facts), t, fixed, side, inner) if left is None else left
     if left != 0 and (left.is_infinite or 0 not in case.facts.signs(left)):
         raise Impossible(
-            "As the support shrinks, the mean of any estimator times {} tends to 0. The same multiple of the target does not.",
+            "As the support shrinks, the mean of any estimator times {} tends to 0."
+            " The same multiple of the target does not.",
             tidy(1 / within, inner.facts).as_independent(t, as_Add=False)[0],
         )
     if left != 0:
@@ -145,6 +150,27 @@ def _between_extremes(sampling: Sampling, block: Block, g: sp.Expr) -> sp.Expr:
     if len(roots) != 1 or rest.has(u, v) or not g.is_polynomial(*parameters):
         raise Stuck("the ends are not the parameters")
     return tidy(-(g / rest).xreplace(roots[0]).diff(u, v) / own, facts.given(relation(u, "<", v)))
+
+
+def by_truncation(sampling: Sampling, g: sp.Expr) -> tuple[sp.Expr, str]:
+    """One count with its lowest values cut off: estimate in the whole family, by a rule that is 0 at those values."""
+    (sample, *others), case = sampling.model.samples, sampling.case
+    x, (on, *more) = sample.observation, span(sample.support, sample.observation, case)
+    if others or more or sample.size or not (x.is_integer and on.low.is_Integer and 0 < on.low < _MOST_CUT):
+        raise Stuck("this is no truncated count")
+    t, whole = sp.Dummy("t", integer=True, nonnegative=True), Interval(sp.S.Zero, on.high, False, on.high_open)
+    facts, density = case.inside(whole.interior(t)).facts, sample.density.xreplace({x: t})
+    law = identify(kernel(density, [t], facts), t, whole, facts)
+    if law is None or (closed := as_closed(law)) is None or (scale := tidy(density / law.density(t), facts)).has(t):
+        raise Stuck("the whole family is not known")
+    block = Block((t,), (x,), closed.density(t), closed.support(t), law=closed)
+    try:
+        h, how = by_blocks(sampling, (block,), sp.expand(factored(sp.expand(g / scale))))
+    except Impossible:
+        raise Stuck("the whole family has no estimator") from None
+    if any(tidy(h.xreplace({t: j}), case.facts) != 0 for j in map(sp.S, range(on.low))):
+        raise Stuck("the estimator needs the missing values")
+    return h.xreplace({t: x}), how
 
 
 def by_moments(sampling: Sampling, complete: Complete, g: sp.Expr) -> tuple[sp.Expr, str]:

@@ -114,7 +114,7 @@ def _gamma_obstacle(g: sp.Expr, r: sp.Symbol, t: sp.Symbol, shape: sp.Expr, case
     k = kernel(g, [r], case.facts)
     _need(k.powers.keys() <= {r} and k.exponent.keys() <= {r} and 0 not in case.facts.signs(k.constant))
     slope = case.facts.sign(k.exponent.get(r, ZERO))
-    if slope == 1 or slope == 0 and case.facts.nonnegative(k.powers.get(r, ZERO) - shape):
+    if slope == 1 or slope == 0 and not case.suppose(relation(shape, ">", k.powers.get(r, ZERO))):
         raise Impossible(
             "Divided by {}, the mean of any estimator is a Laplace transform in {}, which tends to 0 as that grows."
             " The same multiple of the target does not.",
@@ -175,7 +175,7 @@ def _binomial_obstacle(g: sp.Expr, p: sp.Symbol, t: sp.Symbol, trials: sp.Expr, 
     top, bottom = (coefficients(part, p) for part in sp.fraction(factored(g)))
     if top is not None and bottom is not None:
         sure = 0 not in case.facts.signs(top[-1] * bottom[-1])
-        if sure and len(bottom) == 1 and case.facts.positive(len(top) - 1 - trials):
+        if sure and len(bottom) == 1 and not case.suppose(relation(trials, ">=", len(top) - 1)):
             raise Impossible(lead + ", and the target has degree {}.", p, trials, sp.S(len(top) - 1))
         if sure and len(bottom) > 1 and 0 not in case.facts.signs(sp.resultant(*sp.fraction(factored(g)), p)):
             raise Impossible(lead + ", and the target is no polynomial.", p, trials)
@@ -185,8 +185,8 @@ def _binomial_obstacle(g: sp.Expr, p: sp.Symbol, t: sp.Symbol, trials: sp.Expr, 
     if (
         k.powers.keys() <= {p, 1 - p}
         and not k.exponent
-        and case.facts.positive(degree - trials)
         and k.constant.is_nonzero
+        and not case.suppose(relation(trials, ">=", degree))
     ):
         raise Impossible(lead + ", and the target has degree {}.", p, trials, degree)
     if _is_transcendental(g, k, p, case):
@@ -194,7 +194,7 @@ def _binomial_obstacle(g: sp.Expr, p: sp.Symbol, t: sp.Symbol, trials: sp.Expr, 
 
 
 def _is_transcendental(g: sp.Expr, k: Kernel, p: sp.Symbol, case: Case) -> bool:
-    """True only if g is no rational function: its slope is none, or it is a power that is not whole or an exponential."""
+    """True only if g is no polynomial: its slope has a pole, or it holds a broken power or an exponential."""
     if 0 in case.facts.signs(k.constant) or g.has(sp.Piecewise, sp.Abs, sp.Max, sp.Min, indicator):
         return False
     if all(len(coefficients(base, p) or []) == 2 for base in k.powers) and k.exponent.keys() <= {p}:

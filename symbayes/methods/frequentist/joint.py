@@ -13,7 +13,7 @@ from symbayes.calculus.integrate import definite
 from symbayes.derivation.display import Frac
 from symbayes.derivation.steps import Text, chain, text
 from symbayes.methods.frequentist.looks import in_row, same
-from symbayes.methods.frequentist.sums import CLOSED, Term, row_density, sum_law, term_law
+from symbayes.methods.frequentist.sums import CLOSED, Term, combined, row_density, sum_law, term_law
 from symbayes.methods.statistics import statistic, total
 from symbayes.methods.work import Work, assumptions_of
 from symbayes.model.distributions import Law
@@ -90,6 +90,15 @@ class Joint:
             return [block], {whole: n * block.variables[0]}
         block = self._named(term.side * (whole - shift), law, reason)
         return [block], {whole: shift + term.side * block.variables[0]}
+
+    def pooled(self, blocks: list[Block], combination: sp.Expr, meaning: sp.Expr) -> Block:
+        """The law of a linear combination of the variables of independent blocks that share a family."""
+        weights = [tidy(combination.diff(block.variables[0]), self.case.facts) for block in blocks]
+        rest = sp.expand(combination - sp.Add(*(w * block.variables[0] for w, block in zip(weights, blocks))))
+        if sp.Tuple(rest, *weights).has(*(t for block in blocks for t in block.variables)):
+            raise Stuck("the statistic is not linear in the sums")
+        law = combined([block.law for block in blocks], weights, self.case.facts)
+        return self._named(meaning - rest, law, text(CLOSED[law.family.name].reason))
 
     def _distribution(
         self, sample: Sample, body: sp.Expr, meaning: sp.Expr

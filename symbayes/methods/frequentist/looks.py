@@ -55,7 +55,7 @@ def simplest(e: sp.Expr, facts: Facts, by: Sequence[sp.Symbol] = ()) -> sp.Expr:
     """
     halves = [p.base for p in e.atoms(sp.Pow) if p.exp.is_Rational and p.exp.q == 2]
     roots = {s: sp.Dummy(positive=True) for s in ordered(set(halves)) if s.is_Symbol and s.is_positive}
-    plain = tidy(e, facts)
+    plain = tidy(e.replace(lambda part: isinstance(part, sp.Max | sp.Min), lambda part: _scaled(part, facts)), facts)
     joined = factored(plain.xreplace({s: root**2 for s, root in roots.items()}))
     joined = joined.xreplace({root: sp.sqrt(s) for s, root in roots.items()})
     if joined.is_Mul:
@@ -65,6 +65,13 @@ def simplest(e: sp.Expr, facts: Facts, by: Sequence[sp.Symbol] = ()) -> sp.Expr:
         sp.denom(term) != 1 for p in plain.atoms(sp.Pow) if p.exp.is_negative for term in sp.Add.make_args(p.base)
     )
     return joined if size(joined) < size(plain) + _WORTH * (open_sums or stacked) else plain
+
+
+def _scaled(extreme: sp.Expr, facts: Facts) -> sp.Expr:
+    """A maximum or minimum with the positive factors that its entries share in front."""
+    factors = [set(sp.Mul.make_args(entry)) for entry in extreme.args]
+    shared = sp.Mul(*(factor for factor in set.intersection(*factors) if facts.positive(factor)))
+    return extreme if shared == 1 else shared * extreme.func(*(entry / shared for entry in extreme.args))
 
 
 def _collected(e: sp.Expr, by: Sequence[sp.Symbol]) -> sp.Expr:

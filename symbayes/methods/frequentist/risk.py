@@ -12,15 +12,15 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import SampleSum
 from symbayes.algebra.polynomials import coefficients, factored, vanishes
 from symbayes.algebra.regions import BRANCHING
-from symbayes.algebra.symbols import symbols_in
-from symbayes.algebra.tidy import shortest, size, tidy
+from symbayes.algebra.symbols import is_inequality, margin, relation, symbols_in
+from symbayes.algebra.tidy import shortest, tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.kernel import linear_parts
 from symbayes.derivation.display import Plus, Power, Shown, Times, call, value
 from symbayes.derivation.steps import chain, text
-from symbayes.errors import InputError
+from symbayes.errors import InputError, Refusal
 from symbayes.methods import notation
-from symbayes.methods.frequentist import looks
+from symbayes.methods.frequentist import looks, page
 from symbayes.methods.frequentist.estimators import Estimator, estimator
 from symbayes.methods.frequentist.numerics import by_definition
 from symbayes.methods.frequentist.sampling import Sampling
@@ -41,7 +41,7 @@ def bias(work: Work) -> Answer:
     def closed(sampling: Sampling, rule: Estimator) -> sp.Expr:
         mean = _finite(sampling, rule.formula, "mean", "no_mean")
         sampling.state(rule.formula)
-        expected, found = sampling.expectation(_at_data(work, rule), rule.formula), sampling.neat(mean - g)
+        expected, found = sampling.expectation(_at_data(work, rule), rule.formula, raw=True), sampling.neat(mean - g)
         work.say("The rule has mean", show=chain(expected, "=", mean))
         work.say("so its bias is", show=chain(_bias(work, rule), ":=", Plus(expected, -g), "=", found, boxed=True))
         if found == 0:
@@ -81,7 +81,7 @@ def _averaged(
     check_place(work)
     rule = estimator(work)
     look, definition = defined(rule)
-    with work.attempt():
+    with page.attempt(work):
         if not rule.closed:
             raise Stuck("the rule has no closed form")
         found = closed(Sampling(work), rule)
@@ -175,10 +175,11 @@ def risk_function(sampling: Sampling, rule: Estimator, boxed: bool = False) -> s
     sampling.work.closed_forms()
     if not rule.closed:
         raise Stuck("the rule has no closed form")
+    _keep_in_domain(sampling, rule)
     if (square := squared_error(rule.problem, sampling.case.facts)) is not None and sampling.is_random(rule.formula):
         return _by_bias_and_variance(sampling, rule, *square, boxed)
     work, model, problem = sampling.work, sampling.model, rule.problem
-    at_data, sides = _at_data(work, rule), []
+    at_data = _at_data(work, rule)
     means = _term_by_term(sampling, rule)
     found = sampling.neat(sp.Add(*(c * mean for c, mean in means.values()))) if means else None
     if found is None:
@@ -198,14 +199,29 @@ def risk_function(sampling: Sampling, rule: Estimator, boxed: bool = False) -> s
             for basis, look in shown.items()
         ]
         work.say("The loss needs the means" if len(lines) > 1 else "The loss needs the mean", show=lines)
-    elif sampling.is_random(rule.formula):
-        with suppress(Stuck), sampling.case.trial():
-            written = sampling.integral(rule.loss)
-            sides = ["=", written] * (size(written) < 70 and not model.parameters[0].is_integer)
-    incurred = sampling.expectation(call("L", *model.parameters, at_data), rule.loss)
+    sides = [] if means or model.parameters[0].is_integer else sampling.written(rule.loss)
+    incurred = sampling.expectation(call("L", *model.parameters, at_data), rule.loss, raw=True)
     line = chain(looks.risk(model, rule.name), ":=", incurred, *sides, "=", found, boxed=boxed)
     work.say("so the risk is" if means else "The risk is", show=line)
     return found
+
+
+def _keep_in_domain(sampling: Sampling, rule: Estimator) -> None:
+    """Where actions are positive, a constant factor of the rule must be so too."""
+    for limit in filter(is_inequality, rule.problem.constraints):
+        gap = margin(limit)[0].xreplace({rule.problem.action: rule.formula})
+        constant, varying = gap.as_independent(*filter(sampling.is_random, symbols_in(gap)), as_Add=False)
+        if (side := sampling.case.facts.direction(varying)) and constant != 0:
+            sampling.case.suppose(relation(side * constant, ">", 0))
+
+
+def quiet_risk(sampling: Sampling, rule: Estimator) -> sp.Expr:
+    """A finite risk function, with nothing written."""
+    with page.draft(sampling.work, keep=False):
+        try:
+            return risk_function(sampling, rule)
+        except Refusal:
+            raise Stuck("the risk is infinite") from None
 
 
 def _term_by_term(sampling: Sampling, rule: Estimator) -> dict[sp.Expr, tuple[sp.Expr, sp.Expr]]:
@@ -231,7 +247,9 @@ def _by_bias_and_variance(sampling: Sampling, rule: Estimator, w: sp.Expr, g: sp
     joined = sampling.neat(w / below**2) * (sampling.neat(spread * below**2) + above**2)
     found = shortest(sampling.neat(w * (spread + error**2)), *[joined] * (error != 0))
     sampling.state(rule.formula)
-    left = Shown(looks.under(model, r"\operatorname{Var}", at_data), sampling.quantity((rule.formula - mean) ** 2))
+    left = Shown(
+        looks.under(model, r"\operatorname{Var}", at_data), sampling.quantity((rule.formula - mean) ** 2, raw=False)
+    )
     lines = [chain(sampling.expectation(at_data, rule.formula), "=", mean), chain(left, "=", spread)]
     work.say("The rule has mean and variance", show=lines)
     parts = (

@@ -9,6 +9,7 @@ from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import Aggregate, SampleMean, SampleProduct, SampleSum
 from symbayes.algebra.polynomials import factored
 from symbayes.algebra.symbols import both, ordered, relation, restate
+from symbayes.algebra.tidy import size
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import integrate
 from symbayes.calculus.kernel import linear_parts
@@ -24,6 +25,8 @@ from symbayes.methods.statistics import new_definitions, row_facts
 from symbayes.methods.work import Work
 from symbayes.model.model import Sample
 from symbayes.model.statistics import moments
+
+_LONGEST = 60
 
 
 def require_sampling(work: Work) -> None:
@@ -151,21 +154,33 @@ class Sampling:
         """The mean of g as an integral or sum against the law of its statistics."""
         blocks, e = self.blocks(g)
         for block in blocks:
-            constant, varying = (e * block.density).as_independent(*block.variables, as_Add=False)
+            constant, varying = (e * block.density).as_independent(
+                *block.variables, *self.model.parameters, as_Add=False
+            )
             e = constant * integral(varying, list(block.variables), block.support, self.case)
         return e
 
-    def quantity(self, g: sp.Expr) -> sp.Expr:
-        """The mean of g for the verifier: over the raw data where two or three observations will do."""
+    def quantity(self, g: sp.Expr, raw: bool = True) -> sp.Expr:
+        """The mean of g for the verifier.
+
+        Over the `raw` data it tests the law of the statistic too, but only two observations are within reach.
+        """
         used = [s for s in self.model.samples if self.opened(g).has(s.observation)]
-        small = all(self.case.facts.holds(relation(s.count, ">", 2)) is not True for s in used)
-        if not small or sum(2 if s.size else 1 for s in used) > 3:
+        pairs = all(self.case.facts.holds(relation(s.size, "==", 2)) is not False for s in used if s.size)
+        if not (raw and pairs and sum(2 if s.size else 1 for s in used) <= 2):
             with suppress(Stuck), self.case.trial():
                 return self.integral(g)
         return SampleExpect(self.work.written_out(value(g)))
 
-    def expectation(self, look: sp.Basic, g: sp.Expr) -> sp.Expr:
-        return Shown(looks.under(self.model, "E", look), self.quantity(g))
+    def expectation(self, look: sp.Basic, g: sp.Expr, raw: bool = False) -> sp.Expr:
+        return Shown(looks.under(self.model, "E", look), self.quantity(g, raw))
+
+    def written(self, g: sp.Expr) -> list[sp.Expr | str]:
+        """The mean of g as a further side of a chain, where its integral is short enough to help."""
+        with suppress(Stuck), self.case.trial():
+            if self.is_random(g) and size(found := self.integral(g)) < _LONGEST and len(self.blocks(g)[0]) == 1:
+                return ["=", found]
+        return []
 
     def state(self, g: sp.Basic) -> None:
         """Give the law of the statistics in g, or else the moments of one observation that have been used."""

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import indicator
+from symbayes.algebra.polynomials import vanishes
 from symbayes.algebra.regions import Interval, span
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.families import identify
@@ -34,6 +36,8 @@ CLOSED = {
     "Gamma": Closed((0,), "independent Gamma variables with one rate add their shapes"),
     "Cauchy": Closed((0, 1), "independent Cauchy variables add their locations and their scales"),
 }
+# The power of a factor by which each parameter changes when the variable is multiplied by it.
+_SCALED = {"Normal": (1, 2), "Gamma": (0, -1), "Cauchy": (1, 1)}
 _SPECIAL: dict[str, Callable[..., Law]] = {
     "Bernoulli": lambda p: Law("Binomial", 1, p),
     "Geometric": lambda p: Law("NegativeBinomial", 1, p),
@@ -56,7 +60,7 @@ def term_law(sample: Sample, body: sp.Expr, case: Case) -> Term:
     x, inner = sample.observation, case.inside((), *sample.covariates)
     if isinstance(body, indicator):
         return Term(Law("Binomial", 1, tidy(integrate(body * sample.density, [x], sample.support, inner), inner.facts)))
-    if body == x and isinstance(sample.written, Law) and (named := _closed(sample.written)) is not None:
+    if body == x and isinstance(sample.written, Law) and (named := as_closed(sample.written)) is not None:
         return Term(named)
     density, y, on = row_density(sample, body, inner)
     side, shift = (1, on.low) if on.low != -sp.oo else (-1, on.high) if on.high != sp.oo else (1, sp.S.Zero)
@@ -65,12 +69,12 @@ def term_law(sample: Sample, body: sp.Expr, case: Case) -> Term:
     z = sp.Dummy("z", real=True, **({"integer": True} if y.is_integer else {}))
     facts = inner.inside(on.interior(z)).facts
     law = identify(kernel(density.xreplace({y: shift + side * z}), [z], facts), z, on, facts)
-    if law is None or (named := _closed(law)) is None:
+    if law is None or (named := as_closed(law)) is None:
         raise Stuck(f"sums of {body} stay in no known family")
     return Term(Law(named.family.name, *(tidy(part, inner.facts) for part in named.parameters)), side, shift)
 
 
-def _closed(law: Law) -> Law | None:
+def as_closed(law: Law) -> Law | None:
     name, parameters = law.family.name, [value(part) for part in law.parameters]
     return _SPECIAL[name](*parameters) if name in _SPECIAL else Law(name, *parameters) if name in CLOSED else None
 
@@ -97,3 +101,17 @@ def sum_law(law: Law, sample: Sample, total: Callable[[sp.Expr], sp.Expr]) -> La
     if any(part.has(*sample.covariates) for k, part in enumerate(law.parameters) if k not in adding and sample.size):
         raise Stuck("the terms share no parameter")
     return Law(law.family.name, *(total(part) if k in adding else part for k, part in enumerate(law.parameters)))
+
+
+def combined(laws: list[Law | None], weights: list[sp.Expr], facts: Facts) -> Law:
+    """The law of a weighted sum of independent variables of one family."""
+    name = laws[0].family.name if laws[0] is not None else ""
+    rows = []
+    for law, w in zip(laws, weights):
+        if law is None or law.family.name != name or not (w == 1 or name in _SCALED and facts.positive(w)):
+            raise Stuck("the terms share no family")
+        rows.append([value(part) * w**k for part, k in zip(law.parameters, _SCALED.get(name, (0, 0)))])
+    columns, adding = list(zip(*rows)), CLOSED[name].adding
+    if not all(vanishes(part - column[0]) for k, column in enumerate(columns) if k not in adding for part in column):
+        raise Stuck("the terms share no parameter")
+    return Law(name, *(tidy(sp.Add(*c), facts) if k in adding else c[0] for k, c in enumerate(columns)))

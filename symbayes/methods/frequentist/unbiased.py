@@ -16,10 +16,10 @@ from symbayes.derivation.quantities import ObservationExpect
 from symbayes.derivation.steps import chain, text
 from symbayes.errors import InputError, Unknown
 from symbayes.methods import notation
-from symbayes.methods.frequentist import looks
+from symbayes.methods.frequentist import looks, page
 from symbayes.methods.frequentist.blackwell import chance_of, conditional_chance, event_with_chance, first_given_sum
 from symbayes.methods.frequentist.completeness import Complete, complete_statistic
-from symbayes.methods.frequentist.estimable import by_blocks, by_moments
+from symbayes.methods.frequentist.estimable import by_blocks, by_moments, by_truncation
 from symbayes.methods.frequentist.inversion import Impossible
 from symbayes.methods.frequentist.sampling import Sampling, require_sampling
 from symbayes.methods.work import Answer, Work
@@ -37,10 +37,25 @@ def umvu(work: Work) -> Answer:
     except Impossible as proof:
         _refuse(sampling, complete, g, proof)
     look = notation.estimate(g, "UMVU")
+    before = list(work.case.supposed)
+    with page.draft(work, keep=False):  # the conditions of the variance decide where the verifier can look
+        _state_variance(sampling, h)
+        mean, written = sampling.quantity(h), sampling.written(h)
+    work.case.supposed[:] = before
     if event is not None and len(complete.blocks) == 1:
         _by_conditioning(sampling, complete, g, event, h, look)
+        check = chain(Shown(looks.under(work.model, "E", look), mean), *written, "=", g)
+        work.say("As a check,", show=check, minor=True)
     else:
-        _by_solving(sampling, complete, g, h, how, look)
+        shown = looks.random(work.model, h)
+        check = chain(Shown(looks.under(work.model, "E", shown), mean), *written, "=", g)
+        sampling.state_blocks(list(complete.blocks))
+        work.say(f"{how} gives" if how else "Here", show=check)
+        work.say(
+            "By the Lehmann–Scheffé theorem, this unbiased function of a complete statistic is the UMVU estimator,",
+            show=chain(look, ":=", shown, boxed=True),
+            verified="theorem",
+        )
     work.provided()
     _state_variance(sampling, h)
     return Answer(h, look)
@@ -74,27 +89,13 @@ def _solution(sampling: Sampling, complete: Complete, g: sp.Expr, event: sp.Basi
     )
     methods = [lambda: by_blocks(sampling, blocks, g)] * bool(blocks)
     methods += [lambda: (conditional_chance(sampling, blocks[0], event), "")] * (event is not None and len(blocks) == 1)
-    methods += [lambda: by_moments(sampling, complete, g)] * bool(complete.sums)
+    methods += [lambda: by_truncation(sampling, g), lambda: by_moments(sampling, complete, g)] * bool(complete.sums)
     for method in methods:
         with suppress(Stuck), sampling.case.trial():
             h, how = method()
             h = shortest(looks.simplest(h, facts.facts, variables), h).xreplace(dict(zip(variables, complete.names)))
             return shortest(h, tidy(h, sampling.case.facts)), how
     raise Unknown("no unbiased function of the complete sufficient statistic was found")
-
-
-def _by_solving(sampling: Sampling, complete: Complete, g: sp.Expr, h: sp.Expr, how: str, look: sp.Expr) -> None:
-    work, model = sampling.work, sampling.model
-    sampling.state_blocks(
-        [b for b in complete.blocks if sampling.opened(h).has(*b.statistics[0].atoms(sp.Function, sp.Symbol))]
-    )
-    shown = looks.random(model, h)
-    work.say(f"{how} gives" if how else "Here", show=chain(sampling.expectation(shown, h), "=", g))
-    work.say(
-        "By the Lehmann–Scheffé theorem, this unbiased function of a complete sufficient statistic is the UMVU estimator,",
-        show=chain(look, ":=", shown, boxed=True),
-        verified="theorem",
-    )
 
 
 def _by_conditioning(
@@ -118,7 +119,6 @@ def _by_conditioning(
         show=chain(look, ":=", call("E", crude, given=complete.names), ":=", h, boxed=True),
         verified="theorem",
     )
-    work.say("As a check, {}.", chain(sampling.expectation(look, h), "=", g))
 
 
 def _state_variance(sampling: Sampling, h: sp.Expr) -> None:
@@ -137,7 +137,8 @@ def _state_variance(sampling: Sampling, h: sp.Expr) -> None:
     except Divergent:
         when = work.new_conditions()
         work.say(
-            "{} variance is infinite, as is that of every unbiased estimator. It still has the least risk among them under any convex loss.",
+            "{} variance is infinite, as is that of every unbiased estimator."
+            " It still has the least risk among them under any convex loss.",
             text("When {}, its", when) if when else text("Its"),
             verified="theorem",
         )

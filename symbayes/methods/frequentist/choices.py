@@ -1,0 +1,127 @@
+"""Choosing among rules: the best constant in a family, and the standard estimators side by side."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import sympy as sp
+
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.regions import span
+from symbayes.algebra.symbols import both, symbols_in
+from symbayes.calculus.optimise import minimiser
+from symbayes.derivation.display import Name, Shown, call, value
+from symbayes.derivation.steps import Table, chain, listed
+from symbayes.errors import InputError, Refusal, Unknown
+from symbayes.methods import notation
+from symbayes.methods.decision import bayes_rule
+from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist.average import average_risk, stated_prior
+from symbayes.methods.frequentist.estimators import estimator
+from symbayes.methods.frequentist.risk import check_place, risk_function
+from symbayes.methods.frequentist.sampling import Sampling
+from symbayes.methods.frequentist.unbiased import umvu
+from symbayes.methods.modes import mle
+from symbayes.methods.numbers import closed_value, decimal, defined_value, values_for
+from symbayes.methods.work import Answer, Work
+
+
+def best_constant(work: Work) -> Answer:
+    if work.cautious:
+        raise Unknown("the risk or its least point has no closed form")
+    check_place(work)
+    model, rule = work.model, estimator(work)
+    own = [s for s in symbols_in(rule.formula) if work.roles.get(s) == "other" and not rule.problem.loss.has(s)]
+    constants = [model.adopt(s) for s in work.ask.options.get("constant", own)]  # type: ignore[attr-defined]
+    if not constants or not all(rule.formula.has(c) and work.roles.get(c) == "other" for c in constants):
+        raise InputError("best_constant: the rule needs a constant to choose that is no symbol of the model")
+    averaged, sampling = work.ask.options.get("criterion") == "bayes_risk", Sampling(work)
+    cost = average_risk(work, rule, stated_prior(work)) if averaged else risk_function(sampling, rule)
+    work.provided()
+    limits = [*page.release(work, page.about(constants)), *(c for c in model.known if c.has(*constants))]
+    best = {c: sampling.neat(point) for c, point in least(cost, constants, limits, sampling.case).items()}
+    stars = {c: Name("#1^*", c) for c in constants}
+    work.say(
+        "As a function of {}" + ", with {}" * bool(limits) + ", this is least at",
+        listed(constants),
+        *[both(limits)] * bool(limits),
+        show=[chain(stars[c], ":=", point, boxed=True) for c, point in best.items()],
+        verified="definition",
+    )
+    chosen = replace(rule, formula=sampling.neat(rule.formula.xreplace(best)), name=Name("#1^*", rule.name))
+    lowest = sampling.neat(cost.xreplace(best))
+    if chosen.formula.has(*model.parameters):
+        work.say(
+            "That depends on the parameter, so no rule of the family is best at every value.", verified="definition"
+        )
+    else:
+        risk = looks.bayes_risk if averaged else partial(looks.risk, model)
+        left = Shown(risk(chosen.name), lowest if averaged else sampling.quantity(chosen.loss))
+        lowest_of_all = chain(left, "=", lowest, "<=", Shown(risk(rule.name), cost))
+        best_rule = chain(call(chosen.name, *notation.data(model)), ":=", looks.random(model, chosen.formula))
+        work.say(
+            "The best rule of the family and its " + "Bayes " * averaged + "risk are",
+            show=[best_rule, lowest_of_all],
+        )
+    work.provided()
+    several = len(constants) > 1
+    found = sp.Tuple(*best.values()) if several else best[constants[0]]
+    look = sp.Tuple(*stars.values()) if several else stars[constants[0]]
+    return Answer(found, look, extras={"rule": chosen.formula, "risk": lowest})
+
+
+def least(cost: sp.Expr, constants: list[sp.Symbol], limits: list[sp.Basic], case: Case) -> dict[sp.Symbol, sp.Expr]:
+    """Where the cost is least, by profiling out one constant at a time."""
+    if not constants:
+        return {}
+    *others, c = constants
+    rest = [limit for limit in limits if not limit.has(c)]
+    inner = case.inside(rest, *others)
+    best = minimiser(cost, c, span([limit for limit in limits if limit.has(c)], c, inner), inner)
+    earlier = least(looks.simplest(cost.xreplace({c: best}), inner.facts), others, rest, case)
+    return {**earlier, c: best.xreplace(earlier)}
+
+
+def estimators(work: Work) -> Answer:
+    """Each estimator that exists is derived, and then all are set in one table."""
+    work.scalar_target()
+    methods = [("Plug-in", "maximum likelihood", mle), ("UMVU", "least variance without bias", umvu)]
+    methods += [("Bayes", "least Bayes risk", bayes_rule)] * (work.model.prior is not None)
+    found: dict[tuple[str, str], Answer] = {}
+    for name, principle, method in methods:
+        try:
+            with suppress(Refusal):
+                found[name, principle] = method(work)
+        except (Unknown, Stuck):
+            work.say(f"No {name} estimator was found.", verified="definition")
+    if not found:
+        raise Unknown("none of the estimators was found")
+    formulas = [work.written_out(value(answer.expression)) for answer in found.values()]
+    numbers = [
+        closed_value(formula, values_for(work, formula))
+        if answer.definition is None
+        else defined_value(work, answer.definition, values_for(work, formula))
+        for answer, formula in zip(found.values(), formulas)
+    ]
+    known = None not in numbers
+    rows = [
+        (
+            *names,
+            looks.random(work.model, answer.expression) if answer.definition is None else answer.look,
+            *[decimal(number or 0)] * known,
+        )
+        for (names, answer), number in zip(found.items(), numbers)
+    ]
+    header = ("Estimator", "Principle", "Formula", *["Value"] * known)
+    work.say(
+        "Side by side, the estimators of {} are",
+        work.scalar_target(),
+        show=Table(header, tuple(rows)),
+        verified="definition",
+    )
+    return Answer(
+        sp.Tuple(*formulas),
+        value=numbers if known else None,
+        implicit=any(answer.definition is not None for answer in found.values()),
+        extras={name.lower().replace("-", "_"): formula for (name, _), formula in zip(found, formulas)},
+    )

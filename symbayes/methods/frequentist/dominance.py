@@ -1,0 +1,180 @@
+"""Rules that do better than a given one."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.polynomials import coefficients, factored
+from symbayes.algebra.regions import span
+from symbayes.algebra.symbols import relation, restate
+from symbayes.calculus.endpoints import Divergent
+from symbayes.derivation.display import Name, Plus, Shown, call, value
+from symbayes.derivation.steps import chain
+from symbayes.errors import Refusal, Unknown
+from symbayes.methods import notation
+from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist.choices import least
+from symbayes.methods.frequentist.estimators import Estimator, read_rule
+from symbayes.methods.frequentist.risk import quiet_risk, risk_function, squared_error
+from symbayes.methods.frequentist.sampling import Sampling
+from symbayes.methods.frequentist.unbiased import umvu
+from symbayes.methods.statistics import new_definitions, statistic
+from symbayes.methods.work import Work
+
+_RIVAL = Name(r"\delta'")
+
+
+def by_domination(sampling: Sampling, rule: Estimator) -> None:
+    """Write down a rival whose risk is nowhere larger and somewhere smaller, or get `Stuck`."""
+    work, model = sampling.work, sampling.model
+    own = quiet_risk(sampling, rule)
+    for formula in _rivals(sampling, rule):
+        with page.attempt(work):
+            rival = replace(rule, formula=formula, name=_RIVAL, bayes=False)
+            _require_allowed(sampling, rival)
+            theirs = quiet_risk(sampling, rival)
+            gain = _positive_somewhere(sampling, own - theirs)
+            risk_function(sampling, rule)
+            work.say(
+                "Compare it with", show=chain(call(_RIVAL, *notation.data(model)), ":=", looks.random(model, formula))
+            )
+            if definitions := new_definitions(work):
+                work.say("where", show=definitions)
+            work.say(
+                "whose risk is",
+                show=chain(Shown(looks.risk(model, _RIVAL), sampling.quantity(rival.loss)), "=", theirs),
+            )
+            difference = Plus(Shown(looks.risk(model, rule.name), own), -Shown(looks.risk(model, _RIVAL), theirs))
+            work.say("The difference", show=chain(difference, "=", gain))
+            work.say(
+                "is never negative and somewhere positive. So {} dominates {}, which is inadmissible.",
+                _RIVAL,
+                rule.name,
+            )
+            return
+    raise Stuck("no better rule was found")
+
+
+def _rivals(sampling: Sampling, rule: Estimator) -> Iterator[sp.Expr]:
+    """The user's rival; the best multiple and the best shift of the rule; the UMVU estimator and its best multiple."""
+    work = sampling.work
+    if (against := work.ask.options.get("against")) is not None:
+        with page.draft(work, keep=False):
+            given = read_rule(work, against, _RIVAL, "")
+        yield given
+    yield from _retuned(sampling, rule, rule.formula)
+    square = squared_error(rule.problem, sampling.case.facts)
+    target = square[1] if square else rule.problem.target
+    if target is None:
+        return
+    probe = Work(work.model, replace(work.ask, target=target), [work.written_out(c) for c in work.case.supposed])
+    try:
+        unbiased = value(umvu(probe).expression)
+    except (Refusal, Unknown, Stuck):
+        return
+    if all(work.case.suppose(c) for c in probe.case.supposed):
+        unbiased = unbiased.xreplace(
+            {name: statistic(work, meaning) for name, meaning in probe.statistics.items() if unbiased.has(name)}
+        )
+        yield unbiased
+        yield from _retuned(sampling, rule, unbiased)
+
+
+def _retuned(sampling: Sampling, rule: Estimator, formula: sp.Expr) -> Iterator[sp.Expr]:
+    work = sampling.work
+    for c, family in ((sp.Dummy("c", positive=True), sp.Mul), (sp.Dummy("c", real=True), sp.Add)):
+        before, ranges = list(work.case.supposed), list(work.ranges)
+        try:
+            cost = quiet_risk(sampling, replace(rule, formula=family(c, formula)))
+            best = least(cost, [c], page.release(work, page.about([c])), sampling.case)[c]
+        except Stuck:
+            continue
+        finally:
+            work.case.supposed[:], work.ranges[:] = before, ranges
+        if not best.has(*sampling.model.parameters):
+            yield sampling.neat(family(best, formula))
+
+
+def _require_allowed(sampling: Sampling, rival: Estimator) -> None:
+    a = rival.problem.action
+    inside = all(sampling.case.facts.holds(restate(c, {a: rival.formula})) for c in rival.problem.constraints)
+    if not inside or (a.is_integer and not rival.formula.is_integer):
+        raise Stuck("the rival may leave the action space")
+
+
+def _positive_somewhere(sampling: Sampling, gain: sp.Expr) -> sp.Expr:
+    """The gain in a form that shows its sign, supposing what that takes of the constants."""
+    case, parameters = sampling.case, sampling.model.parameters
+    if case.facts.positive(gain):
+        return sampling.neat(gain)
+    if len(parameters) == 1 and len(terms := coefficients(gain, parameters[0]) or []) == 3:
+        lead, centre = sampling.neat(terms[2]), sampling.neat(-terms[1] / (2 * terms[2]))
+        lowest = sampling.neat(terms[0] - lead * centre**2)
+        with suppress(Stuck), case.trial():
+            if not (case.suppose(relation(lead, ">", 0)) and (lowest == 0 or case.suppose(relation(lowest, ">", 0)))):
+                raise Stuck("the parabola dips below zero")
+            return lead * (parameters[0] - centre) ** 2 + lowest
+    constant, varying = factored(sampling.neat(gain)).as_independent(*parameters, as_Add=False)
+    side = case.facts.direction(varying)
+    if side and not case.facts.sign(varying) and len(parameters) == 1:
+        (on, *_), (theta,) = span(sampling.model.space, parameters[0], sampling.work.case), parameters
+        finite = [end for end in (on.low, on.high) if end.is_finite]
+        inner = (
+            sp.Add(*finite) / 2
+            if len(finite) == 2
+            else on.low + 1
+            if on.low.is_finite
+            else on.high - 1
+            if finite
+            else sp.S.One
+        )
+        side = side * (not theta.is_integer and case.suppose(relation(varying.xreplace({theta: inner}), "!=", 0)))
+    elif not case.facts.sign(varying):
+        side = None
+    if not side or not case.suppose(
+        relation(side * constant, "!=" if case.facts.nonnegative(side * constant) else ">", 0)
+    ):
+        raise Stuck("the risks may cross")
+    return constant * varying
+
+
+def by_projection(sampling: Sampling, rule: Estimator) -> None:
+    """Under squared error, a rule that can leave the target's range gains by being moved back to its edge."""
+    work, model, case = sampling.work, sampling.model, sampling.case
+    square = squared_error(rule.problem, case.facts)
+    if square is None or rule.problem.constraints or rule.problem.action.is_integer:
+        raise Stuck("the loss is no squared error on the line")
+    g = square[1]
+    edges = [end for c in model.space if c.is_Relational for end in c.args if not end.has(*model.parameters)]
+    for edge, (sign, clamp) in (
+        (e, way) for e in (*edges, sp.S.Zero, sp.S.One) for way in (("<", sp.Max), (">", sp.Min))
+    ):
+        if case.facts.holds(event := relation(rule.formula, sign, edge)) is False:
+            continue
+        with suppress(Divergent), page.attempt(work):
+            if case.facts.holds(relation(g, sign, edge)) is not False or not case.facts.positive(
+                chance := sampling.mean(indicator(event))
+            ):
+                raise Stuck("the rule stays in range")
+            quiet_risk(sampling, rule)
+            sampling.state(rule.formula)
+            left = Shown(looks.under(model, "P", looks.random(model, event)), sampling.quantity(indicator(event)))
+            work.say(
+                "The target is never {} {}, but the rule can be:",
+                "below" if sign == "<" else "above",
+                edge,
+                show=chain(left, "=", chance),
+            )
+            better = chain(
+                call(_RIVAL, *notation.data(model)),
+                ":=",
+                looks.random(model, clamp(edge, rule.formula, evaluate=False)),
+            )
+            work.say("On that event the loss is smaller, and elsewhere the same, for", show=better)
+            work.say("So {} dominates {}, which is inadmissible.", _RIVAL, rule.name, verified="theorem")
+            return
+    raise Stuck("the rule stays in the target's range")

@@ -1,0 +1,225 @@
+"""Minimax rules: a Bayes rule of constant risk, or a rule whose risk never exceeds a limit of Bayes risks."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+
+import sympy as sp
+
+from symbayes.algebra.budget import attempt
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.symbols import is_inequality, margin, relation, restate, symbols_in
+from symbayes.calculus.kernel import linear_parts
+from symbayes.derivation.display import Name, Shown, call, value
+from symbayes.derivation.steps import chain, listed
+from symbayes.errors import InputError, Refusal, Unknown
+from symbayes.methods import notation
+from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist.average import average_risk, stated_prior
+from symbayes.methods.frequentist.estimators import Estimator, bayes_estimator
+from symbayes.methods.frequentist.risk import quiet_risk, risk_function
+from symbayes.methods.frequentist.sampling import Sampling, require_sampling
+from symbayes.methods.limits import Goals, approaching, checked, holds_near, limit_of, range_of
+from symbayes.methods.prior import is_proper
+from symbayes.methods.work import Answer, Work
+from symbayes.model.distributions import Law
+
+_STAR = Name(r"\delta^*")
+_MOST_FREE = 4
+_NOT_FOUND = "no prior of this family gives a rule of constant risk, not even in a limit"
+
+
+def minimax(work: Work) -> Answer:
+    require_sampling(work)
+    model = work.model
+    if model.prior is None:
+        raise InputError("minimax needs a prior, whose hyperparameters it chooses, such as Beta(alpha, beta)")
+    if work.cautious or is_proper(work) is False:
+        raise Unknown(_NOT_FOUND if work.cautious else "minimax needs a family of proper priors")
+    hyperparameters = [s for s, role in model.roles.items() if role == "hyperparameter"]
+    bound = symbols_in(
+        *model.space, *sp.Tuple(*work.ask.loss.arguments), *filter(None, [work.ask.loss.formula, work.ask.target])
+    )
+    free = [s for s in hyperparameters if s.name not in model.numbers.values and s.name not in {b.name for b in bound}]
+    bayes = bayes_estimator(work)
+    needs = page.release(work, page.about(free)) + [c for c in model.known if c.has(*free)]
+    if not bayes.closed or len(free) > _MOST_FREE or any(c.has(*model.parameters) for c in work.case.supposed):
+        raise Unknown(_NOT_FOUND)
+    sampling = Sampling(work, throughout=True)
+    for ends in _limits(work, free, needs):
+        for goals, rule, level in _candidates(sampling, bayes, ends, free):
+            with page.attempt(work):
+                if ends:
+                    return _by_limit(sampling, bayes, rule, level, goals, needs)
+                return _by_equaliser(sampling, bayes, rule, level, goals, needs)
+    _refuse_if_unbounded(work, bayes, free, needs)
+    raise Unknown(_NOT_FOUND)
+
+
+def _limits(work: Work, free: list[sp.Symbol], needs: list[sp.Basic]) -> list[Goals]:
+    """The ways to send some hyperparameters to an end of their ranges, with the fewest first."""
+    ranges = [range_of(s, [*work.case.known.conditions, *needs]) for s in free]
+    choices = [[None, *([on.low, on.high] if on.low.is_finite or on.high.is_finite else [])] for on in ranges]
+    found = [{s: end for s, end in zip(free, ends) if end is not None} for ends in product(*choices)]
+    return sorted(found, key=len)
+
+
+def _candidates(
+    sampling: Sampling, bayes: Estimator, ends: Goals, free: list[sp.Symbol]
+) -> Iterator[tuple[Goals, Estimator, sp.Expr]]:
+    """The limiting rule and its risk, with any hyperparameters left in it chosen to make that risk constant."""
+    work = sampling.work
+    try:
+        formula = limit_of(bayes.formula, ends, work.case.aside())
+        if formula.has(sp.oo, -sp.oo, sp.Max, sp.Min) or not sampling.is_random(formula):
+            return
+        risk = quiet_risk(sampling, replace(bayes, formula=formula))
+    except Stuck:
+        return
+    finally:
+        page.release(work, page.about(free))
+    unknowns = [s for s in free if formula.has(s)]
+    for solution in attempt(3, lambda: _flattening(sampling, risk, unknowns)) or [] if unknowns else [{}]:
+        values = {s: sampling.neat(solution[s]) for s in free if s in solution}
+        rule, level = (sampling.neat(e.xreplace(values)) for e in (formula, risk))
+        if not sp.Tuple(rule, level).has(*free, sp.nan, sp.zoo, sp.I):
+            yield {**values, **ends}, replace(bayes, formula=rule, name=_STAR, bayes=False, derived=None), level
+
+
+def _flattening(sampling: Sampling, risk: sp.Expr, unknowns: list[sp.Symbol]) -> list[dict[sp.Symbol, sp.Expr]]:
+    parameters = list(sampling.model.parameters)
+    slopes = [risk.xreplace({p: p + 1}) - risk if p.is_integer else risk.diff(p) for p in parameters]
+    parts = [linear_parts(sp.numer(sp.factor(slope)), parameters, sampling.case.facts) for slope in slopes]
+    return sp.solve([sp.numer(sp.factor(c)) for part in parts for c in part.values()], unknowns, dict=True)
+
+
+def _by_equaliser(
+    sampling: Sampling, bayes: Estimator, rule: Estimator, level: sp.Expr, values: Goals, needs: list[sp.Basic]
+) -> Answer:
+    work, model = sampling.work, sampling.model
+    assert model.prior is not None
+    if level.has(*model.parameters) or not all(
+        work.case.suppose(restate(c, values)) for c in model.known if c.has(*values)
+    ):
+        raise Stuck("these values give no prior of constant risk")
+    inside = all(work.facts.holds(restate(c, values)) for c in needs) and is_proper(work)
+    if not (inside or _is_bayes(work, values, rule.formula)):
+        raise Stuck("at these values the rule is not Bayes")
+    risk_function(sampling, bayes)
+    page.release(work, page.about(values))
+    look = call(_STAR, *notation.data(model))
+    if values:
+        choice = listed([chain(s, ":=", point) for s, point in values.items()])
+        lines = [
+            chain(look, ":=", looks.random(model, rule.formula)),
+            chain(Shown(looks.risk(model, _STAR), sampling.quantity(rule.loss)), "=", level),
+        ]
+        work.say("This is free of the parameter for {}, and then", choice, show=lines)
+        if not inside:
+            work.say("At these values the formula is still the Bayes rule at every sample.", verified="definition")
+    work.say(
+        "A Bayes rule with constant risk is minimax, so the minimax rule is",
+        show=chain(look, ":=", looks.random(model, rule.formula), boxed=True),
+        verified="theorem",
+    )
+    priors = [entry.xreplace(values) for entry in model.prior.written]
+    laws = [
+        chain(p, "~", entry) if value(entry).has(Law) else chain(call(r"\pi", *model.parameters), "propto", entry)
+        for p, entry in zip(model.parameters, priors)
+    ]
+    work.say("and the least favourable prior is", show=laws, verified="theorem")
+    work.provided()
+    return Answer(rule.formula, look, extras={"minimax_risk": level, **{s.name: point for s, point in values.items()}})
+
+
+def _is_bayes(work: Work, values: Goals, formula: sp.Expr) -> bool:
+    """Derive the rule afresh under the one prior, for values at which the general derivation does not hold."""
+    model, prior = work.model, work.model.prior
+    assert prior is not None
+    components = tuple(
+        replace(
+            c,
+            density=c.density.xreplace(values),
+            support=tuple(restate(s, values) for s in c.support),
+            atoms=tuple((p, point.xreplace(values)) for p, point in c.atoms),
+        )
+        for c in prior.components
+    )
+    chosen = replace(prior, components=components, written=tuple(e.xreplace(values) for e in prior.written))
+    known = tuple(c for c in model.known if not c.has(*values))
+    probe = Work(replace(model, prior=chosen, known=known), work.ask, [work.written_out(c) for c in work.case.supposed])
+    with suppress(Refusal, Unknown):
+        found, count = bayes_estimator(probe), len(work.case.supposed)
+        if is_proper(probe) and looks.same(found.formula, formula, probe.facts):
+            return all(work.case.suppose(probe.written_out(c)) for c in probe.case.supposed[count:])
+    return False
+
+
+def _limiting_risk(
+    work: Work, bayes: Estimator, goals: Goals, needs: list[sp.Basic], free: list[sp.Symbol]
+) -> tuple[sp.Expr, sp.Expr]:
+    """Write the Bayes risk down, and give it with its limit, where the derivation holds on the way there."""
+    average = average_risk(work, bayes, stated_prior(work))
+    work.provided()
+    for need in (c for c in (*needs, *page.release(work, page.about(free))) if c.has(*goals)):
+        moving = [s for s in goals if need.has(s)]
+        on = range_of(moving[0], work.case.known.conditions)
+        either_side = len(need.free_symbols) == 1 and goals[moving[0]] not in (on.low, on.high) and is_inequality(need)
+        if either_side:
+            fine = work.case.suppose(relation(margin(need)[0].xreplace(goals), ">=", 0))
+        else:
+            fine = holds_near(need, goals, work.case)
+        if not fine:
+            raise Stuck("the Bayes risk is not known near the limit")
+    return average, limit_of(average, goals, work.case)
+
+
+def _by_limit(
+    sampling: Sampling, bayes: Estimator, rule: Estimator, level: sp.Expr, goals: Goals, needs: list[sp.Basic]
+) -> Answer:
+    work, model = sampling.work, sampling.model
+    free = [
+        s
+        for s in symbols_in(bayes.formula)
+        if model.roles.get(s) == "hyperparameter" and s.name not in model.numbers.values
+    ]
+    with page.draft(work, keep=False):
+        gap = sampling.neat(_limiting_risk(work, bayes, goals, needs, free)[1] - level)
+        if gap.has(sp.oo, *free) or not sampling.case.facts.nonnegative(gap):
+            raise Stuck("the Bayes risks stay below the rule's risk")
+    average, bound = _limiting_risk(work, bayes, goals, needs, free)
+    look, shown = call(_STAR, *notation.data(model)), looks.random(model, rule.formula)
+    work.say(
+        "As {}, the Bayes rule and its Bayes risk tend to",
+        listed([Name(r"#1\to#2", s, point) for s, point in goals.items()]),
+        show=[chain(look, ":=", shown), chain(Name(r"\lim #1", looks.bayes_risk(bayes.name)), ":=", bound)],
+        verified=checked(work, average, goals, bound),
+    )
+    own = chain(Shown(looks.risk(model, _STAR), sampling.quantity(rule.loss)), "=", level, *["<=", bound] * (gap != 0))
+    how = "just" if gap == 0 else "at most"
+    work.say(f"The limiting rule has {how} this risk at every value of the parameter,", show=own)
+    work.say(
+        "The largest risk of any rule is at least every Bayes risk, so these priors form a least favourable sequence,"
+        " and the minimax rule is",
+        show=chain(look, ":=", shown, boxed=True),
+        verified="theorem",
+    )
+    work.provided()
+    return Answer(rule.formula, look, extras={"minimax_risk": bound})
+
+
+def _refuse_if_unbounded(work: Work, bayes: Estimator, free: list[sp.Symbol], needs: list[sp.Basic]) -> None:
+    for goals in (ends for ends in _limits(work, free, needs) if len(ends) == 1):
+        with page.attempt(work):
+            with page.draft(work, keep=False):
+                if _limiting_risk(work, bayes, goals, needs, free)[1] != sp.oo:
+                    raise Stuck("the Bayes risk stays bounded")
+            average, _ = _limiting_risk(work, bayes, goals, needs, free)
+            work.say(
+                "The largest risk of any rule is at least every Bayes risk, and",
+                show=chain(approaching(looks.bayes_risk(bayes.name), goals), ":=", sp.oo),
+                verified=checked(work, average, goals, sp.oo),
+            )
+            work.say("So every rule has unbounded risk, and the minimax principle chooses none.", verified="theorem")
+            work.refuse("infinite_risk", "every rule has an unbounded risk function")
