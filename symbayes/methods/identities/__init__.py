@@ -54,7 +54,6 @@ def tweedie(work: Work) -> Answer:
         marginal(x),
         chain(look, ":=", call("E", g, given=[Name("#1=#2", Random(x), x)])),
         show=chain(Shown(look, g), "=", Shown(ratio, on_density(found, row) / row.sample.density), boxed=True),
-        verified="theorem" if work.model.functions else None,
     )
     work.provided()
     if found.signed:
@@ -128,12 +127,7 @@ def _state_operator(work: Work, row: Row, found: Operator, g: sp.Expr) -> None:
 
     left = Shown(_sum([_product(c, put(piece)) for c, piece in found.terms]), on_density(found, row))
     right = Times(g, Shown(density(row.x), row.sample.density))
-    work.say(
-        "For every {}, the integrand satisfies",
-        listed(list(row.parameters)),
-        show=chain(left, "=", right),
-        verified="theorem" if work.model.functions else None,
-    )
+    work.say("For every {}, the integrand satisfies", listed(list(row.parameters)), show=chain(left, "=", right))
 
 
 def _product(c: sp.Expr, piece: sp.Expr) -> sp.Expr:

@@ -105,18 +105,11 @@ def _from_the_end(row: Row, carrier: sp.Expr, g: sp.Expr, names: set[str]) -> Op
     """Where the parameter bounds the support, g at the bound is g at x plus the integral of its slope from x on."""
     (on,), (theta,), x, u = row.intervals, row.parameters, row.x, _running(row, names)
     if on.low == -on.high and not x.is_integer and not carrier.has(x):
-        half = replace(
-            row,
-            sample=replace(row.sample, observation=(r := sp.Dummy(positive=True))),
-            intervals=[replace(on, low=sp.S.Zero)],
-        )
-        found = _from_the_end(half, carrier, g, names)
-        return Operator(
-            tuple(
-                (c.xreplace({r: abs(x)}), f(x) if piece == f(r) else piece.xreplace({r: abs(x)}))
-                for c, piece in found.terms
-            )
-        )
+        r = sp.Dummy(positive=True)
+        half = replace(row, sample=replace(row.sample, observation=r), intervals=[replace(on, low=sp.S.Zero)])
+        folded = {f(r): f(x), r: abs(x)}
+        terms = _from_the_end(half, carrier, g, names).terms
+        return Operator(tuple((c.xreplace(folded), piece.xreplace(folded)) for c, piece in terms))
     if len(row.moving_ends) != 1:
         raise Stuck("both ends of the support move")
     rising = on.high.has(theta)
@@ -202,7 +195,7 @@ class _Lattice(_Family):
             raise Stuck("a fractional power is no shift")
         if not k.powers and list(k.exponent) == [z]:
             c, term = k.exponent[z], 1 / sp.factorial(j)
-        elif not k.exponent and len(k.powers) == 1 and len(line := coefficients(*k.powers, z) or []) == 2:
+        elif not k.exponent and len(k.powers) == 1 and len(line := coefficients(next(iter(k.powers)), z) or []) == 2:
             c, (order,) = -line[1] / line[0], k.powers.values()
             inside = self.facts.positive(factored(1 - sp.Abs(c) * self.ratio))
             if not (inside and self.facts.positive(-order)):

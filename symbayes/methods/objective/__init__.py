@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import sympy as sp
+from sympy import ImmutableMatrix
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.polynomials import factored
@@ -11,7 +12,7 @@ from symbayes.calculus.kernel import kernel
 from symbayes.derivation.display import Frac, Name, Power, Root, Shown, call
 from symbayes.derivation.steps import Chain, chain, text
 from symbayes.errors import Unknown
-from symbayes.methods.information import Matrix, arguments_of, whole_information
+from symbayes.methods.information import arguments_of, whole_information
 from symbayes.methods.information.regularity import irregular
 from symbayes.methods.objective.propriety import state_propriety
 from symbayes.methods.work import Answer, Work
@@ -52,7 +53,7 @@ def _unboxed(formula: object) -> object:
     return replace(formula, boxed=False) if isinstance(formula, Chain) else formula
 
 
-def derive_jeffreys(work: Work) -> tuple[Matrix, sp.Expr]:
+def derive_jeffreys(work: Work) -> tuple[ImmutableMatrix, sp.Expr]:
     """The information, and the kernel of the prior."""
     matrix, head = whole_information(work)
     facts, arguments = work.facts.given(*work.model.space), arguments_of(work)
@@ -70,14 +71,14 @@ def derive_jeffreys(work: Work) -> tuple[Matrix, sp.Expr]:
     return matrix, density
 
 
-def determinant(matrix: Matrix, facts: Facts) -> sp.Expr:
+def determinant(matrix: ImmutableMatrix, facts: Facts) -> sp.Expr:
     if len(matrix) <= 1:
         return matrix[0] if len(matrix) else sp.S.One
     whole = factored(matrix.det(method="berkowitz"))
     return shortest(tidy(whole, facts), whole)
 
 
-def nonsingular_determinant(work: Work, matrix: Matrix) -> sp.Expr:
+def nonsingular_determinant(work: Work, matrix: ImmutableMatrix) -> sp.Expr:
     if (volume := determinant(matrix, work.facts.given(*work.model.space))) == 0:
         reason = text("The information is singular: the data cannot tell all values of the parameters apart")
         irregular(work, reason, "its information is singular")

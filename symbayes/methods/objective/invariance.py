@@ -1,6 +1,7 @@
 """The Jeffreys prior of new parameters, found afresh from their information and again by a change of variables."""
 
 import sympy as sp
+from sympy import ImmutableMatrix
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.facts import Facts
@@ -13,14 +14,14 @@ from symbayes.derivation.display import Frac, Name, Power, Shown, Times, call
 from symbayes.derivation.quantities import ObservationExpect
 from symbayes.derivation.steps import chain, listed
 from symbayes.errors import InputError, Unknown
-from symbayes.methods.information import Matrix, arguments_of
+from symbayes.methods.information import arguments_of
 from symbayes.methods.information.inverse import inverse
 from symbayes.methods.objective import determinant, prior_answer, root_kernel, root_layout
 from symbayes.methods.objective.propriety import nested_ranges
 from symbayes.methods.work import Answer, Work
 
 
-def reparameterised(work: Work, information: Matrix, density: sp.Expr) -> Answer:
+def reparameterised(work: Work, information: ImmutableMatrix, density: sp.Expr) -> Answer:
     old, new = work.model.parameters, _new_parameters(work)
     if list(new) == list(old):
         return prior_answer(work, density)
@@ -37,7 +38,7 @@ def reparameterised(work: Work, information: Matrix, density: sp.Expr) -> Answer
     def shown(e: sp.Expr, look: sp.Expr | None = None) -> sp.Expr:
         return Shown(e if look is None else look, e.xreplace(new))
 
-    jacobian = Matrix([back[theta] for theta in old]).jacobian(phi).applyfunc(lambda e: tidy(e, facts))
+    jacobian = ImmutableMatrix([back[theta] for theta in old]).jacobian(phi).applyfunc(lambda e: tidy(e, facts))
     stretch = tidy(sp.Abs(determinant(jacobian, facts)), facts)
     volume = tidy(there(determinant(information, _facts(work))) * stretch**2, facts)
     found = root_kernel(volume, phi, facts)
@@ -107,7 +108,11 @@ def _image(work: Work, new: dict[sp.Symbol, sp.Expr], back: dict[sp.Symbol, sp.E
 
 
 def _from_the_scores(
-    work: Work, new: dict[sp.Symbol, sp.Expr], back: dict[sp.Symbol, sp.Expr], information: Matrix, jacobian: Matrix
+    work: Work,
+    new: dict[sp.Symbol, sp.Expr],
+    back: dict[sp.Symbol, sp.Expr],
+    information: ImmutableMatrix,
+    jacobian: ImmutableMatrix,
 ) -> sp.Expr:
     """The determinant of the new information by its definition, for the verifier."""
     sample, *others = work.model.samples
@@ -115,4 +120,6 @@ def _from_the_scores(
         return information.det() * jacobian.det().xreplace(new) ** 2
     scores = [sp.log(sample.density.xreplace(back)).diff(phi).xreplace(new) for phi in new]
     d = len(scores)
-    return Matrix(d, d, lambda i, j: ObservationExpect(scores[i] * scores[j], sample.observation)).det("berkowitz")
+    return ImmutableMatrix(d, d, lambda i, j: ObservationExpect(scores[i] * scores[j], sample.observation)).det(
+        "berkowitz"
+    )

@@ -27,7 +27,8 @@ from symbayes.model.model import Component, Prior
 
 def nested_ranges(space: Sequence[sp.Basic], order: list[sp.Symbol], case: Case) -> list[tuple[Interval, Case]]:
     """The range of each parameter given the earlier ones, with the case in which those vary."""
-    conditions, found = list(space), []
+    conditions = list(space)
+    found: list[tuple[Interval, Case]] = []
     for k in reversed(range(len(order))):
         theta, rest = order[k], [c for c in conditions if not c.has(order[k])]
         inner = case.inside(rest, *order[:k])
@@ -49,9 +50,13 @@ def named_law(density: sp.Expr, theta: sp.Symbol, on: Interval, case: Case) -> L
 def take_prior(work: Work, density: sp.Expr, support: Sequence[sp.Basic] = ()) -> None:
     """Make a derived prior the model's own, so that claims about it and its posterior get verified."""
     density, model = work.written_out(density), work.model
-    kind = "jeffreys" if model.prior is not None and model.prior.kind == "jeffreys" else "given"
+    jeffreys = model.prior is not None and model.prior.kind == "jeffreys"
     symbols = {**model.symbols, **{s.name: s for s in symbols_in(density, *support)}}
-    work.model = replace(model, prior=Prior(kind, (Component(density, tuple(support)),), (density,)), symbols=symbols)
+    work.model = replace(
+        model,
+        prior=Prior("jeffreys" if jeffreys else "given", (Component(density, tuple(support)),), (density,)),
+        symbols=symbols,
+    )
 
 
 def distributed(work: Work, density: sp.Expr, law: Law, support: Sequence[sp.Basic] = ()) -> Chain:

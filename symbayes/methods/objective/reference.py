@@ -1,6 +1,7 @@
 """The reference prior of Berger and Bernardo, with the parameters taken one at a time."""
 
 import sympy as sp
+from sympy import ImmutableMatrix
 
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.regions import Interval
@@ -11,7 +12,7 @@ from symbayes.calculus.kernel import kernel
 from symbayes.derivation.display import Indexed, Name, Root, Shown, Times, call
 from symbayes.derivation.steps import chain
 from symbayes.errors import InputError, Unknown
-from symbayes.methods.information import Matrix, arguments_of, whole_information
+from symbayes.methods.information import arguments_of, whole_information
 from symbayes.methods.objective import (
     derive_jeffreys,
     determinant,
@@ -75,7 +76,7 @@ def _letter(work: Work) -> str:
     return "H" if "h" in work.taken else "h"
 
 
-def _information_left(work: Work, matrix: Matrix, order: list[sp.Symbol]) -> list[sp.Expr]:
+def _information_left(work: Work, matrix: ImmutableMatrix, order: list[sp.Symbol]) -> list[sp.Expr]:
     """The information about each parameter when the earlier ones are known and the later ones are not."""
     facts, places = work.facts.given(*work.model.space), [work.model.parameters.index(p) for p in order]
     blocks = [matrix.extract(places[k:], places[k:]) for k in range(len(order) + 1)]
