@@ -6,9 +6,4 @@ title = "6. A rate of events under a Gamma prior"
 
 model = sb.Model("Poisson(lambda)", "Gamma(alpha, beta)", parameter="lambda", iid="n")
 
-notes = [
-    "The second parameter of a Gamma distribution is its rate, here and below.",
-    sb.posterior(model),
-    sb.bayes_rule(model),
-    sb.shrinkage(model, estimator="T/n"),
-]
+notes = [sb.posterior(model), sb.bayes_rule(model), sb.shrinkage(model, estimator="T/n")]

@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from os import PathLike
@@ -13,6 +14,7 @@ from symbayes.api.problem import Problem
 from symbayes.api.result import Result
 from symbayes.errors import InputError, Refusal
 from symbayes.render import Item, Picture, Section
+from symbayes.render.excerpts import to_macros
 
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
 
@@ -34,6 +36,15 @@ class Notes:
 
     def latex(self, standalone: bool = False, stem: str = "figure") -> str:
         return render.to_latex(self._items(stem), standalone, self.title)
+
+    def macros(self) -> str:
+        r"""LaTeX that defines `\sbderivation{name}` and the like. A result without a name goes by its find, if it can."""
+        named = [result for result in self.results if result.ask.name]
+        names = Counter(result.name for result in named)
+        if twice := [name for name, count in names.items() if count > 1]:
+            raise InputError(f"two results have the name {twice[0]!r}")
+        names = Counter(result.name for result in self.results)
+        return to_macros({r.name: r.worked for r in self.results if r.ask.name or names[r.name] == 1})
 
     def markdown(self, stem: str = "figure") -> str:
         return render.to_markdown(self._items(stem), self.title)

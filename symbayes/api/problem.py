@@ -5,6 +5,7 @@ from os import PathLike
 
 from symbayes.api.model import Model
 from symbayes.api.result import Result
+from symbayes.errors import InputError
 from symbayes.read import problem as read
 from symbayes.read.place import one_of, place
 
@@ -36,6 +37,8 @@ class Problem:
     def __getitem__(self, which: int | str) -> Result:
         if isinstance(which, str):
             names = [ask.name or ask.find for ask in self.core.asks]
+            if names.count(which) > 1:
+                raise InputError(f"{self.core.path}: two asks go by {which!r}; give each its own name")
             which = names.index(which if which in names else one_of(which, names, "ask"))
         return self.attempt(which).answered()
 

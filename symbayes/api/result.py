@@ -22,6 +22,7 @@ from symbayes.read.data import read_data
 from symbayes.read.intake import Intake
 from symbayes.read.place import place
 from symbayes.render import Style, Worked
+from symbayes.render.excerpts import Mathematics, excerpts
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,11 @@ class Result:
     symbols: Mapping[str, sp.Symbol]
     time_limit: float
     verify: bool
+
+    @property
+    def name(self) -> str:
+        """The name that the ask was given, or else its find."""
+        return self.ask.name or self.ask.find
 
     @property
     def status(self) -> Status:
@@ -147,6 +153,31 @@ class Result:
     def latex(self, standalone: bool = False) -> str:
         r"""A fragment for `\input` that needs amsmath and amssymb, or a whole document."""
         return render.to_latex([self.worked], standalone, self.model.title if standalone else "")
+
+    @property
+    def equation(self) -> Mathematics:
+        """The answer as one line of mathematics, with its abbreviations written out."""
+        return self._excerpt("equation")
+
+    @property
+    def formula(self) -> Mathematics:
+        """The right side of `equation`."""
+        return self._excerpt("formula")
+
+    @property
+    def proviso(self) -> Mathematics:
+        """`conditions` as mathematics."""
+        return self._excerpt("conditions")
+
+    @property
+    def decimal(self) -> Mathematics:
+        """The value as the derivation rounds it."""
+        return self._excerpt("value")
+
+    def _excerpt(self, kind: str) -> Mathematics:
+        if kind not in (found := excerpts(self.answered().worked)):
+            raise InputError(f"{self.name} has no {kind}; it has: {', '.join(found) or 'only its steps'}")
+        return found[kind]
 
     def markdown(self) -> str:
         return render.to_markdown([self.worked])

@@ -33,8 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="write a .tex, .md, .json, .txt or .pdf file; repeat it to get several from one run",
     )
-    add("--fragment", action="store_true", help=r"write LaTeX for \input, and not a whole document")
-    add("--detail", choices=("answer", "outline", "full"), help="how much of each derivation to show")
+    add_one_of = parser.add_mutually_exclusive_group().add_argument
+    add_one_of("--fragment", action="store_true", help=r"write LaTeX for \input, and not a whole document")
+    add_one_of("--macros", action="store_true", help=r"write LaTeX that defines \sbformula{NAME} and the like")
+    add("--detail", choices=("answer", "own", "outline", "full"), help="how much of each derivation to show")
     add("--only", action="append", default=[], metavar="NAME", help="just the result with this name; may be repeated")
     add("--title", help="the document's title")
     add("--time-limit", type=seconds, default=20.0, metavar="SECONDS", help="for each ask (default: 20)")
@@ -43,6 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     paths = list(inputs(arguments.paths, (".toml", ".py")))
     formats = {output: _format_of(output, arguments.format, paths) for output in arguments.output}
+
+    if arguments.macros and {*formats.values(), arguments.format or "latex"} != {"latex"}:
+        raise InputError("--macros writes LaTeX alone; give -o a name that ends in .tex")
 
     from symbayes.cli.work import joined, work_on
 
@@ -60,9 +65,13 @@ def run(arguments: argparse.Namespace) -> int:
         if streams:
             print(_printed(parts[path], "json"), end="", flush=True)
     notes = joined(parts, arguments.title, headings=not arguments.only)
-    if missing := [name for name in arguments.only if name not in {result.ask.name for result in notes.results}]:
+    if missing := [name for name in arguments.only if name not in {result.name for result in notes.results}]:
         raise InputError(f"no result has the name {missing[0]!r}")
-    if formats:
+    if arguments.macros:
+        write_files(dict.fromkeys(formats, macros := notes.macros()))
+        print("" if formats else macros, end="")
+        _list_gaps(parts if status else {})
+    elif formats:
         write_files(dict(file for path in formats for file in _files(notes, path, formats[path], arguments.fragment)))
         _list_gaps(parts if status else {})
     elif not streams:

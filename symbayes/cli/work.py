@@ -23,7 +23,7 @@ def work_on(path: Path, only: list[str], detail: str | None, time_limit: float) 
         notes = _script(path) if is_script else _problem(path, only)
     finally:
         TIME_LIMIT.reset(before)
-    kept = [result for result in notes.results if result.ask.name in only] if only else notes.notes
+    kept = [result for result in notes.results if result.name in only] if only else notes.notes
     shown = [note.styled(detail=detail) if detail and isinstance(note, Result) else note for note in kept]
     notes = Notes(shown, "" if only else notes.title)
     gaps = ("unknown",) if is_script else ("unknown", "refused")
@@ -45,7 +45,7 @@ def _problem(path: Path, only: list[str]) -> Notes:
     problem = load(path)
     if not len(problem):
         raise InputError(f'{path}: there is nothing to derive; add [[ask]] and, below it, find = "posterior"')
-    wanted = [k for k, ask in enumerate(problem.core.asks) if not only or ask.name in only]
+    wanted = [k for k, ask in enumerate(problem.core.asks) if not only or (ask.name or ask.find) in only]
     return Notes(map(problem.attempt, wanted), problem.title)
 
 

@@ -66,9 +66,10 @@ def lettered(look: Look, value: sp.Basic) -> Piece:
     return word(look.latex, value, binding_of(look.latex))
 
 
-def symbol_look(at: "Arranger", symbol: sp.Symbol) -> Look:
-    look = at.letters.look(symbol.name, at.random and at.letters.role(symbol) not in ("covariate", "parameter"))
-    index = dict(at.rows).get(symbol.name)
+def symbol_look(at: "Arranger", symbol: sp.Symbol, index: str | None = None) -> Look:
+    index = index or dict(at.rows).get(symbol.name)
+    random = at.random and at.letters.role(symbol) not in ("covariate", "parameter")
+    look = at.letters.look(symbol.name, random, index is not None)
     return look.indexed(index) if index else look
 
 

@@ -78,7 +78,7 @@ def _indexed(at: "Arranger", node: display.Indexed) -> Piece:
     letter = subject.args[0] if random else subject
     if letter.is_Symbol:
         observed = at.random and at.letters.role(letter) == "observation"
-        return lettered(symbol_look(at.but(rows=(), random=random or observed), letter).indexed(index.latex), node)
+        return lettered(symbol_look(at.but(rows=(), random=random or observed), letter, index.latex), node)
     piece = tree.bound(at(subject), Binding.TIGHT)
     return Form("{#1}_{#2}" if "_" in piece.latex else "#1_{#2}", lambda *_: node, (piece, index))
 

@@ -41,8 +41,11 @@ class Lettering:
     def has(self, expression: sp.Basic, *roles: str) -> bool:
         return any(self.role(symbol) in roles for symbol in expression.atoms(sp.Symbol))
 
-    def look(self, name: str, random: bool = False) -> Look:
-        """A name's look. Of two names that would look alike, the later is spelled out."""
+    def look(self, name: str, random: bool = False, indexed: bool = False) -> Look:
+        """A name's look. Of two names that would look alike, the later is spelled out.
+
+        An `indexed` observation may share its capital with a statistic, as in T = T_1 + T_2.
+        """
         if name in self.style.names:
             found = Look(self.style.names[name])
         else:
@@ -51,7 +54,8 @@ class Lettering:
                 return verbatim(name)
         if random and re.fullmatch("[a-z]", found.stem):
             capital = replace(found, stem=found.stem.upper())
-            return found if capital.latex in self._owners else capital
+            owner = self._owners.get(capital.latex)
+            return capital if owner is None or (indexed and self.roles.get(owner) == "statistic") else found
         return found
 
     def index(self, busy: list[str]) -> str:

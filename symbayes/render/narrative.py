@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from graphlib import TopologicalSorter
 from itertools import takewhile
 
 import sympy as sp
@@ -55,7 +56,9 @@ def shown_steps(model: Model, outcome: Outcome, detail: str, printed: list[Step]
     """The steps at this level of detail, less the sentences in `printed`, which gains the new ones."""
     if detail == "answer" or not outcome.steps:
         return _answer(model, outcome)
-    steps = [step for step in outcome.steps if detail == "full" or not step.minor or step.verified == "unverified"]
+    steps = [step for step in outcome.steps if detail != "outline" or not step.minor or step.verified == "unverified"]
+    if detail == "own":
+        steps = [step for group in sentences(steps) if group[0].topic not in ("model", "posterior") for step in group]
     fresh = [group for group in sentences(steps) if not all(_bare(step) in printed for step in group)]
     steps = [step for group in fresh for step in group]
     printed += map(_bare, steps)
@@ -69,11 +72,34 @@ def shown_steps(model: Model, outcome: Outcome, detail: str, printed: list[Step]
 
 
 def _bare(step: Step) -> Step:
-    return replace(step, verified=None, minor=False, topic="")
+    display = tuple(replace(part, boxed=False) if isinstance(part, Chain) else part for part in step.display)
+    return Step(step.text, display)
 
 
 def _boxed_steps(outcome: Outcome) -> list[Step]:
     return [step for step in outcome.steps if step.topic != "numbers" and any(c.boxed for c in step.chains())]
+
+
+def boxed_answer(outcome: Outcome) -> list[Chain]:
+    boxed = [chain for step in _boxed_steps(outcome)[-1:] for chain in step.chains() if chain.boxed]
+    return boxed or [Chain((outcome.expression,), (), boxed=True)] * (outcome.expression is not None)
+
+
+def abbreviations(model: Model, outcome: Outcome) -> dict[sp.Symbol, sp.Basic]:
+    """The names that the steps introduce, statistics aside, each after those that it uses."""
+    chains = (chain for step in outcome.steps if step.topic != "numbers" for chain in step.chains())
+    own = {*model.roles, *model.lets, *outcome.statistics}
+    meanings = {
+        chain.sides[0]: chain.sides[-1]
+        for chain in chains
+        if chain.signs[:1] == (":=",) and chain.sides[0].is_Symbol and {*chain.signs} <= {":=", "="}
+        if chain.sides[0] not in own and not chain.boxed
+    }
+    uses = {
+        name: [other for other in meanings if other != name and meaning.has(other)]
+        for name, meaning in meanings.items()
+    }
+    return {name: meanings[name] for name in TopologicalSorter(uses).static_order()}
 
 
 def _answer(model: Model, outcome: Outcome, brief: bool = False) -> list[Step]:
@@ -82,9 +108,7 @@ def _answer(model: Model, outcome: Outcome, brief: bool = False) -> list[Step]:
         message = outcome.message or "No answer was found"
         lead = "" if message[0].isupper() else "There is no answer: " if outcome.cause else "No answer was found: "
         return [Step((lead + message,))]
-    boxed = [chain for step in _boxed_steps(outcome)[-1:] for chain in step.chains() if chain.boxed]
-    if not boxed and outcome.expression is not None:
-        boxed = [Chain((outcome.expression,), (), boxed=True)]
+    boxed = boxed_answer(outcome)
     unchecked = any(step.verified == "unverified" for step in outcome.steps)
     steps = [Step(("The result is",), tuple(boxed), "unverified" if unchecked else None)] if boxed else []
     used = [side for chain in boxed for side in chain.sides] + list(outcome.conditions)
@@ -98,10 +122,7 @@ def _answer(model: Model, outcome: Outcome, brief: bool = False) -> list[Step]:
 
 def _definitions(model: Model, outcome: Outcome, formulas: list[sp.Basic]) -> list[Chain]:
     """The definitions of the names in the formulas, and of the names in those."""
-    meanings = {**model.lets, **outcome.statistics}
-    for chain in (chain for step in outcome.steps for chain in step.chains()):
-        if chain.signs[:1] == (":=",) and chain.sides[0].is_Symbol:
-            meanings[chain.sides[0]] = chain.sides[1]
+    meanings = {**model.lets, **outcome.statistics, **abbreviations(model, outcome)}
     found: dict[sp.Symbol, Chain] = {}
     while formulas:
         visible = formulas.pop(0).replace(lambda node: isinstance(node, Shown), lambda node: node.args[0])

@@ -7,7 +7,7 @@ from symbayes.errors import InputError
 from symbayes.render.escape import checked_mathematics
 
 BARS = ("mid", "|")
-DETAILS = ("answer", "outline", "full")
+DETAILS = ("answer", "own", "outline", "full")
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,8 @@ class Style:
 
     `names` maps a symbol's or a function's name to its LaTeX. `order` lists symbol names in the order wanted in sums
     and products; symbols that it leaves out keep their places. `bar` is the conditioning bar, `\mid` or `|`. `detail`
-    is "answer" (the result alone), "outline" (without the minor steps) or "full".
+    is "answer" (the result alone), "own" (without the model and its posterior), "outline" (without the minor steps) or
+    "full".
     """
 
     names: Mapping[str, str] = field(default_factory=dict)

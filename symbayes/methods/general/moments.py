@@ -5,7 +5,7 @@ import sympy as sp
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.polynomials import coefficients, expanded, factored
 from symbayes.algebra.regions import BRANCHING
-from symbayes.algebra.symbols import relation
+from symbayes.algebra.symbols import relation, symbols_in
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.kernel import linear_parts
 from symbayes.calculus.optimise import minimiser
@@ -147,6 +147,7 @@ def _separable(setting: Setting) -> Answer | None:
         )
         return Plus(*(_term(term, moments) for term in terms))
 
+    work.roles |= {s: "hyperparameter" for s in symbols_in(problem.loss) if s not in work.roles}
     work.say("Taking posterior means term by term,", show=chain(setting.cost, "=", written(cost)))
     slope = Shown(Name(r"\frac{\partial C}{\partial #1}", a), sp.Derivative(value(setting.cost), a))
     work.say("which has the slope", show=chain(slope, "=", written(cost.diff(a))))

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symbayes.algebra.case import Case
-from symbayes.algebra.symbols import ordered, relation, symbols_in
+from symbayes.algebra.symbols import ordered, relation
 from symbayes.derivation.display import Name, Shown, call, value
 from symbayes.derivation.quantities import BestAction, Expect, Quantity
 from symbayes.methods import notation
@@ -84,7 +84,6 @@ def open_setting(work: Work) -> Setting:
     The steps claim to hold for every posterior, and they are verified on that one, whose moments are all finite.
     """
     model, problem = work.model, decision_problem(work)
-    work.roles |= {s: "hyperparameter" for s in symbols_in(problem.loss) if s not in work.roles}
     calls = [c for c in ordered(problem.loss.atoms(AppliedUndef)) if not c.has(problem.action)]
     masks = {sp.Dummy(c.name, real=True): c for c in calls if c.has(*model.parameters)}
     masked = {c: mask for mask, c in masks.items()}
