@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
+from symbayes.algebra.functions import SampleMean, SampleSum
+from symbayes.algebra.symbols import restate
 from symbayes.derivation.display import Random, call, value
 from symbayes.derivation.outcome import Outcome
 from symbayes.derivation.steps import Formula, Text, chain, listed, text
@@ -15,6 +17,15 @@ from symbayes.model.model import Model
 
 _WELL_KNOWN = ("squared", "absolute", "zero_one")
 _ESTIMATORS = {"bayes": "the Bayes rule", "mle": "the maximum likelihood estimator", "umvu": "the UMVU estimator"}
+
+
+def adopted(model: Model, formula: sp.Basic) -> sp.Basic:
+    """A formula of an ask in the model's symbols. The sum and the mean of a single observation are itself."""
+    singles = [sample.observation for sample in model.samples if sample.size is None]
+    names = {
+        name: x for name, meaning in model.lets.items() for x in singles if meaning in (SampleSum(x), SampleMean(x))
+    }
+    return restate(model.adopt(formula), names)
 
 
 @dataclass
@@ -34,7 +45,7 @@ class Asking:
     def own(self, item: object) -> Text:
         if isinstance(item, tuple | sp.Tuple):
             return listed([self.own(part) for part in item])
-        return (self.model.adopt(item),) if isinstance(item, sp.Basic) else (str(item).replace("_", " "),)
+        return (adopted(self.model, item),) if isinstance(item, sp.Basic) else (str(item).replace("_", " "),)
 
     def option(self, key: str, default: object = None) -> object:
         return self.unsaid.pop(key, default)

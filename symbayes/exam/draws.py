@@ -57,8 +57,8 @@ class Drawer:
         """Simulate each sample whose size or parameter varies and, if anything does, each that lacks only its data."""
         model = self.problem.model
         for sample in filter(self._is_open, model.samples if self.choices else ()):
-            sized = sample.size is None or sample.size.name in model.numbers.values
-            missing = sized and model.data_of(sample) is None and not (sample.proportional or model.functions)
+            stated = not (sample.proportional or model.functions or self._unnumbered(sample))
+            missing = stated and model.data_of(sample) is None
             if self._names(sample.size, *model.parameters) or missing:
                 self.simulated.append(sample)
 
@@ -93,13 +93,17 @@ class Drawer:
             raise PlacedError(("vary",), "data can be simulated only from a likelihood that is a fully stated density")
         if sample.size is not None and max(self.choices.get(sample.size.name, [0])) > MOST_SIMULATED:
             raise PlacedError(("vary", sample.size.name), f"a simulated sample has at most {MOST_SIMULATED:,} rows")
+        for symbol in self._unnumbered(sample):
+            raise PlacedError(("vary",), f"to simulate data, {symbol} needs a number in [values] or [vary]")
+
+    def _unnumbered(self, sample: Sample) -> list[sp.Symbol]:
+        """The symbols for want of whose numbers the sample cannot be simulated."""
+        model = self.problem.model
         known = {*self.varied, *model.numbers.values, sample.observation.name, *map(str, model.parameters)}
-        known |= set(data.columns) if (data := model.data_of(sample)) is not None else set()
-        sizes = [sample.size] if sample.size is not None and data is None else []
-        prior = model.prior.written if model.prior is not None else ()
-        for symbol in symbols_in(sample.density, *sample.support, *model.space, *prior, *sample.covariates, *sizes):
-            if symbol.name not in known:
-                raise PlacedError(("vary",), f"to simulate data, {symbol} needs a number in [values] or [vary]")
+        if (data := model.data_of(sample)) is not None:
+            known |= {*data.columns, str(sample.size)}
+        needed = symbols_in(sample.density, *sample.support, *model.space, *sample.covariates, sample.count)
+        return [symbol for symbol in needed if symbol.name not in known]
 
     def choose(self, rng: random.Random) -> Iterator[dict[str, sp.Expr]]:
         """Choices from `[vary]`. Unless data are simulated, each comes once and they run out."""

@@ -11,6 +11,7 @@ import sympy as sp
 
 from symbayes.derivation.steps import Chain
 from symbayes.exam.hand import numbers_in
+from symbayes.exam.numbers import states_a_posterior
 from symbayes.exam.versions import Part, Question
 from symbayes.render.escape import printable
 from symbayes.render.syntax import source
@@ -48,15 +49,17 @@ def _value(answer: Any) -> str:
 
 def _exact(part: Part) -> str:
     """The answer with the numbers in and nothing rounded, where the solution gives it."""
-    first = next((step for step in part.steps if step.topic == "numbers"), None)
-    lines = [line for line in first.display if isinstance(line, Chain)] if first else []
+    numbers = [step for step in part.steps if step.topic == "numbers"]
+    last = [*numbers[-1:], *filter(states_a_posterior, numbers)][-1:]
+    lines = [line for step in last for line in step.display if isinstance(line, Chain)]
     sides = [line.sides[1] for line in lines if line.signs[:1] in (("=",), (":=",), ("~",))]
     return "; ".join(source(side) for side in sides)
 
 
 def _numbers(question: Question, part: Part) -> str:
     numbers = question.model.numbers
-    given = [f"{name} = {sp.sstr(number)}" for name, number in {**numbers.values, **part.ask.at}.items()]
+    given = [f"{name} = {sp.sstr(number)}" for name, number in numbers.values.items()]
+    given += [f"at {name} = {sp.sstr(number)}" for name, number in part.ask.at.items()]
     for data in (data for data in numbers.data if data is not None and data.frequency is None and data.size <= 1000):
         given += [f"{name} = {_value([float(x) for x in column])}" for name, column in data.columns.items()]
     return "; ".join(given)

@@ -84,7 +84,7 @@ def _fields(part: Part) -> list[str]:
         return [""]
     if part.ask.find == "credible_interval" and count == 2:
         return ["lower end", "upper end"]
-    kind = "end point" if part.ask.find == "credible_interval" else "component"
+    kind = "end point" if part.ask.find == "credible_interval" else "value"
     return [f"{kind} {k} of {count}" for k in range(1, count + 1)] if count <= _MOST_FIELDS else []
 
 

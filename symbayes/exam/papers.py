@@ -23,8 +23,7 @@ _PREAMBLE = r"""\documentclass[11pt,a4paper]{exam}
 \renewcommand{\partshook}{\setlength{\itemsep}{0.5\baselineskip}}
 """
 _FOR_SOLUTIONS = r"""\printanswers
-\unframedsolutions
-\renewcommand{\solutiontitle}{\noindent\textit{Solution.}\enspace}
+\renewenvironment{TheSolution}{\par\nopagebreak\smallskip\noindent\textit{Solution.}\enspace\ignorespaces}{\par}
 \newcommand{\stepmarks}[1]{{\unskip\nobreak\hfil\penalty50\hskip1em\null\nobreak\hfil\textbf{[#1]}\parfillskip=0pt\par}}
 """
 
@@ -60,7 +59,7 @@ class Printer:
         for part in question.parts:
             lines.append(rf"\part[{part.marks}] " + "\n\n".join(self.setter.passage(part.task, question, part)))
             if solutions:
-                lines += [r"\begin{solution}\relax", *self._solution(question, part), r"\end{solution}"]
+                lines += [r"\begin{solution}", *self._solution(question, part), r"\end{solution}"]
         return "\n".join([*lines, r"\end{parts}"])
 
     def _solution(self, question: Question, part: Part) -> list[str]:

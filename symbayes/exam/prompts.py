@@ -11,9 +11,9 @@ from symbayes.algebra.symbols import restate, symbols_in
 from symbayes.derivation.display import Name, Random, call, value
 from symbayes.derivation.outcome import Outcome
 from symbayes.derivation.steps import Formula, Step, Text, chain, listed, text
-from symbayes.exam.asking import Asking
+from symbayes.exam.asking import Asking, adopted
 from symbayes.exam.hand import typed
-from symbayes.exam.setting import say
+from symbayes.exam.setting import density_word, say
 from symbayes.methods import notation
 from symbayes.methods.catalogue import METHODS
 from symbayes.model.ask import Ask, Loss
@@ -89,9 +89,8 @@ def _marginal(q: Asking) -> Text:
 
 
 def _identity(q: Asking) -> Text:
-    x = notation.observed(q.model)
-    lead = "Whatever the prior, express the posterior mean of {} through the marginal {} alone"
-    return text(lead, q.target, call("f", *x))
+    lead = "For an unknown prior, express the posterior mean of {} through the marginal distribution of {} alone"
+    return text(lead, q.target, listed(notation.data(q.model)))
 
 
 def _fit(q: Asking) -> Text:
@@ -101,8 +100,9 @@ def _fit(q: Asking) -> Text:
     if method == "plug_in":
         fit = text("Estimate the marginal distribution from the data")
     fit = text("{}{}", fit, _USES.get(str(q.option("use")), ""))
+    each = "" if q.ask.at else " for each unit"
     loss = () if q.ask.loss == Loss() else text(" {}", q.loss)
-    return text("{}, and hence find the empirical Bayes estimate of {}{}", fit, q.target, loss)
+    return text("{}, and hence find the empirical Bayes estimate of {}{}{}", fit, q.target, each, loss)
 
 
 def _umvu(q: Asking) -> Text:
@@ -184,7 +184,7 @@ WORDINGS: dict[str, Callable[[Asking], Text]] = {
     "umvu": _umvu,
     "risk": lambda q: text("Find the risk function of {}{} {}", q.rule, q.of_target, q.loss),
     "bayes_risk": lambda q: text("Find the Bayes risk of {}{} {}", q.rule, q.of_target, q.loss),
-    "bias": lambda q: text("Find the bias, as an estimator of {}, of {}{}", q.target, q.rule, _if_bayes(q)),
+    "bias": lambda q: text("Find the bias of {} as an estimator of {}{}", q.rule, q.target, _if_bayes(q)),
     "variance": lambda q: text("Find the variance, over repeated samples, of {}{}{}",
                                *_rule_and_target(q), _if_bayes(q)),
     "minimax": _minimax,
@@ -244,23 +244,23 @@ def _setting(q: Asking, key: str, item: object) -> Text:
     return text("{} to be {}", f"the {words}", q.own(str(item).lower() if isinstance(item, bool) else item))
 
 
-def evaluation(model: Model, ask: Ask, names: list[str]) -> list[Step]:
-    """The sentence that says where to evaluate an answer that is a function."""
+def evaluation(model: Model, ask: Ask, names: list[str], part: str | None = None) -> list[Step]:
+    """The sentence that says where to evaluate an answer that is a function: this part's, or that of an earlier one."""
     columns = {column.name for sample in model.samples for column in sample.columns if ask.find == "predictive"}
     symbols = [sp.Symbol(f"{name}_new") if name in columns else sp.Symbol(name) for name in names]
     points = listed([chain(symbol, ":=", typed(ask.at[name])) for symbol, name in zip(symbols, names)])
-    if ask.find in ("posterior", "predictive") and ask.event is None:
-        counted = all(model.symbols.get(name, sp.Symbol(name)).is_integer for name in names[:1])
-        return [say("Evaluate its {} at {}.", "mass function" if counted else "density", points)] if names else []
-    return (
-        [say("Evaluate it for a unit with {}." if ask.find == "empirical_bayes" else "Evaluate it at {}.", points)]
-        if names
-        else []
-    )
+    what, aside = "it" if part is None else f"the answer to part ({part})", ""
+    if ask.find in ("posterior", "predictive") and ask.event is None and names:
+        kind = density_word(model.symbols.get(names[0], symbols[0]))
+        what = f"its {kind}" if part is None else f"the {kind} of part ({part})"
+        if ask.find == "posterior" and model.prior is not None and any(c.atoms for c in model.prior.components):
+            aside = ", or its mass if there is an atom there"
+    where = "for a unit with" if ask.find == "empirical_bayes" else "at"
+    return [say(f"Evaluate {what} {where} {{}}{aside}.", points)] if names else []
 
 
 def symbols_of(model: Model, ask: Ask) -> list[sp.Symbol]:
     """The symbols that an ask's own formulas mention."""
     parts = [ask.target, ask.loss.formula, *ask.loss.arguments, ask.event, ask.rule, *ask.options.values()]
     flat = [p for part in parts for p in (part if isinstance(part, tuple) else [part]) if isinstance(p, sp.Basic)]
-    return symbols_in(*map(model.adopt, flat))
+    return symbols_in(*(adopted(model, part) for part in flat))

@@ -166,7 +166,8 @@ def _parameterisation(
         return [_VARIANCE]
     if law.family.name in _ONE_FORM:
         return []
-    formulas = [chain(head, ":=", law.written(x).xreplace(rows))]
+    written = law.density(x) if all(part.is_Integer for part in law.parameters) else law.written(x)
+    formulas = [chain(head, ":=", written.xreplace(rows))]
     ranges = [part.xreplace(rows) for part in range_of(model, x, law.support(x))]
     return [say("which has the {}", density_word(x), show=[*formulas, *ranges])]
 

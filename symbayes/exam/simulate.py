@@ -18,6 +18,7 @@ from symbayes.verify.points import STYLES, Sampler, Values, holds, scope_of
 
 _KNOTS = 1 / (1 + np.exp(-np.linspace(-9, 9, 37)))
 _CELLS = 48
+_TINY = 1e-8
 _MOST_DECIMALS = 4
 _SPARE_DRAWS = 8
 
@@ -26,11 +27,14 @@ def true_parameters(model: Model, given: Values, rng: random.Random) -> Values:
     """`given`, with a typical value for each parameter that it lacks. Raises `Inconclusive`.
 
     A value comes from the middle 80% of the prior, updated by the model's data if it has any, so that simulated data
-    resemble these. Where that is improper, it is a moderate number in the parameter space.
+    resemble these. Where that is improper or all but so, it is a moderate number in the parameter space.
     """
     levels = {p: sp.Rational(2 + int(17 * rng.random()), 20) for p in model.parameters if p not in given}
-    has_prior = model.prior is not None and model.prior.components
-    prior = model.prior if has_prior else Prior("flat", (Component(sp.S.One),))
+    prior = model.prior
+    if prior is None or not prior.components or set(symbols_in(*prior.written)) - {*given, *model.parameters}:
+        supports = [part.support for part in prior.components] if prior else []
+        numbered = [c for c in (supports[-1] if supports else ()) if set(symbols_in(c)) <= {*given, *model.parameters}]
+        model = replace(model, prior=(prior := Prior("flat", (Component(sp.S.One, tuple(numbered)),))))
     seen = [(sample, data) for sample in model.samples if (data := model.data_of(sample)) is not None]
     sizes = {sample.size for sample in model.samples}
     values = {s.name: number for s, number in given.items() if s not in model.parameters and s not in sizes}
@@ -41,7 +45,7 @@ def true_parameters(model: Model, given: Values, rng: random.Random) -> Values:
             oracle = Oracle(source, numbers, quick=True)
             drawn = {p: float(oracle.estimate(Quantile(p, level)).value) for p, level in levels.items()}
             truth = given | {p: exact(round(x) if p.is_integer else f"{x:.6g}") for p, x in drawn.items()}
-            if holds(model.space, truth):
+            if holds(model.space, truth) and all(not x or _TINY < abs(x) < 1 / _TINY for x in drawn.values()):
                 return truth
     if (moderate := Sampler(model).parameters(given, rng, STYLES[0])) is None:
         raise Inconclusive("no value of the parameter was found")

@@ -84,6 +84,9 @@ class Statement:
                 passage = self._filled(ask.question, ask)
             where = evaluation(model, ask, [name for name in evaluated if name in self.problem.vary.keys() - self.told])
             return (*passage, *self._numbers([s for s in constants if s.name in self.draw.drawn]), *where)
+        same = [k for k, other in enumerate(self.draw.asks[:number]) if _unplaced(other) == _unplaced(ask)]
+        if same and evaluated and losses is self.losses:
+            return (*evaluation(model, ask, evaluated, letter(same[0])),)
         asking, *settings = prompt(model, ask, self.outcomes[number], losses)
         losses |= {asking.display: letter(number)} if asking.display else {}
         names = definitions(model, [s for s in mentioned if s in model.lets and s not in self.defined])
@@ -160,6 +163,10 @@ class Statement:
                 if meaning.has(*sample.columns) and found.setdefault(name, meaning) != meaning:
                     return {}
         return found
+
+
+def _unplaced(ask: Ask) -> Ask:
+    return replace(ask, at={}, marks=None, name=None)
 
 
 def _rows(data: Data) -> list[list[sp.Expr]]:

@@ -10,14 +10,15 @@ from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.symbols import symbols_in
 from symbayes.api.model import as_style
 from symbayes.derivation.outcome import Outcome
-from symbayes.derivation.steps import Chain, Step
+from symbayes.derivation.steps import Chain, Code, Step
 from symbayes.errors import InputError
 from symbayes.exam.authors import fields_in
 from symbayes.exam.draws import Draw, Drawer, Unfit
 from symbayes.exam.hand import require_moderate_answers, require_short_numbers
+from symbayes.exam.numbers import complete
 from symbayes.exam.prompts import symbols_of
 from symbayes.exam.setting import model_in_words, restatement
-from symbayes.exam.solution import Marked, Script, complete
+from symbayes.exam.solution import Marked, Script
 from symbayes.exam.solving import Examiner, letter
 from symbayes.exam.statement import Passage, Statement
 from symbayes.model.ask import Ask
@@ -88,7 +89,7 @@ class Setter:
         for draw, outcomes in self._solved(rng):
             question = self._question(draw, outcomes)
             if (wording := (question.stem, *(part.task for part in question.parts))) in wordings:
-                self.patience -= _SOLVED
+                self.rejected["they read the same as an earlier draw"] += 1
                 continue
             wordings.add(wording)
             self.patience = _PATIENCE
@@ -118,7 +119,7 @@ class Setter:
             try:
                 draw = self.drawer.draw(chosen, rng)
                 if draw.key in seen:
-                    continue
+                    raise Unfit("they repeat an earlier draw")
                 seen.add(draw.key)
                 require_short_numbers(draw)
                 if draw.drawn:
@@ -152,13 +153,17 @@ class Setter:
         stem, parts = statement.stem(self.in_words), []
         for k, (ask, outcome) in enumerate(zip(draw.asks, outcomes)):
             steps = complete(draw.model, ask, outcome)
-            shown = [step for step in steps if self.style.detail == "full" or not step.minor]
+            shown = [step for step in steps if not step.minor or self.style.detail == "full" and not _shows_code(step)]
             task, alone = statement.task(k)
             asked = [formula for step in alone if isinstance(step, Step) for formula in step.display]
             part = Part(letter(k), ask, task, alone, outcome, tuple(steps), script.add(shown, self.marks[k], asked))
             self.marks[k] = part.marks
             parts.append(part)
         return Question(self.problem.title, draw.model, self.style, stem, tuple(parts))
+
+
+def _shows_code(step: Step) -> bool:
+    return any(isinstance(formula, Code) for formula in step.display)
 
 
 def _answers(question: Question) -> object:

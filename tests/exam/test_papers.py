@@ -94,6 +94,20 @@ def test_no_data_are_given_where_no_answer_needs_them(problem):
     assert float(key_of(exam)[0]["value"]) == pytest.approx(0.2 * 0.8 / 5)
 
 
+def test_the_weights_of_a_mixture_get_their_numbers(problem):
+    text = 'likelihood = "Poisson(t)"\nparameter = "t"\nprior = "PointMass(2)/2 + PointMass(5)/2"\ndata = [4]\n'
+    (row,) = key_of(make_exam(problem(text + '[[ask]]\nfind = "posterior"')))
+    masses = stats.poisson([2, 5]).pmf(4)
+    weights = [float(weight) for weight in re.findall(r"([\d.]+)\*PointMass", row["exact"])]
+    assert weights == pytest.approx(masses / masses.sum(), abs=1e-6)
+
+
+def test_numbers_do_not_go_into_a_formula_whose_symbols_only_stand_for_others(problem):
+    text = 'likelihood = "Normal(A*b, 1)"\nobservation = "y"\nparameter = "b"\nprior = "exp(-c*Abs(b))"\n'
+    exam = make_exam(problem(text + 'vary = { c = [2] }\nask = [{ find = "linear_map", orthonormal = true }]'))
+    assert key_of(exam)[0]["exact"] == ""
+
+
 def test_a_loss_is_displayed_once(coin):
     loss = 'loss = "(a - p)^2/p"\n'
     exam = make_exam(coin(ask=f'{loss}[[ask]]\nfind = "posterior_risk"\n{loss}'))

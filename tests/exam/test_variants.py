@@ -153,6 +153,8 @@ def test_simulated_data_follow_the_likelihood(likelihood, assume, law):
     [
         ({"prior": "Normal(50, 4)"}, 47.4, 52.6),
         ({"prior": "flat", "data": [170.2, 171.8]}, 170, 172),
+        ({"prior": "Gamma(0.001, 0.001)"}, 0.5, 10),
+        ({"prior": "Beta(a, b)"}, 0, 1),
         ({"prior": "flat", "assume": ["mu < -20"]}, -30, -20),
     ],
 )
