@@ -6,7 +6,8 @@ from contextlib import contextmanager
 import sympy as sp
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.symbols import conjuncts, negation, ordered, relation
+from symbayes.algebra.polynomials import factored
+from symbayes.algebra.symbols import conjuncts, is_inequality, margin, negation, ordered, relation
 
 
 class Stuck(Exception):
@@ -56,6 +57,7 @@ class Case:
             if verdict is False:
                 return False
             if verdict is None:
+                part = self._without_variables(part)
                 if self.variables and part.has(*self.variables) or not part.free_symbols:
                     raise Stuck(f"cannot decide {part}")
                 if self.foreseen and self.facts.given(*self.foreseen).holds(part) is False:
@@ -63,6 +65,15 @@ class Case:
                     return False
                 self.supposed.append(part)
         return True
+
+    def _without_variables(self, condition: sp.Basic) -> sp.Basic:
+        """An equivalent inequality, without the factors that hold a variable and keep their sign."""
+        if not (self.variables and condition.has(*self.variables) and is_inequality(condition)):
+            return condition
+        gap, strict = margin(condition)
+        constant, varying = factored(gap).as_independent(*self.variables, as_Add=False)
+        side = self.facts.sign(varying)
+        return relation(side * constant, ">" if strict else ">=", 0) if side else condition
 
     def sign(self, expression: sp.Expr) -> int:
         """The sign of the expression, supposing the likeliest one if it is open."""

@@ -14,6 +14,8 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from symbayes.algebra.tails import incomplete_beta, incomplete_gamma, normal_quantile
+
 _EXACT_BITS = 20_000
 _MOST_TERMS = 200_000
 _PRECISIONS = (30, 60, 150, 500, 2000)
@@ -22,10 +24,10 @@ _RELATIONS["!="] = operator.ne
 _CONSTANTS = {sp.pi: "pi", sp.E: "e", sp.EulerGamma: "euler", sp.oo: "inf", -sp.oo: "ninf", sp.I: "j"}
 _SPECIAL: dict[str, Callable[..., Any]] = {
     "Phi": lambda mp, z: mp.ncdf(z),
-    "PhiInverse": lambda mp, p: mp.sqrt(2) * mp.erfinv(2 * p - 1),
-    "lowergamma": lambda mp, s, z: mp.gammainc(s, 0, z),
-    "uppergamma": lambda mp, s, z: mp.gammainc(s, z),
-    "betainc_regularized": lambda mp, a, b, low, high: mp.betainc(a, b, low, high, regularized=True),
+    "PhiInverse": normal_quantile,
+    "lowergamma": lambda mp, s, z: incomplete_gamma(mp, s, z, upper=False),
+    "uppergamma": lambda mp, s, z: incomplete_gamma(mp, s, z, upper=True),
+    "betainc_regularized": incomplete_beta,
     "polygamma": lambda mp, order, z: mp.psi(int(order), z),
     "LambertW": lambda mp, z, branch=0: mp.lambertw(z, int(branch)),
     "RisingFactorial": lambda mp, z, k: mp.rf(z, k),

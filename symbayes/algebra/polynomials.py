@@ -1,7 +1,10 @@
 """Polynomial algebra in which every power with a symbolic exponent and every function is an opaque generator."""
 
+from collections import Counter
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, reduce
+from math import comb, prod
+from operator import or_
 
 import sympy as sp
 
@@ -22,7 +25,8 @@ def opaquely(operation: Callable[[sp.Expr], sp.Expr], expression: sp.Expr) -> sp
         return masks.setdefault(e, sp.Symbol(f"#{len(masks):03}"))
 
     plain = masked(expression)
-    if _terms(plain)[0] > _MOST_TERMS:
+    top, below = _terms(plain)
+    if max(top, _multiplied(below)) > _MOST_TERMS:
         return expression
     return _unmasked(operation(plain), {mask: e for e, mask in masks.items()})
 
@@ -34,15 +38,26 @@ def _unmasked(e: sp.Expr, meanings: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
     return e.xreplace(meanings)
 
 
-def _terms(e: sp.Expr) -> tuple[int, int]:
-    """Bounds on the numbers of terms above and below the line once everything is multiplied out."""
+def _terms(e: sp.Expr) -> tuple[int, Counter[sp.Expr]]:
+    """A bound on the number of terms above the line once everything is multiplied out, and the sums below it."""
     if e.is_Pow:
-        top, bottom = (int(sp.binomial(k + abs(e.exp) - 1, k - 1)) if k < 50 else k**2 for k in _terms(e.base))
-        return (top, bottom) if e.exp > 0 else (bottom, top)
-    top, bottom = int(not e.is_Add), 1
-    for above, below in map(_terms, e.args):
-        top, bottom = (top * below + above * bottom if e.is_Add else top * above), bottom * below
-    return top, bottom
+        (top, below), k = _terms(e.base), int(e.exp)
+        if k > 0:
+            return _raised(top, k), Counter({base: power * k for base, power in below.items()})
+        return _raised(_multiplied(below), -k), Counter({e.base: -k} if top > 1 else {})
+    parts = [_terms(part) for part in e.args]
+    if not e.is_Add:
+        return prod(top for top, _ in parts), sum((below for _, below in parts), Counter())
+    common = reduce(or_, (below for _, below in parts))
+    return sum(top * _multiplied(common - below) for top, below in parts), common
+
+
+def _raised(terms: int, k: int) -> int:
+    return comb(terms + k - 1, terms - 1) if terms < 50 else terms**2
+
+
+def _multiplied(sums: Counter[sp.Expr]) -> int:
+    return prod(_raised(_terms(base)[0], k) for base, k in sums.items())
 
 
 @lru_cache(maxsize=4096)

@@ -7,10 +7,11 @@ from typing import Literal
 import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Phi, PhiInverse, indicator
-from symbayes.algebra.polynomials import coefficients, expanded, factored
+from symbayes.algebra.polynomials import coefficients, expanded, factored, vanishes
 from symbayes.algebra.symbols import conjuncts, is_inequality, margin, negation, ordered, relation
-from symbayes.algebra.tidy import merged, tidy
+from symbayes.algebra.tidy import merged, shortest, tidy
 
 BRANCHING = (indicator, sp.Piecewise, sp.Abs, sp.sign, sp.Max, sp.Min, sp.Heaviside)
 # Increasing functions, each with its inverse and the ends of its range.
@@ -178,6 +179,12 @@ class _Solver:
         factor, core = varying.as_independent(t, as_Add=False)
         if core.is_Add or core.is_Mul or (core.is_Pow and core.base.has(t) and core.exp.has(t)):
             return self._rearranged(gap, strict, within, depth + 1)
+        return self._isolated(constant, factor, core, sign, within, depth)
+
+    def _isolated(
+        self, constant: sp.Expr, factor: sp.Expr, core: sp.Expr, sign: str, within: Interval, depth: int
+    ) -> list[Interval]:
+        """Where `constant + factor * core sign 0`."""
         found = []
         for side, part in self._sides(factor, within):
             if side == 0:
@@ -275,6 +282,8 @@ class _Solver:
         """Where a sum that does not factor is positive."""
         t, facts = self.t, self.case.inside(within.interior(self.t)).facts
         polynomial = coefficients(gap, t)
+        if polynomial is not None and len(polynomial) == 3 and (half := self._one_root(polynomial, strict, within)):
+            return [half]
         if polynomial is not None and len(polynomial) in (3, 4):
             return [
                 p
@@ -295,9 +304,34 @@ class _Solver:
             constant, quotient = merged(bases[0] / bases[1], facts).as_independent(t, as_Add=False)
             groups = {sp.S.One: side * groups[bases[1]], quotient: side * constant * groups[bases[0]]}
             bases = list(groups)[1:]
-        if len(bases) != 1 or (basis := _one_exponential(bases[0], t)).is_Mul:
+        if len(bases) == 2 and all(isinstance(b, sp.log) for b in bases) and vanishes(sum(groups[b] for b in bases)):
+            groups[joined := sp.log(bases[0].args[0] / bases[1].args[0])] = groups[bases[0]]
+            bases = [joined]
+        if len(bases) != 1 or (basis := _one_power(bases[0], t, facts)).is_Mul:
             raise Stuck(f"cannot solve {gap} > 0")
-        return self._above(tidy(groups.get(1, 0), facts) + tidy(groups[bases[0]], facts) * basis, strict, within, depth)
+        constant, factor = tidy(groups.get(1, 0), facts), tidy(groups[bases[0]], facts)
+        return self._isolated(constant, factor, basis, ">" if strict else ">=", within, depth)
+
+    def _one_root(self, quadratic: list[sp.Expr], strict: bool, within: Interval) -> Interval | None:
+        """Where a quadratic is positive, if it has opposite signs at the ends of the interval."""
+        facts, (c, b, a) = self.case.inside(within.guards).facts, quadratic
+        ends = [a if end.is_infinite else expanded(c + b * end + a * end**2) for end in (within.low, within.high)]
+        if self.mode == "trust":
+            way = self.case.inside(within.interior(self.t)).facts.direction(b + 2 * a * self.t)
+        else:
+            way = None
+        if way is None:
+            low, way = (facts.direction(end) if end != 0 else None for end in ends)
+            if way is None or low != -way or (within.high.is_infinite or within.low.is_infinite) and not facts.sign(a):
+                return None
+        root = way * sp.sqrt(shortest(b**2 - 4 * a * c, tidy(b**2 - 4 * a * c, facts)))
+        if facts.sign(a) or not facts.positive(way * b):
+            if not self.case.suppose(relation(a, "!=", 0)):
+                return None
+            point = (root - b) / (2 * a)
+        else:
+            point = -2 * c / (b + root)
+        return _bounded(within, self.t, tidy(point, facts), "><"[way < 0] + "=" * (not strict))
 
     def _completed(self, polynomial: list[sp.Expr]) -> sp.Expr:
         """A formula with one t in it and the sign of a monic quadratic, or of a monic cubic that only rises."""
@@ -334,9 +368,17 @@ class _Solver:
         ]
 
 
-def _one_exponential(product: sp.Expr, t: sp.Symbol) -> sp.Expr:
-    """A product of exponentials and of powers of constants as one exponential."""
+def _one_power(product: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
+    """A product of exponentials as one exponential, and a product of like powers as one power."""
     parts = [factor.as_base_exp() for factor in sp.Mul.make_args(product)]
+    k = parts[0][1]
+    if (
+        len(parts) > 1
+        and not k.has(t)
+        and k not in (1, -1)
+        and all(p in (k, -k) and facts.positive(b) for b, p in parts)
+    ):
+        return sp.Pow(sp.Mul(*(base ** (p / k) for base, p in parts)), k, evaluate=False)
     if len(parts) == 1 or any(base.has(t) for base, _ in parts):
         return product
     return sp.exp(sp.collect(expanded(sp.Add(*(k * sp.log(base) for base, k in parts))), t), evaluate=False)

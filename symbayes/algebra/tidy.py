@@ -110,7 +110,7 @@ class _Tidy:
                 rest = sp.Mul(*(side or part for part, side in zip(parts, sides)))
                 if any(sides) and rest != -1:
                     for part, side in zip(parts, sides):
-                        if side == 1 or (side and part != -1 and not part.is_Pow):
+                        if side == 1 or (side and part != -1 and not (-part).is_Mul):
                             add(side * part if side < 0 else part, exponent, fresh)
                         elif side and part != -1:
                             powers[-part] = powers.get(-part, 0) + exponent
@@ -241,10 +241,8 @@ def _regrouped(powers: Powers, facts: Facts) -> Powers:
         else:
             groups.setdefault(k, []).append(base)
     for k, bases in groups.items():
-        if len(bases) > 1:
-            result[sp.Mul(*bases)] = k
-        else:
-            result |= {bases[0]: k} if bases[0] in powers else {1 / bases[0]: -k}
+        base, k = (sp.Mul(*bases), k) if len(bases) > 1 or bases[0] in powers else (1 / bases[0], -k)
+        result[base] = result.get(base, 0) + k
     return result
 
 

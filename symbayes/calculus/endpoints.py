@@ -122,9 +122,8 @@ def _decays(coefficients_by_rank: list[sp.Expr], case: Case) -> bool:
             pass
     if case.suppose(relation(first, "<", 0)):
         return True
-    if case.facts.sign(first) is None:
-        if not _decays(rest, case.aside()) or case.suppose(relation(first, ">", 0)):
-            return False
+    if case.facts.sign(first) is None and (not _decays(rest, case.aside()) or case.suppose(relation(first, ">", 0))):
+        return False
     return case.facts.sign(first) == 0 and _decays(rest, case)
 
 

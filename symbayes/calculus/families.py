@@ -94,7 +94,7 @@ def _student(k: Kernel, t: sp.Symbol, on: Interval, facts: Facts) -> Law | None:
     if len(c := coefficients(base, t) or []) != 3:
         return None
     centre, df = tidy(-c[1] / (2 * c[2]), facts), -2 * power - 1
-    scale = tidy(sp.sqrt(tidy(c[0] / c[2] - centre**2, facts) / df), facts)
+    scale = sp.sqrt(tidy(factored(c[0] / c[2] - centre**2) / df, facts))
     return Law("Cauchy", centre, scale) if df == 1 else Law("StudentT", df, centre, scale)
 
 

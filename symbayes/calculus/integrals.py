@@ -171,7 +171,33 @@ def bessel_integral(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> sp.Exp
     if not case.suppose(relation(a, ">", 0)) or not case.suppose(relation(b, ">", 0)):
         return None
     bessel = sp.besselk(s, 2 * sqrt(a * b))
-    return 2 * (b / a) ** (s / 2) * (sp.expand_func(bessel) if s.is_Rational and s.q == 2 and abs(s) < 6 else bessel)
+    if s.is_Rational and s.q == 2 and abs(s) < 6:
+        bessel = sp.expand_func(bessel).replace(sp.besselk, lambda _, z: sqrt(pi / (2 * z)) * exp(-z))
+    return 2 * (b / a) ** (s / 2) * bessel
+
+
+def probit_integral(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr | None:
+    """Phi(c + d t) exp(-(t - m)^2 / (2 v)) on the whole line"""
+    if len(k.powers) != 1 or (on.low, on.high) != (-oo, oo):
+        return None
+    ((base, exponent),) = k.powers.items()
+    line = coefficients(base.args[0], t) or [] if isinstance(base, Phi | sp.erf | sp.erfc) and exponent == 1 else []
+    if len(line) != 2 or (mass := normal_integral(k.without(base), t, on, case)) is None:
+        return None
+    v = -1 / (2 * k.exponent[t**2])
+    spread = (1 if isinstance(base, Phi) else 2) * line[1] ** 2 * v
+    return mass * base.func((line[0] + line[1] * k.exponent.get(t, ZERO) * v) / sqrt(1 + spread))
+
+
+def cauchy_integral(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr | None:
+    """t^j / ({r^2 + (t - m)^2} {s^2 + (t - u)^2}) on the whole line"""
+    bases, j = [base for base in k.powers if base != t], k.powers.get(t, ZERO)
+    squares = [c for base in bases if len(c := coefficients(base, t) or []) == 3 and c[2] == 1 and k.powers[base] == -1]
+    if k.exponent or len(bases) != 2 or len(squares) != 2 or j not in (0, 1, 2) or (on.low, on.high) != (-oo, oo):
+        return None
+    (m, r), (u, s) = ((-c[1] / 2, sqrt(tidy(c[0] - c[1] ** 2 / 4, case.facts))) for c in squares)
+    mass, mean = pi * (r + s) / (r * s * ((m - u) ** 2 + (r + s) ** 2)), (m * s + u * r) / (r + s)
+    return (mass, mass * mean, pi / s + mass * (2 * m * mean - m**2 - r**2))[j]
 
 
 def cylinder_integral(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr | None:
@@ -194,4 +220,6 @@ RECORDS: tuple[Record, ...] = (
     student_integral,
     bessel_integral,
     cylinder_integral,
+    probit_integral,
+    cauchy_integral,
 )

@@ -59,12 +59,16 @@ def maximiser(density: sp.Expr, variables: list[sp.Symbol], support: tuple[sp.Ba
     if not variables:
         return []
     for t in variables:
-        with suppress(Stuck if t != variables[-1] else ()), case.trial():  # type: ignore[arg-type]
+        with suppress(*[Stuck] * (t != variables[-1])), case.trial():
             others, rest = [v for v in variables if v != t], [c for c in support if not c.has(t)]
             inner = case.inside(rest, *others)
             intervals = span([c for c in support if c.has(t)], t, inner)
             if len(intervals) > 1 and any(interval.guards for interval in intervals):
                 raise Stuck("the support has cases")
+            if others:  # a corner for each sign of each exponent would be too many cases
+                for base, power in kernel(density, [t], inner.inside(support).facts).powers.items():
+                    if inner.facts.direction(power) is None and not power.has(*others) and base.is_polynomial(t):
+                        inner.suppose(relation(power, ">", 0))
             best = _highest(density, t, intervals, inner.inside(intervals[0].guards if intervals else ()))
             later = maximiser(density.xreplace({t: best}), others, (*rest, *intervals[0].guards), case)
             found = {**dict(zip(others, later)), t: best.xreplace(dict(zip(others, later)))}
@@ -120,7 +124,7 @@ def _lowest(parts: list[tuple[sp.Expr, Interval]], t: sp.Symbol, case: Case, con
         for (f, on), found in zip(parts, candidates)
         for point in found
     ]
-    best = best_of(costs, case)
+    best = best_of(sorted(costs, key=lambda one: sum(case.facts.at_most(p, one[0]) for p, _ in costs)), case)
     if best.has(sp.oo, -sp.oo) and not best.is_Atom:
         raise Stuck("the optimum may not be attained")
     return _finite(best)
@@ -144,6 +148,8 @@ def _candidates(slope: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> list[
             real = all(case.facts.positive(logarithm.args[0]) for logarithm in root.atoms(sp.log))
             if real and all(0 not in case.facts.signs(p.base) for p in root.atoms(sp.Pow) if p.exp.is_negative):
                 return [root]
+    if not slope.has(t):
+        return [on.high if case.sign(slope) < 0 else on.low]
     rising = region(relation(slope, ">=", 0), t, on, case)
     if any(part.guards != on.guards for part in rising):
         raise Stuck("the slope's sign has cases")

@@ -3,14 +3,16 @@
 import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.functions import PhiInverse
 from symbayes.algebra.polynomials import vanishes
 from symbayes.algebra.regions import Interval, crossing
 from symbayes.algebra.symbols import relation
 from symbayes.algebra.tidy import ratio, tidy
 from symbayes.calculus.integrate import definite
 from symbayes.calculus.kernel import kernel
-from symbayes.calculus.measure import Measure
+from symbayes.calculus.measure import Measure, Segment
 from symbayes.calculus.optimise import best_of, maximiser
+from symbayes.calculus.pushforward import monotone_pieces
 
 
 def quantile(measure: Measure, q: sp.Expr, case: Case) -> sp.Expr:
@@ -18,6 +20,9 @@ def quantile(measure: Measure, q: sp.Expr, case: Case) -> sp.Expr:
     (t,), one = measure.variables, len(measure.parts) == 1
     if q == sp.S.Half and (middle := centre(measure, case)) is not None:
         return middle
+    if measure.law is not None and measure.law.family.name == "Normal":
+        mean, variance = measure.law.parameters
+        return mean + PhiInverse(q) * sp.sqrt(variance)
     total = measure.parts[0].total if one else sp.S.One
     segments = measure.segments(case, normalised=not one)
     below, cases = sp.S.Zero, []
@@ -56,6 +61,19 @@ def centre(measure: Measure, case: Case) -> sp.Expr | None:
         if vanishes(tidy(k.expression, facts) - 1):
             return guess
     return None
+
+
+def peak_of_symmetry(measure: Measure, case: Case) -> sp.Expr | None:
+    """The centre of a symmetric density that rises up to it."""
+    if (middle := centre(measure, case)) is None:
+        return None
+    (t,), segments = measure.variables, measure.segments(case, normalised=False)
+    slopes = [part for s in segments for part in monotone_pieces(s.density, t, s.on, case.aside())]
+    return middle if sorted(side for _, _, side in slopes) == [-1, 1] and _rises_first(slopes, segments) else None
+
+
+def _rises_first(slopes: list[tuple[sp.Expr, Interval, int]], segments: list[Segment]) -> bool:
+    return any(side == 1 and on.low == segments[0].on.low for _, on, side in slopes)
 
 
 def mode(measure: Measure, case: Case) -> list[sp.Expr]:

@@ -1,6 +1,6 @@
 """Changes of variable that may bring a kernel to one in the table."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import sympy as sp
@@ -12,13 +12,15 @@ from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import limit
 from symbayes.calculus.kernel import Kernel, linear_parts
 
+U = sp.Dummy("u")
+
 
 @dataclass(frozen=True)
 class Substitution:
-    """u = `forward`, which is monotone in t, and t = `back(u)`."""
+    """u = `forward`, which is monotone in t, and t = `back`, a formula in `U`."""
 
     forward: sp.Expr
-    back: Callable[[sp.Symbol], sp.Expr]
+    back: sp.Expr
 
 
 def substitutions(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> Iterator[Substitution]:
@@ -32,7 +34,7 @@ def substitutions(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> Iterator
 
     def line(base: sp.Expr, scale: sp.Expr = sp.S.One) -> Substitution:
         offset, slope = coefficients(base, t) or []
-        return Substitution(base / scale, lambda u: (scale * u - offset) / slope)
+        return Substitution(base / scale, (scale * U - offset) / slope)
 
     for c in polynomials.values():
         if len(c) == 3 and c[1] != 0:
@@ -55,19 +57,19 @@ def substitutions(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> Iterator
         near = next((b for b in rising if all(facts.nonnegative(other - b) for other in rising)), None)
         if near is not None:
             p, q = (polynomials[b][0] for b in (near, next(b for b in rising if b != near)))
-            yield Substitution((t + p) / (t + q), lambda u: (q - p) * u / (1 - u) - p)
+            yield Substitution((t + p) / (t + q), (q - p) * U / (1 - U) - p)
     if facts.nonnegative(-t):
         yield line(-t)
     for part in inner:
         base, p = part.as_base_exp()
         if part != t and not p.has(t) and (len(coefficients(base, t) or []) == 2) and facts.nonnegative(base):
-            yield Substitution(part, lambda u, s=line(base), p=p: s.back(u ** (1 / p)))  # type: ignore[misc]
+            yield Substitution(part, line(base).back.xreplace({U: U ** (1 / p)}))
         elif base is sp.E and not (p / t).has(t):
-            yield Substitution(part, lambda u, c=p / t: sp.log(u) / c)  # type: ignore[misc]
+            yield Substitution(part, sp.log(U) * t / p)
     logs = [f for part in (*k.powers, *k.exponent) for f in sorted(part.atoms(sp.log), key=str) if f.has(t)]
     for logarithm in logs[:1]:
         if len(coefficients(logarithm.args[0], t) or []) == 2:
-            yield Substitution(logarithm, lambda u: line(logarithm.args[0]).back(sp.exp(u)))
+            yield Substitution(logarithm, line(logarithm.args[0]).back.xreplace({U: sp.exp(U)}))
 
 
 def substituted(
@@ -80,5 +82,5 @@ def substituted(
         return None
     ends = [tidy(limit(change.forward, t, end, side, case), facts) for end, side in ((on.low, 1), (on.high, -1))]
     u = sp.Dummy("u", **({"positive": True} if facts.nonnegative(change.forward) else {"real": True}))
-    back = change.back(u)
+    back = change.back.xreplace({U: u})
     return shape.xreplace({t: back}) * slope * factored(back.diff(u)), u, Interval(*ends[::slope])

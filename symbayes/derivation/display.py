@@ -21,6 +21,10 @@ class Node(sp.Expr):
     def __new__(cls, *arguments: Any) -> "Node":
         return sp.Expr.__new__(cls, *map(_argument, arguments))
 
+    def _sympystr(self, printer: Any) -> str:
+        """SymPy's printers go by class names, and have other ideas of a `Quantity` and an `Indexed`."""
+        return f"{type(self).__name__}({printer.stringify(self.args, ', ')})"
+
 
 def _argument(item: Any) -> sp.Basic:
     if isinstance(item, str):

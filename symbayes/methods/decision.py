@@ -19,12 +19,16 @@ from symbayes.methods.rules import Rule, Setting
 from symbayes.methods.rules.general import by_comparison, by_minimising
 from symbayes.methods.rules.piecewise import by_interval, by_mode, by_quantile
 from symbayes.methods.rules.quadratic import by_mean
+from symbayes.methods.rules.symmetric import by_symmetry
+from symbayes.methods.sparse.rules import sparse_rule
 from symbayes.methods.work import Answer, Work
 
-_SHAPES = (by_comparison, by_mean, by_mode, by_quantile, by_interval, by_minimising)
+_SHAPES = (by_comparison, by_mean, by_mode, by_quantile, by_interval, by_symmetry, by_minimising)
 
 
 def bayes_rule(work: Work) -> Answer:
+    if (answer := sparse_rule(work)) is not None:
+        return answer
     answer = find_rule(work)[1].answer
     work.provided()
     return answer

@@ -4,12 +4,12 @@ import sympy as sp
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.evaluate import truth
-from symbayes.algebra.functions import indicator
+from symbayes.algebra.functions import PhiInverse, indicator
 from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import relation
 from symbayes.calculus.measure import Measure
 from symbayes.calculus.pushforward import monotone_pieces
-from symbayes.calculus.quantiles import centre, quantile
+from symbayes.calculus.quantiles import peak_of_symmetry, quantile
 from symbayes.derivation.display import Name, Shown, value
 from symbayes.derivation.quantities import HighestDensity, Quantile
 from symbayes.derivation.steps import chain
@@ -20,17 +20,25 @@ from symbayes.methods.posterior import posterior_measure, target_measure
 from symbayes.methods.work import Answer, Work
 
 
+def as_written(work: Work, point: sp.Expr) -> sp.Expr:
+    """A quantile for the page. A centre plus a multiple of a normal quantile keeps that shape."""
+    return work.visible(point) if point.is_Add and point.has(PhiInverse) and len(point.args) == 2 else work.neat(point)
+
+
 def quantiles(work: Work, target: sp.Expr, levels: list[sp.Expr], measure: Measure | None = None) -> list[sp.Expr]:
     """Quantiles of the target under the posterior, or under a measure on the same parameters. May get `Stuck`."""
     work.closed_forms()
     own, measure = measure is None, measure or posterior_measure(work)
     if len(measure.variables) == 1 and (side := _direction(work, measure, target)):
         (t,) = measure.variables
-        return [work.neat(target.xreplace({t: quantile(measure, q if side > 0 else 1 - q, work.case)})) for q in levels]
+        return [
+            as_written(work, target.xreplace({t: quantile(measure, q if side > 0 else 1 - q, work.case)}))
+            for q in levels
+        ]
     if not own:
         raise Stuck("the target is not monotone")
     image = target_measure(work, target)
-    return [work.neat(quantile(image, q, work.case)) for q in levels]
+    return [as_written(work, quantile(image, q, work.case)) for q in levels]
 
 
 def _direction(work: Work, measure: Measure, target: sp.Expr) -> int | None:
@@ -50,6 +58,11 @@ def quantile_equation(work: Work, target: sp.Expr, point: sp.Expr, level: sp.Exp
     below = integral_of(work, measure, indicator(relation(target, "<=", point)))
     jumps = any(v.is_integer for v in measure.variables) or any(part.atoms for part in measure.parts)
     return relation(below, ">=" if jumps else "==", level)
+
+
+def as_decimal(level: sp.Expr) -> sp.Expr:
+    """A level such as 39/40 as 0.975."""
+    return Shown(sp.Float(level, 6), level) if level.is_Rational and 10**6 % level.q == 0 else level
 
 
 def credible_interval(work: Work) -> Answer:
@@ -76,8 +89,19 @@ def credible_interval(work: Work) -> Answer:
         found = sp.Tuple(*ends)
         work.say(
             lead,
-            *[tails[0]] * (not hpd),
-            show=chain(Shown(look, definition), "=", Shown(Name(r"\left[#1,\,#2\right]", *ends), found), boxed=True),
+            *[as_decimal(tails[0])] * (not hpd),
+            show=chain(
+                Shown(look, definition),
+                "=",
+                Shown(
+                    Name(
+                        r"\left[#1,\,#2\right]",
+                        *(e.replace(PhiInverse, lambda q: PhiInverse(as_decimal(q))) for e in ends),
+                    ),
+                    found,
+                ),
+                boxed=True,
+            ),
         )
         work.provided()
         return Answer(found, look)
@@ -88,14 +112,14 @@ def credible_interval(work: Work) -> Answer:
         work.say(
             "The highest-density set holds the values of {} whose posterior density is above a level, chosen so that",
             target,
-            show=chain(inside, ":=", level, boxed=True),
+            show=chain(inside, ":=", as_decimal(level), boxed=True),
         )
         equation = relation(
             integral_of(work, posterior_measure(work), indicator((low <= target) & (target <= high))), "==", level
         )
         return Answer(equation, look, definition)
     lines = [
-        chain(notation.probability(model, relation(target, "<=", end)).args[0], ":=", q, boxed=True)
+        chain(notation.probability(model, relation(target, "<=", end)).args[0], ":=", as_decimal(q), boxed=True)
         for end, q in zip((low, high), tails)
     ]
     work.say(
@@ -126,8 +150,8 @@ def _highest_density(work: Work, target: sp.Expr, level: sp.Expr, tails: list[sp
             work.neat(quantile(image, 1 - level, work.case)),
             work.neat(segments[0].on.high),
         ]
-    if sides == [1, -1] and slopes[0][1].low == segments[0].on.low and centre(image, work.case) is not None:
+    if peak_of_symmetry(image, work.case) is not None:
         return "The density is symmetric with one peak, so the highest-density interval has equal tails:", [
-            work.neat(quantile(image, q, work.case)) for q in tails
+            as_written(work, quantile(image, q, work.case)) for q in tails
         ]
     raise Stuck("the ends have no closed form")

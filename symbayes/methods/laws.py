@@ -47,20 +47,17 @@ def normalise(
     if size(whole) <= _LONG or not tag:
         weights = [work.hide(ratio(mass, whole, work.facts), nonnegative=True) for mass in masses]
     else:
-        names = [
-            work.abbreviate(mass, [f"{c}_{k + 1}" for c in "cdh"], nonnegative=True) for k, mass in enumerate(masses)
-        ]
-        weights = [
-            work.abbreviate(c / sp.Add(*names), [f"{w}_{k + 1}" for w in "wqr"], nonnegative=True)
-            for k, c in enumerate(names)
-        ]
-    if len(weights) == 2:
-        weights[1] = 1 - weights[0]
+        names = [_numbered(work, mass, "cdh", k) for k, mass in enumerate(masses)]
+        shares = names[:1] if len(names) == 2 else names
+        weights = [_numbered(work, c / sp.Add(*names), "wqr", k) for k, c in enumerate(shares)]
+    if len(masses) == 2:
+        weights = [weights[0], 1 - weights[0]]
         work.case.learn(relation(weights[0], "<=", 1))
-        work.abbreviations = {
-            name: e for name, e in work.abbreviations.items() if name.name[1:] != "_2" or name.name[0] not in "wqr"
-        }
     return Measure(tuple(variables), tuple(replace(part, weight=w) for (part, _), w in zip(found, weights))), whole
+
+
+def _numbered(work: Work, meaning: sp.Expr, letters: str, k: int) -> sp.Symbol:
+    return work.abbreviate(meaning, [f"{letter}_{k + 1}" for letter in letters], nonnegative=True)
 
 
 def _part(
@@ -105,7 +102,8 @@ def _part(
         normaliser = tidy(integrate(k.shape, free, support, case), work.facts)
         return None if normaliser == 0 else (replace(unnamed, normaliser=normaliser), k.constant * normaliser)
     with suppress(Stuck), case.trial():
-        Measure(tuple(free), (unnamed,)).require_mean(sp.Mul(*(indicator(relation(v, "<", sp.oo)) for v in free)), case)
+        for interval in span(support, free[0], case) if len(free) == 1 and not tangled else ():
+            require_convergence(k.shape, free[0], interval, case)
     return unnamed, None
 
 
@@ -229,7 +227,7 @@ def density_of(work: Work, measure: Measure) -> sp.Expr:
     """The density, or an atom's mass at an atom, on what the parts' supports share."""
     spread, atoms = [], []
     for part in measure.parts:
-        own = sp.Mul(*(indicator(c) for c in part.support if c not in measure.support))
+        own = indicator(both(c for c in part.support if c not in measure.support))
         formula = part.weight * merged(part.shape / part.total, work.case.inside(part.support).facts) * own
         where = both(relation(v, "==", point) for v, point in part.atoms)
         if part.atoms and not all(v.is_integer for v, _ in part.atoms):

@@ -96,7 +96,10 @@ def likelihood(work: Work) -> Likelihood:
     if model.samples:
         with work.about("posterior"):
             if definitions := new_definitions(work):
-                work.say("and write" if work.steps[-1].display else "Write", show=definitions)
+                work.say(
+                    "and write" if work.steps[-1].display and work.steps[-1].topic == "model" else "Write",
+                    show=definitions,
+                )
             shown = _in_written_order(page_factors(work, whole), model.samples[0])
             shown += map(indicator, found.support)
             lead = (

@@ -118,6 +118,8 @@ def maximum_likelihood(work: Work) -> list[sp.Expr]:
     sampled, model = likelihood(work), work.model
     work.closed_forms()
     support = conjuncts(*model.space, *sampled.support)
+    facts, powers = work.facts.given(*support), sampled.kernel.powers
+    support += tuple(relation(b, ">=", 0) for b, k in powers.items() if not k.is_even and not facts.nonnegative(b))
     if any(a.has(*model.parameters) for a in sp.Tuple(sampled.kernel.shape, *support).atoms(Aggregate)):
         raise Stuck("the likelihood has no sufficient statistics")
     return [work.neat(point) for point in maximiser(sampled.kernel.shape, list(model.parameters), support, work.case)]

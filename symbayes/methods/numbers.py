@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from symbayes.algebra.evaluate import NoValue, number, truth
@@ -15,7 +16,7 @@ from symbayes.derivation.display import Name, value
 from symbayes.derivation.quantities import Marginal, MaximumLikelihood, PriorExpect, Quantity
 from symbayes.derivation.steps import chain, listed
 from symbayes.methods.work import Answer, Work
-from symbayes.model.model import Model, Numbers, Prior
+from symbayes.model.model import Data, Model, Numbers, Prior
 from symbayes.model.statistics import valuation
 from symbayes.verify import Oracle
 
@@ -55,7 +56,7 @@ def outside_support(model: Model) -> str | None:
             continue
         columns = [model.symbols[name] for name in data.columns]
         conditions = [c for c in (*sample.support, *model.known) if c.has(*columns) and not c.has(*model.parameters)]
-        for row in _telling_rows(list(data.counts), conditions, columns):
+        for row in _telling_rows(data, conditions, columns):
             values = {**known, **dict(zip(columns, map(exact, row)))}
             for column in columns:
                 if column.is_integer and not values[column].is_integer:
@@ -67,22 +68,18 @@ def outside_support(model: Model) -> str | None:
     return None
 
 
-def _telling_rows(
-    rows: list[tuple[Any, ...]], conditions: list[sp.Basic], columns: list[sp.Symbol]
-) -> list[tuple[Any, ...]]:
+def _telling_rows(data: Data, conditions: list[sp.Basic], columns: list[sp.Symbol]) -> list[tuple[Any, ...]]:
     """Of many rows, those that come closest to breaking a condition or hold a fraction where none belongs."""
-    if len(rows) <= _MOST_RAW_ROWS:
-        return rows
-    keys = [lambda row, k=k: row[k] for k in range(len(columns))]
-    keys += [lambda row, k=k: row[k] % 1 for k, column in enumerate(columns) if column.is_integer]
-    for condition in (
-        c
-        for c in conditions
-        if c.is_Relational and len(c.free_symbols & set(columns)) > 1 and c.free_symbols <= set(columns)
-    ):
-        gap = sp.lambdify(columns, condition.lhs - condition.rhs, "math", dummify=True)
-        keys.append(lambda row, gap=gap: gap(*row))  # type: ignore[misc]
-    return [pick(rows, key=key) for key in keys for pick in (min, max)]
+    if len(next(iter(data.columns.values()))) <= _MOST_RAW_ROWS:
+        return list(data.counts)
+    used = np.arange(data.size) if data.frequency is None else np.flatnonzero(data.frequency)
+    arrays = [np.asarray(column, dtype=float)[used] for column in data.columns.values()]
+    keys = [*arrays, *(array % 1 for array, column in zip(arrays, columns) if column.is_integer)]
+    for c in conditions:
+        if c.is_Relational and len(c.free_symbols) > 1 and c.free_symbols <= set(columns):
+            keys.append(sp.lambdify(columns, c.lhs - c.rhs, "numpy", dummify=True)(*arrays))
+    picked = [used[pick(key)] for key in keys for pick in (np.argmin, np.argmax)]
+    return [tuple(column[k] for column in data.columns.values()) for k in picked]
 
 
 def plain(found: Any) -> Any:
@@ -102,6 +99,8 @@ def plain(found: Any) -> Any:
 
 def closed_value(expression: sp.Basic, values: Values) -> Any:
     """The number of a closed form, or None while a symbol has no value. Raises `NoValue` where it is undefined."""
+    if expression.has(sp.MatrixSymbol):
+        return None
     masked = expression.xreplace({a: sp.Dummy() for a in expression.atoms(Aggregate) if a in values})
     missing = [s for s in symbols_in(masked) if s not in values and not isinstance(s, sp.Dummy)]
     if missing or masked.has(Aggregate) or masked.atoms(sp.core.function.AppliedUndef):
@@ -180,15 +179,19 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
     order = {role: k for k, role in enumerate(("size", "statistic", "observation", "known", "hyperparameter"))}
     roles = {s.name: role for s, role in work.roles.items()}
     inputs = [
-        s for s in inputs if s in values and (closed or s not in work.abbreviations and (s not in work.model.lets))
+        s
+        for s in inputs
+        if s in values and (closed or s in work.statistics or s not in {**work.abbreviations, **work.model.lets})
     ]
     inputs.sort(key=lambda s: order.get(roles.get(s.name, ""), len(order)))
-    if closed and not inputs:
-        if expression.is_Integer or isinstance(expression, sp.Tuple) and all(e.is_Integer for e in expression):
-            return
+    whole = all(e.is_Integer for e in (expression if isinstance(expression, sp.Tuple) else [expression]))
+    if closed and not inputs and whole:
+        return
     given = [
         chain(s, *_as_typed(values[s], roles.get(s.name) in ("statistic", "observation", "parameter"))) for s in inputs
     ]
+    named = [s for s in work.abbreviations if s in values and (expression.has(s) or not closed)]
+    given += [chain(s, *_as_typed(values[s], True)) for s in named]
     sides: list[Any] = []
     worked = _exactly(work.written_out(expression), values) if closed and inputs else None
     if worked is not None:
@@ -221,5 +224,6 @@ def _exactly(expression: sp.Basic, values: Values) -> sp.Expr | None:
     ):
         return None
     worked = sp.S(expression.xreplace(values))
+    worked = worked.replace(sp.beta, lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b))
     short = size(worked) <= 14 and all(abs(r.p) < 10**6 and r.q < 10**6 for r in worked.atoms(sp.Rational))
-    return worked if short and not worked.has(sp.nan, sp.zoo) else None
+    return worked if short and not worked.has(sp.nan, sp.zoo, sp.EulerGamma, sp.gamma) else None

@@ -117,6 +117,8 @@ def _state_kernel(work: Work, components: list[Component], measure: Measure | No
     support = measure.support if measure is not None and not measure.parts[0].laws else components[0].support
     if measure is not None and measure.parts[0].laws:
         support = tuple(work.visible(c) for c in measure.support)
+        if all(c.free_symbols <= set(parameters) and c.atoms(sp.Number) <= {0, 1} for c in support):
+            support = ()  # the family's name says as much
     cuts = [c for c in support if not work.facts.given(*model.space).holds(c) or not c.free_symbols <= set(parameters)]
     k = kernel(components[0].density, parameters, work.facts.given(*components[0].support))
     if measure is not None and measure.parts[0].shape == components[0].density and k.shape.has(sp.Eq):
@@ -136,13 +138,15 @@ def _state_kernel(work: Work, components: list[Component], measure: Measure | No
     work.say(lead, show=chain(left if measure is not None else left.args[0], "propto", shown))
 
 
-def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kernel: bool) -> None:
+def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kernel: bool, how: Text = ()) -> None:
     """Name the family, if there is one, and define the abbreviations."""
     model, variables, part = work.model, measure.variables, measure.parts[0]
     if (named := mixture(measure)) is not None:
         density: sp.Expr | None = PosteriorDensity((targets[0],), (variables[0],))
         if len(measure.parts) > 1:
-            lead, density = _BY_COMPONENT + " So", None
+            lead = _BY_COMPONENT + " So"
+        elif how:
+            lead = "{},"
         elif not after_kernel:
             lead = "so" if work.steps[-1].display else "Then"
         elif measure.law is not None and measure.law.family.square:
@@ -151,7 +155,11 @@ def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kerne
             lead = "and completing the square gives"
         else:
             lead = f"which is the kernel of {article(named)} distribution:" if measure.law is not None else "so"
-        work.say(lead, show=notation.distributed(variables[0], notation.data(model), named, density, boxed=True))
+        work.say(
+            lead,
+            *[how] * (lead == "{},"),
+            show=notation.distributed(variables[0], notation.data(model), named, density, boxed=True),
+        )
     elif len(measure.parts) == 1 and part.laws:
         lines = []
         for k, (variable, law) in enumerate(part.laws):
@@ -175,14 +183,13 @@ def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kerne
         )
     if definitions := new_abbreviations(work):
         work.say("where" if work.steps[-1].display else "Write", show=definitions)
-    if len(measure.parts) > 1 and part.normaliser is not None:
+    if len(measure.parts) > 1 and part.normaliser is not None and named is None:
         look = notation.posterior_density(model, targets, variables)
         work.say(
             "Written as a density, with the mass of an atom at the atom, this is"
             if any(p.atoms for p in measure.parts)
             else "Written as a density, this is",
-            show=chain(look, "=", density_of(work, measure), boxed=named is None),
-            minor=named is not None,
+            show=chain(look, "=", density_of(work, measure), boxed=True),
         )
 
 
@@ -267,8 +274,10 @@ def target_measure(work: Work, target: sp.Expr) -> Measure:
         if definitions := new_abbreviations(work):
             work.say("where", show=definitions)
     else:
-        work.say(how + " gives its posterior.", *[chain(y, ":=", target)] * (y != target), verified="definition")
-        _state_law(work, image, [target], after_kernel=False)
+        words = text(how, *[chain(y, ":=", target)] * (y != target))
+        if image.law is None:
+            work.say("{} gives its posterior.", words, verified="definition")
+        _state_law(work, image, [target], after_kernel=False, how=words)
     return image
 
 

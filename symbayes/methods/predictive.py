@@ -43,7 +43,7 @@ def marginal(work: Work) -> Answer:
     except Divergent:
         prior_mass, lead = (
             sp.S.One,
-            "The prior is improper, so the marginal is fixed only up to the prior's constant. With the prior as written,",
+            "The prior is improper, so the marginal is fixed only up to a constant. With the prior as written,",
         )
     if definitions := new_definitions(work):
         work.say("Write", show=definitions)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
-from symbayes.algebra.symbols import both, conjuncts
+from symbayes.algebra.symbols import both, conjuncts, restate
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.measure import Measure
@@ -118,8 +118,9 @@ def _state_given(work: Work, prior: Prior, components: list[Component]) -> None:
     density = notation.prior_density(model)
     if _is_named(prior):
         laws = [chain(_subject(work, p, e, []), "~", e) for p, e in zip(model.parameters, prior.written)]
-        facts = work.facts.given(*(c for part in prior.components for c in part.support))
-        cut = [c for c in model.space if len(prior.components) == 1 and not facts.holds(c)]
+        unsigned = {p: sp.Dummy(integer=True) if p.is_integer else sp.Dummy(real=True) for p in model.parameters}
+        facts = work.facts.given(*(restate(c, unsigned) for part in prior.components for c in part.support))
+        cut = [c for c in model.space if len(prior.components) == 1 and not facts.holds(restate(c, unsigned))]
         work.say(
             "Take the prior"
             if len(laws) == 1 or any(isinstance(c.sides[0], Given) for c in laws)

@@ -15,10 +15,13 @@ from symbayes.methods import notation
 from symbayes.methods.laws import integral_of
 from symbayes.methods.posterior import posterior_measure, target_measure, target_variable
 from symbayes.methods.prior import proper_prior
+from symbayes.methods.sparse.spike import sparse_probability
 from symbayes.methods.work import Answer, Work
 
 
 def probability(work: Work) -> Answer:
+    if (answer := sparse_probability(work)) is not None:
+        return answer
     measure, event = posterior_measure(work), _event(work, work.ask.event)
     look = notation.probability(work.model, event)
     with work.attempt():

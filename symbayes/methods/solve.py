@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
@@ -22,6 +23,7 @@ from symbayes.derivation.outcome import Outcome
 from symbayes.derivation.quantities import HighestDensity, Marginal
 from symbayes.derivation.steps import Step
 from symbayes.errors import InputError, Refusal, Unknown
+from symbayes.methods.bayes_table import state_bayes_table
 from symbayes.methods.catalogue import METHODS
 from symbayes.methods.likelihood import state_sampling
 from symbayes.methods.numbers import closed_value, defined_value, outside_support, state_numbers, values_for
@@ -80,7 +82,7 @@ class Solver:
             result: Answer | Refusal
             try:
                 self._screen(work)
-                result = method(work)
+                work, result = self.derive(work, method)
             except Refusal as refusal:
                 result = refusal
             conditions = [work.written_out(c) for c in work.case.supposed]
@@ -100,6 +102,10 @@ class Solver:
             (supposed if negation(failed) in foreseen else foreseen).append(negation(failed))
             general = general or ((work, result) if isinstance(result, Answer) else None)
         raise Unknown("these numbers fall in none of the cases that were derived")
+
+    def derive(self, work: Work, method: Callable[[Work], Answer]) -> tuple[Work, Answer]:
+        """Run the method. A solver for many versions of one problem may hand back a copy of earlier work."""
+        return work, method(work)
 
     def verifier(self, model: Model) -> Verifier:
         key = (model.prior, model.samples, model.numbers.data, tuple(model.numbers.values.items()))
@@ -213,6 +219,7 @@ class Solver:
             ):
                 work.refuse("data_outside_support", "the model gives these data probability zero")
             raise Stuck("the formula is undefined at these numbers") from error
+        state_bayes_table(work)
         state_numbers(work, answer, found, values)
         return found
 

@@ -5,6 +5,7 @@ import sympy as sp
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Aggregate, SampleMax, SampleMean, SampleMin, SampleProduct, SampleSum, indicator
 from symbayes.algebra.polynomials import expanded, factored
+from symbayes.algebra.regions import BRANCHING
 from symbayes.algebra.symbols import is_inequality, margin, ordered, relation, restate
 from symbayes.algebra.tidy import size, tidy
 from symbayes.derivation.steps import Chain, chain
@@ -152,7 +153,26 @@ def _register(work: Work, name: str, definition: sp.Expr) -> sp.Symbol:
     for low, high in ((SampleMin(body), SampleMax(body)) for a in definition.atoms(Aggregate) for body in a.args):
         if low in names and high in names:
             work.case.learn(relation(names[low], "<=", names[high]))
+    _learn_extremes(work, sample, facts)
     return symbol
+
+
+def _learn_extremes(work: Work, sample: Sample, facts: Facts) -> None:
+    """A mean of a monotone function of the observations lies between its values at their extremes."""
+    x = sample.observation
+    ends = [
+        (name, -1 if isinstance(e, SampleMin) else 1)
+        for name, e in work.statistics.items()
+        if e.args == (x,) and isinstance(e, SampleMin | SampleMax)
+    ]
+    for name, meaning in work.statistics.items() if ends else ():
+        sign, summed = meaning.as_coeff_Mul()
+        if isinstance(summed, SampleSum | SampleMean) and not (body := summed.args[0]).has(
+            Aggregate, *BRANCHING, *sample.covariates
+        ):
+            count = sample.count if isinstance(summed, SampleSum) else 1
+            for end, side in ends if (way := facts.direction(body.diff(x))) else ():
+                work.case.learn(relation(side * way * (count * body.xreplace({x: end}) - name / sign), ">=", 0))
 
 
 def _assumptions(aggregate: Aggregate, facts: Facts) -> dict[str, bool]:

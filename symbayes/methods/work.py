@@ -12,7 +12,7 @@ from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.regions import span
-from symbayes.algebra.symbols import conjuncts, free_name, restate, symbols_in
+from symbayes.algebra.symbols import both, conjuncts, free_name, is_inequality, restate, symbols_in
 from symbayes.algebra.tidy import readable, shortest, tidy
 from symbayes.calculus.integrate import points
 from symbayes.calculus.tables import tabulated
@@ -60,6 +60,8 @@ class Work:
         self.model, self.ask, self.cautious = model, ask, cautious
         self.case = Case(model.facts, (), foreseen)
         self.case.supposed += supposed
+        singles = [c for sample in model.samples if sample.size is None for c in sample.support]
+        self.case.learn(*(c for c in singles if not c.has(*model.parameters)))
         self.steps: list[Step] = []
         self.topic = ""
         self.statistics: dict[sp.Symbol, sp.Expr] = {}
@@ -213,7 +215,12 @@ class Work:
     def new_conditions(self) -> Text:
         """The conditions that the page has not stated yet, as words; empty if there are none."""
         start, self._stated = self._stated, len(self.case.supposed)
-        return listed(self.conditions(start))
+        conditions, ranges = self.conditions(start), []
+        for condition in conditions:  # two bounds on one symbol read as one range
+            sides = [c for c in conditions if is_inequality(c) and c.lhs.is_Symbol and c.lhs == condition.args[0]]
+            opposite = len(sides) == 2 and condition in sides and sides[0].rel_op[0] != sides[1].rel_op[0]
+            ranges.append(both(sides) if opposite else condition)
+        return listed(list(dict.fromkeys(ranges)))
 
     def provided(self, lead: str = "This holds for") -> None:
         """Close a passage with the conditions that it needed."""
@@ -224,4 +231,4 @@ class Work:
 def assumptions_of(expression: sp.Expr, facts: Facts) -> dict[str, bool]:
     words = {(1,): "positive", (0, 1): "nonnegative", (-1,): "negative", (-1, 0): "nonpositive"}
     word = words.get(tuple(sorted(facts.signs(expression))))
-    return dict.fromkeys([word] * bool(word) + ["integer"] * bool(expression.is_integer), True)  # type: ignore[arg-type]
+    return {name: True for name in (word, "integer" if expression.is_integer else None) if name}

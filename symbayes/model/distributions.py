@@ -3,15 +3,17 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from typing import Any
 
 import sympy as sp
-from sympy import Abs, beta, binomial, exp, factorial, gamma, log, pi, sqrt
+from sympy import Abs, beta, binomial, exp, factorial, log, pi, sqrt
 
 from symbayes.algebra.symbols import relation
 from symbayes.derivation.display import Frac, Node, Power, Times, value
 from symbayes.errors import InputError
 
 HALF = sp.S.Half
+_LARGEST_EVALUATED = 8
 Limits = Callable[..., tuple[sp.Basic, ...]]
 
 
@@ -54,8 +56,17 @@ def _between(low: sp.Expr | int, x: sp.Expr, high: sp.Expr | int, sign: str = "<
     return relation(low, sign, x), relation(x, sign, high)
 
 
+def gamma(z: sp.Expr) -> sp.Expr:
+    """The gamma function, left as it is written where its value would be a long integer."""
+    return sp.gamma(z, evaluate=not (z.is_number and z > _LARGEST_EVALUATED))
+
+
 def _same(v: sp.Expr) -> sp.Expr:
     return v
+
+
+def _raised(base: sp.Expr, k: sp.Expr) -> sp.Expr:
+    return Power(base, k) if base.is_number and k.is_number and k > _LARGEST_EVALUATED else base**k
 
 
 def _inverse(v: sp.Expr) -> sp.Expr:
@@ -91,10 +102,10 @@ _TABLE = (
     Family("Exponential", ("rate",), lambda x, rate: Times(rate, exp(-rate * x)), _positive, positive="rate",
            forms={**_SCALE, "mean": ("rate", _inverse)}),
     Family("Gamma", ("shape", "rate"),
-           lambda x, k, r: Times(Frac(r**k, gamma(k)), x**(k - 1), exp(-r * x)),
+           lambda x, k, r: Times(Frac(_raised(r, k), gamma(k)), x**(k - 1), exp(-r * x)),
            _positive, positive="shape rate", forms=_SCALE),
     Family("InverseGamma", ("shape", "scale"),
-           lambda x, k, s: Times(Frac(s**k, gamma(k)), Power(x, -k - 1), exp(-s / x)),
+           lambda x, k, s: Times(Frac(_raised(s, k), gamma(k)), Power(x, -k - 1), exp(-s / x)),
            _positive, positive="shape scale", latex=r"\operatorname{InvGamma}"),
     Family("RootInverseGamma", ("shape", "scale"),
            lambda x, k, s: Times(Frac(2 * s**k, gamma(k)), Power(x, -2 * k - 1), exp(-s / x**2)),
@@ -158,6 +169,9 @@ class Law(Node):
     @property
     def parameters(self) -> tuple[sp.Expr, ...]:
         return self.args[1:]
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{self.family.name}({printer.stringify(self.parameters, ', ')})"
 
     def written(self, x: sp.Expr) -> sp.Expr:
         """The density on the support, with its layout."""

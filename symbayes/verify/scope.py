@@ -208,6 +208,8 @@ class Scope:
                 if (chosen := self(condition).x == 1).any():
                     result = wide.where(chosen, self(value), result)
             return result
+        if isinstance(node, sp.hyper):
+            return special.hypergeometric([self(a) for a in node.ap], [self(b) for b in node.bq], self(node.argument))
         if isinstance(node, AppliedUndef) or not isinstance(node, sp.Function | sp.Max | sp.Min):
             raise Inconclusive(f"{type(node).__name__} has no numerical value")
         result = special.apply(type(node), [self(part) for part in node.args])

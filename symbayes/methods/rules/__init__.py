@@ -74,6 +74,15 @@ class Setting:
         )
         work.refuse("infinite_risk", "the posterior expected loss is infinite for every action")
 
+    def state_infinite_risk(self, g: sp.Expr, divergence: Divergent) -> None:
+        self.work.say(
+            "{} posterior risk is infinite, since {}: {}. The rule still minimises the difference between the losses "
+            "of any two actions.",
+            self.when(),
+            chain(notation.mean(self.work.model, g), "=", sp.oo),
+            behaviour(divergence),
+        )
+
     def risk_at(self, point: sp.Expr, look: sp.Expr) -> Answer:
         """The posterior expected loss of one action."""
         work, a = self.work, self.problem.action

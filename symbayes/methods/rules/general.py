@@ -58,7 +58,7 @@ def by_minimising(setting: Setting) -> Rule | None:
     work, model, problem, a = setting.work, setting.work.model, setting.problem, setting.problem.action
     work.closed_forms()
     facts = work.facts.given(*model.space, *setting.measure.support, *problem.constraints)
-    parts = linear_parts(problem.loss, model.parameters, facts)
+    parts = linear_parts(problem.loss.rewrite([sp.cosh, sp.sinh], sp.exp), model.parameters, facts)
     if any(basis.has(a) for basis in parts):
         return _with_the_action_inside(setting)
     bases = [basis for basis in parts if basis != 1]
@@ -78,7 +78,8 @@ def by_minimising(setting: Setting) -> Rule | None:
     if divergent:
         basis, divergence = next(iter(divergent.items()))
         work.say(
-            "{} posterior risk is infinite, since {} has no mean: {}. Differences between actions are still finite, and come from",
+            "{} posterior risk is infinite, since {} has no mean: {}. Differences between actions are still "
+            "finite, and come from",
             setting.when(),
             basis,
             behaviour(divergence),

@@ -8,7 +8,7 @@ from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import indicator
 from symbayes.algebra.polynomials import coefficients, factored, vanishes
 from symbayes.algebra.regions import BRANCHING, Interval, pieces
-from symbayes.algebra.symbols import both, ordered, relation
+from symbayes.algebra.symbols import both, ordered, relation, restate
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.optimise import lowest_by_slope
@@ -19,7 +19,7 @@ from symbayes.methods import notation
 from symbayes.methods.intervals import quantile_equation, quantiles
 from symbayes.methods.laws import new_abbreviations, normalise
 from symbayes.methods.modes import posterior_mode
-from symbayes.methods.posterior import behaviour, target_measure
+from symbayes.methods.posterior import target_measure
 from symbayes.methods.rules import Rule, Setting
 from symbayes.methods.work import Answer
 
@@ -43,16 +43,22 @@ def _own_words(setting: Setting, g: sp.Expr) -> sp.Expr:
     return target if target is not None and vanishes(g - target) else g
 
 
+def _has_atoms(setting: Setting, g: sp.Expr) -> bool:
+    discrete = any(v.is_integer and g.has(v) for v in setting.measure.variables)
+    return discrete or any(part.atoms for part in setting.measure.parts)
+
+
 def _unrestricted(setting: Setting, g: sp.Expr) -> None:
-    """Get stuck unless every value of the target is an allowed action."""
+    if not _is_unrestricted(setting, g):
+        raise Stuck("the action space is narrower than the target's range")
+
+
+def _is_unrestricted(setting: Setting, g: sp.Expr) -> bool:
+    """Whether every value of the target is an allowed action."""
     work, problem = setting.work, setting.problem
     facts = work.facts.given(*work.model.space, *setting.measure.support)
-    if (
-        problem.action.is_integer
-        and not g.is_integer
-        or not all(facts.holds(c.func(*(e.xreplace({problem.action: g}) for e in c.args))) for c in problem.constraints)
-    ):
-        raise Stuck("the action space is narrower than the target's range")
+    inside = all(facts.holds(restate(c, {problem.action: g})) for c in problem.constraints)
+    return inside and bool(g.is_integer or not problem.action.is_integer)
 
 
 def by_quantile(setting: Setting) -> Rule | None:
@@ -72,8 +78,8 @@ def by_quantile(setting: Setting) -> Rule | None:
         work.case.suppose(relation(tidy(c / w, facts), ">", 0)) for c in (under, over)
     ):
         return None
-    _unrestricted(setting, g)
-    if (divergence := setting.finite(w)) is not None:
+    free = _is_unrestricted(setting, g)
+    if setting.finite(w) is not None:
         raise Stuck("the weight has no mean")
     which = text("median") if q == sp.S.Half else text("quantile at level {}", q)
     tilted = text(", after the posterior is reweighted by {}", w) if w != 1 else ()
@@ -85,7 +91,7 @@ def by_quantile(setting: Setting) -> Rule | None:
         tilted,
         verified="theorem",
     )
-    definition = Quantile(g, q) if w == 1 else BestAction(setting.problem.loss, a, setting.problem.constraints)
+    definition = Quantile(g, q) if w == 1 and free else BestAction(setting.problem.loss, a, setting.problem.constraints)
     rule = None
     with work.attempt():
         work.closed_forms()
@@ -94,14 +100,18 @@ def by_quantile(setting: Setting) -> Rule | None:
             components = [replace(c, density=c.density * w) for c in setting.measure.components(normalised=False)]
             measure = normalise(work, list(model.parameters), components)[0]
         (found,) = quantiles(work, g, [q], measure)
+        found = found if free else setting.allowed(found)
+        below = chain(notation.probability(model, relation(g, "<=", a)).args[0], ":=", q)
+        lead = text("Solving {},", below) if w == 1 and not _has_atoms(setting, g) else text("Solving for it,")
         work.say(
-            f"Solving for it, the {setting.name} is",
+            "{}" + " and moving to the nearest allowed action," * (not free) + f" the {setting.name} is",
+            lead,
             show=chain(Shown(setting.look, definition), "=", found, boxed=True),
         )
         if definitions := new_abbreviations(work):
             work.say("where", show=definitions)
         rule = Answer(found, setting.look)
-    if rule is None and w != 1:
+    if rule is None and not (w == 1 and free):
         raise Stuck("a weighted quantile has no closed form")
     if rule is None:
         below = notation.probability(model, relation(g, "<=", setting.look)).args[0]
@@ -120,13 +130,7 @@ def by_quantile(setting: Setting) -> Rule | None:
         )
     work.provided()
     if (divergence := setting.finite(w * g)) is not None:
-        infinite = chain(notation.mean(model, sp.Abs(w * g)), "=", sp.oo)
-        work.say(
-            "{} posterior risk is infinite, since {}: {}. The rule still minimises the difference between the losses of any two actions.",
-            setting.when(),
-            infinite,
-            behaviour(divergence),
-        )
+        setting.state_infinite_risk(sp.Abs(w * g), divergence)
         return Rule(rule, infinite=True)
     work.provided("Its posterior risk is finite for")
     return Rule(rule)
@@ -144,9 +148,7 @@ def by_mode(setting: Setting) -> Rule | None:
         return None
     g = _own_words(setting, -line[0] / line[1])
     _unrestricted(setting, g)
-    atomic = any(v.is_integer and g.has(v) for v in model.parameters) or any(
-        part.atoms for part in setting.measure.parts
-    )
+    atomic = _has_atoms(setting, g)
     if atomic:
         chance = notation.probability(model, relation(g, "==", a)).args[0]
         cost = Plus(1, -chance) if miss == 1 else Times(miss, Plus(1, -chance))

@@ -116,13 +116,7 @@ def _weighted_mean(setting: Setting, w: sp.Expr, g: sp.Expr, product: sp.Expr, w
         rule = Answer(integrals, setting.look, value(formula))
     work.provided()
     if (divergence := setting.finite(w * g**2)) is not None:
-        infinite = chain(notation.mean(model, tidy(w * g**2, work.facts)), "=", sp.oo)
-        work.say(
-            "{} posterior risk is infinite, since {}: {}. The rule still minimises the difference between the losses of any two actions.",
-            setting.when(),
-            infinite,
-            behaviour(divergence),
-        )
+        setting.state_infinite_risk(tidy(w * g**2, work.facts), divergence)
         return Rule(rule, infinite=True)
     work.provided("Its posterior risk is finite for")
     if rule.definition is None and rule.expression != mean:
