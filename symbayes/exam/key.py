@@ -9,7 +9,6 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-from symbayes.derivation.steps import Chain
 from symbayes.exam.hand import numbers_in
 from symbayes.exam.numbers import states_a_posterior
 from symbayes.exam.versions import Part, Question
@@ -51,7 +50,7 @@ def _exact(part: Part) -> str:
     """The answer with the numbers in and nothing rounded, where the solution gives it."""
     numbers = [step for step in part.steps if step.topic == "numbers"]
     last = [*numbers[-1:], *filter(states_a_posterior, numbers)][-1:]
-    lines = [line for step in last for line in step.display if isinstance(line, Chain)]
+    lines = [line for step in last for line in step.chains() if line in step.display]
     sides = [line.sides[1] for line in lines if line.signs[:1] in (("=",), (":=",), ("~",))]
     return "; ".join(source(side) for side in sides)
 

@@ -79,9 +79,9 @@ class Examiner:
 
     def derive(self, fixed: Draw) -> None:
         solver = _VersionSolver(fixed.model, self.time_limit, self._shared, self._derivations)
-        for number, ask in enumerate(fixed.asks):
+        for ask in fixed.asks:
             try:
-                outcome = self._answer(solver, ask, number)
+                outcome = solver.answer(ask)
             except InputError:
                 outcome = Outcome(ask.find, "unknown")
             self.general.append(None if outcome.status == "unknown" else outcome)
@@ -100,25 +100,20 @@ class Examiner:
                     raise Unfit(f"part ({letter(number)}) needs {source(condition)}, which they do not meet")
 
     def solve(self, draw: Draw) -> list[Outcome]:
-        """Every ask answered and verified. Raises `Unfit`."""
+        """Every ask answered and verified. Raises `Unfit`, or `Unknown` where the clock would decide the draw."""
         solver, outcomes = _VersionSolver(draw.model, self.time_limit, self._shared, self._derivations), []
         for number, ask in enumerate(draw.asks):
+            start = time.monotonic()
             with place("ask", number + 1):
-                outcome = self._answer(solver, ask, number)
+                outcome = solver.answer(ask)
+            if outcome.status == "unknown" and time.monotonic() - start > _IN_TIME * self.time_limit:
+                raise Unknown(f"part ({letter(number)}) needs more than the time limit of {self.time_limit:g} s")
             if outcome.status in ("refused", "unknown"):
                 raise Unfit(f"part ({letter(number)}) has no answer: {outcome.message}")
             if (step := answer_step(outcome.steps)) is not None and step.verified == "unverified":
                 raise Unfit(f"the answer to part ({letter(number)}) could not be verified")
             outcomes.append(outcome)
         return outcomes
-
-    def _answer(self, solver: Solver, ask: Ask, number: int) -> Outcome:
-        """An answer that the clock has shaped would not be the same on the next run, so it ends this one."""
-        start = time.monotonic()
-        outcome = solver.answer(ask)
-        if outcome.status != "closed_form" and time.monotonic() - start > _IN_TIME * self.time_limit:
-            raise Unknown(f"part ({letter(number)}) needs more than the time limit of {self.time_limit:g} s")
-        return outcome
 
 
 def letter(number: int) -> str:

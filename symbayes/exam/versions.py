@@ -10,7 +10,7 @@ from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.symbols import symbols_in
 from symbayes.api.model import as_style
 from symbayes.derivation.outcome import Outcome
-from symbayes.derivation.steps import Chain, Code, Step
+from symbayes.derivation.steps import Code, Step
 from symbayes.errors import InputError
 from symbayes.exam.authors import fields_in
 from symbayes.exam.draws import Draw, Drawer, Unfit
@@ -79,7 +79,8 @@ class Setter:
 
     def versions(self, wanted: int, rng: random.Random) -> Iterator[Question]:
         """Up to `wanted` versions, all worded differently. Those with the answers of an earlier one come last."""
-        self.examiner.derive(self.drawer.fixed())
+        if self.problem.vary:
+            self.examiner.derive(self.drawer.fixed())
         if self._shows_data() or any(map(self._needs_data, self.problem.asks, self.examiner.general)):
             self.drawer.simulate_data()
         self.drawer.check()
@@ -167,8 +168,8 @@ def _shows_code(step: Step) -> bool:
 
 
 def _answers(question: Question) -> object:
-    lines = [step.display for part in question.parts for step in part.steps if step.topic == "numbers"]
-    return tuple(line.sides[-1] if isinstance(line, Chain) else line for display in lines for line in display)
+    steps = [step for part in question.parts for step in part.steps if step.topic == "numbers"]
+    return tuple(line.sides[-1] for step in steps for line in step.chains() if line in step.display)
 
 
 def _check(problem: Problem) -> None:
