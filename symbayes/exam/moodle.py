@@ -91,7 +91,7 @@ def _fields(part: Part) -> list[str]:
 def _questions(
     setter: Typesetter, name: str, question: Question, part: Part, tolerance: float
 ) -> Iterator[tuple[str, Element]]:
-    asked = _html([*setter.passage(question.stem, question), *setter.passage(part.alone, question, part)])
+    asked = _html([*setter.passage(question.stem, question), *_task(setter, question, part)])
     feedback = _html(setter.passage(part.steps, question, part))
     answer, fields = part.outcome.value, _fields(part)
     for field, number in zip(fields, numbers_in(answer)):
@@ -116,6 +116,15 @@ def _questions(
         SubElement(element, "responseformat").text = "editor"
         _formatted(element, "graderinfo", feedback)
         yield "", element
+
+
+def _task(setter: Typesetter, question: Question, part: Part) -> list[str]:
+    """An author's own words may lean on the earlier parts, so these come with them."""
+    earlier = [other for other in question.parts if other.letter < part.letter]
+    if part.ask.question is None or not earlier:
+        return setter.passage(part.alone, question, part)
+    lines = [f"({other.letter}) " + " ".join(setter.passage(other.task, question, other)) for other in (*earlier, part)]
+    return [*lines, f"<strong>Answer part ({part.letter}) only.</strong>"]
 
 
 def _html(paragraphs: Sequence[str]) -> str:

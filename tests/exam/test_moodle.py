@@ -48,6 +48,14 @@ def test_the_solution_is_the_feedback_and_stands_alone(claims):
         assert not re.search("<(?!/?p>)", feedback)
 
 
+def test_an_authors_part_comes_with_the_parts_before_it(coin):
+    exam = make_exam(coin(ask='[[ask]]\nfind = "posterior_risk"\nquestion = "How good is this estimate?"'))
+    _, (question,) = bank(exam).values()
+    assert re.search(
+        r"\(a\) Find the Bayes rule.*\(b\) How good.*part \(b\) only", question.findtext("questiontext/text")
+    )
+
+
 def test_a_verdict_is_true_or_false(problem):
     text = 'likelihood = "Poisson(t)"\nparameter = "t"\nprior = "Gamma(a, b)"\n[[ask]]\nfind = "is_conjugate"'
     ((question,),) = bank(make_exam(problem(text))).values()
