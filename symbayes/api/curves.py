@@ -43,7 +43,7 @@ def along(model: Model, expression: sp.Basic, definitions: Definitions, over: st
         elif all(symbol in values for values in seen):
             ends = [float(values[symbol]) for values in seen]
             if len(set(ends)) > 1:  # a statistic that follows, as the sum follows the mean
-                line = np.interp(grid, probes[::2], ends[::2])
+                line: Array = np.interp(grid, probes[::2], ends[::2])
                 straight = np.isclose(line[len(grid) // 3], ends[1], rtol=1e-12)
                 moving[symbol] = line if straight else np.array([float(values_at(p)[symbol]) for p in grid])
         elif symbol.name not in model.numbers.values and symbol.name.isidentifier():

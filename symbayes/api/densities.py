@@ -113,7 +113,7 @@ def density_panels(result: Result, limits: tuple[float, float] | None) -> tuple[
 
 def _stems(masses: dict[str, Array], points: Array, x_label: str, y_label: str) -> Panel:
     """The stems of each law, a little apart so that none hides another."""
-    gap = 0.2 * (np.diff(points).min() if len(points) > 1 else 1)
+    gap = min(0.2 * np.diff(points).min(), 0.03 * np.ptp(points)) if len(points) > 1 else 0.2
     series = tuple(
         Series("stems", points, y, name, _PENS[name.split()[0]], shift=gap * (k - (len(masses) - 1) / 2))
         for k, (name, y) in enumerate(masses.items())
@@ -135,7 +135,7 @@ def _grid(posterior: _Kernel, low: float, high: float) -> Array:
         return np.unique(np.clip(grid.round(), math.ceil(low), math.floor(high)))
     bulk = posterior.between(1e-4, 1 - 1e-4)
     if bulk and low <= bulk[0] < bulk[1] <= high and bulk[1] - bulk[0] < (high - low) / 10:
-        grid = np.union1d(grid, np.linspace(*bulk, _POINTS))
+        grid = np.union1d(grid, np.linspace(bulk[0], bulk[1], _POINTS))
     return grid[~np.isclose(grid[:, None], posterior.atoms, rtol=1e-9, atol=1e-9 * (high - low)).any(axis=1)]
 
 

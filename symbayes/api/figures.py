@@ -67,7 +67,7 @@ def plot_rules(
 ) -> Plot:
     """Shrinkage and threshold functions: results against an observation or a statistic, with the line y = x."""
     panel = _panel(_curves(rules, None, values), over, limits, "estimate")
-    diagonal = Series("guide", *[np.array(_limits(limits))] * 2)
+    diagonal = Series("guide", ends := np.array(_limits(limits)), ends)
     return Plot((replace(panel, series=(*panel.series, diagonal)) if identity else panel,), caption)
 
 

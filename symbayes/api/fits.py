@@ -1,6 +1,7 @@
 """The panels of an empirical Bayes fit."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -29,10 +30,11 @@ def fit_panels(result: Result) -> tuple[Panel, ...]:
     name, whole = f"${formula_latex(x, result.model, style=result.style)}$", bool(x.is_integer)
     varying = any(np.ptp(rows.columns[c]) for c in ensemble.sample.covariates)
     edges = _edges(rows, whole)
-    grid = np.linspace(edges[0], edges[-1], _POINTS)
+    margin = 0.15 * np.ptp(edges) * (not ensemble.support)
+    grid = np.linspace(edges[0] - margin, edges[-1] + margin, _POINTS)
     grid = np.unique(np.clip(grid.round(), rows.x.min(), rows.x.max())) if whole else grid
     grid = grid[ensemble.allows(Rows.of({x: grid}))]
-    marks = "points" if whole and len(grid) <= _MOST_BARS else "line"
+    marks: Any = "points" if whole and len(grid) <= _MOST_BARS else "line"
     shares = np.histogram(rows.x, edges, weights=rows.counts, density=True)[0]
     left = [Series("bars", edges, shares, "data")]
     if fit.density is not None:
@@ -59,4 +61,4 @@ def _edges(rows: Rows, whole: bool) -> Array:
     if whole:
         step = np.ceil((high - low + 1) / _MOST_BARS)
         return np.arange(low - 0.5, high + step, step)
-    return np.histogram_bin_edges(rows.x, int(np.clip(2 * rows.size ** (1 / 3), 4, _MOST_BARS)))
+    return np.histogram_bin_edges(rows.x, int(np.clip(2 * rows.size ** (1 / 3), 6, _MOST_BARS)))

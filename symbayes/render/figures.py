@@ -153,14 +153,18 @@ def _draw(axes: "Axes", panel: Panel) -> list[Any]:
 def _artist(axes: "Axes", series: Series) -> Any:
     x, y = series.x + series.shift, series.y
     colour, dashes = _COLOURS[series.pen % len(_COLOURS)], _DASHES[series.pen % len(_DASHES)]
-    marks = {"color": colour, "marker": "osD^v"[series.pen % 5], "markersize": 4.5 if len(x) < 60 else 2}
+    marks: dict[str, Any] = {
+        "color": colour,
+        "marker": "osD^v"[series.pen % 5],
+        "markersize": 4.5 if len(x) < 60 else 2,
+    }
     match series.kind:
         case "guide":
             return axes.plot(x, y, color="0.55", linestyle=":", linewidth=1, zorder=1)[0]
         case "band":
             return axes.fill_between(x, y[0], y[1], color=colour, alpha=0.2, linewidth=0)
         case "bars":
-            return axes.stairs(y, x, fill=True, color="0.8")
+            return axes.bar(x[:-1], y, np.diff(x), align="edge", color="0.8", edgecolor="white", linewidth=0.6)[0]
         case "stems":
             axes.vlines(x, 0, y, color=colour, linewidth=1.4)
             return axes.plot(x, y, linestyle="none", **marks)[0]

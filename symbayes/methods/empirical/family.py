@@ -1,10 +1,8 @@
 """A family of priors with unknown hyperparameters: its oracle rule, its marginal, and the point masses at its edge."""
 
-import itertools
 import math
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +12,7 @@ from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.polynomials import factored
 from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import both, exact, restate, symbols_in
-from symbayes.algebra.tidy import shortest, tidy
+from symbayes.algebra.tidy import shortest, size, tidy
 from symbayes.calculus.endpoints import Divergent, limit
 from symbayes.calculus.families import identify
 from symbayes.calculus.kernel import kernel
@@ -24,6 +22,7 @@ from symbayes.derivation.steps import Text, chain, listed, text
 from symbayes.errors import InputError, Unknown
 from symbayes.methods.decision import find_rule
 from symbayes.methods.empirical.arrays import evaluate, for_one_unit
+from symbayes.methods.empirical.boundary import TIME, Collapse, collapses
 from symbayes.methods.empirical.ensemble import Ensemble, Fit, Procedure, names, rounded, unboxed
 from symbayes.methods.empirical.rows import Rows
 from symbayes.methods.empirical.search import Axis, Point
@@ -33,15 +32,7 @@ from symbayes.model.distributions import Law
 from symbayes.model.model import Numbers
 from symbayes.verify.wide import Array
 
-TIME = sp.Dummy("t", positive=True)
-
-
-@dataclass(frozen=True)
-class Collapse:
-    """As `TIME` grows, the hyperparameters follow `path` and the prior closes in on `point`."""
-
-    path: Mapping[sp.Symbol, sp.Expr]
-    point: sp.Expr
+_LONG = 40
 
 
 class Family:
@@ -73,11 +64,14 @@ class Family:
         self.definition = Expect(self.target) if work.ask.loss.name == "squared" and not problem.constraints else best
         self.conditions = [work.written_out(c) for c in work.case.supposed]
         self.rule = work.written_out(value(found.answer.expression))
+        self.long = not self.closed
         if self.closed and value(found.answer.expression).has(*work.abbreviations):
             whole = tidy(factored(self.rule), work.facts)
             self.rule = whole if whole.is_rational_function() else shortest(self.rule, whole)
-            line = chain(Shown(self.ensemble.rule_look(r"\delta_\pi"), self.definition), "=", self.rule)
-            work.say("Written out, this is", show=line)
+            self.long = size(self.rule) > _LONG
+            if not self.long:
+                line = chain(Shown(self.ensemble.rule_look(r"\delta_\pi"), self.definition), "=", self.rule)
+                work.say("Written out, this is", show=line)
         work.steps = unboxed(work.steps)
 
     @property
@@ -98,8 +92,9 @@ class Family:
                 alone = replace(self.prior, parts=(replace(part, weight=sp.S.One),))
                 density = work.visible(tidy(alone.expect(ensemble.density, case), case.facts))
                 law = _named(density, ensemble, case)
-                normal = law is not None and law.family.name == "Normal"
-                pieces.append((work.visible(part.weight), law.written(ensemble.x) if law and normal else density, law))
+                if law is not None and (law.family.name == "Normal" or size(law.density(ensemble.x)) < size(density)):
+                    density = law.written(ensemble.x)
+                pieces.append((work.visible(part.weight), density, law))
         except (Stuck, Divergent):
             return None
         return pieces
@@ -163,36 +158,26 @@ class Family:
 
     @cached_property
     def collapses(self) -> list[Collapse]:
-        """The point masses that the family comes arbitrarily close to; one that can sit anywhere comes first."""
-        law, case, found = self.prior.law, self.work.case.aside(), {}
+        law, case = self.prior.law, self.work.case.aside()
         named = dict(zip(law.family.parameters, map(self.work.visible, law.parameters))) if law else {}
         try:
             centre, width = (named["location"], named["scale"]) if "location" in named else self.spread(case)
         except (Stuck, Divergent):
             return []
-        axes = self.axes()
-        trial = dict.fromkeys(symbols_in(centre, width), 0.7) | self.ensemble.constants | {TIME: 1e9}
-        trial |= {axis.symbol: axis.value(0.3 + k / 7) for k, axis in enumerate(axes)}
-        for moves in itertools.product(*map(_moves, axes)):
-            path = dict(zip(self.estimated, moves))
-            with suppress(Stuck):
-                if abs(evaluate(width.xreplace(path), trial).x) < 1e-6:
-                    point, left = (limit(factored(e.xreplace(path)), TIME, sp.oo, -1, case) for e in (centre, width))
-                    if left == 0 and not point.has(sp.oo, -sp.oo):
-                        found.setdefault(point, Collapse(path, point))
-        return sorted(found.values(), key=lambda collapse: not collapse.point.has(*self.estimated))
+        return collapses(centre, width, self.axes(), case)
 
     def procedure(self, fit: Callable[[Rows], Fit], edge: tuple[sp.Basic, sp.Expr] | None = None) -> Procedure:
         """Write down the rule with the estimates in it. Unless the `edge`'s condition holds, the prior is its point."""
         work, look = self.work, self.ensemble.rule_look(r"\delta_{\widehat\pi}")
         rule = restate(self.rule, self.hats)
-        if isinstance(rule, sp.Expr):
-            line = chain(look, ":=", rule, boxed=True)
-            work.say("Putting the estimates into the Bayes rule gives the empirical Bayes rule", show=line)
-            if edge is not None:
-                rule = sp.Piecewise((rule, edge[0]), (self.target.xreplace({self.ensemble.theta: edge[1]}), True))
-        else:
-            work.say("The empirical Bayes rule {} is the Bayes rule under the fitted prior.", look)
+        shown = rule
+        if self.long:
+            pair = [sp.Tuple(*side) if len(self.hats) > 1 else side[0] for side in zip(*self.hats.items())]
+            shown = Name(r"\left.#1\right|_{#2=#3}", self.ensemble.rule_look(r"\delta_\pi"), *pair)
+        line = chain(look, ":=", shown, boxed=True)
+        work.say("Putting the estimates into the Bayes rule gives the empirical Bayes rule", show=line)
+        if edge is not None and isinstance(rule, sp.Expr):
+            rule = sp.Piecewise((rule, edge[0]), (self.target.xreplace({self.ensemble.theta: edge[1]}), True))
         parts = [p for c in work.model.prior.components for p in (c.density, *c.support)]  # type: ignore[union-attr]
         return Procedure(rule, look, fit, (self.target, *parts, *work.ask.loss.arguments))
 
@@ -205,6 +190,9 @@ class Family:
             if self.closed:
                 holds = ensemble.numbers(both(self.conditions), rows, point) == 1
                 found = np.where(holds, ensemble.numbers(self.rule, rows, point), np.nan)
+            if self.closed and ends and np.isfinite(list(ends.values())).all():
+                exactly = ensemble.numbers(self.rule, rows, {**point, **ends})
+                found = np.where(np.isclose(exactly, found, rtol=1e-6, atol=1e-9), exactly, found)
             if (left := np.isnan(found)).any():
                 found[left] = rows[left].mapped(lambda few: ensemble.numbers(self.definition, few, point))
             return found
@@ -240,7 +228,7 @@ class Family:
             return {**point, theta: evaluate(collapse.point, {**ensemble.constants, **rows.columns, **point}).x}
 
         ends = {s: limit(move, TIME, sp.oo, -1, work.case.aside()) for s, move in collapse.path.items() if move != s}
-        reached = {s: float(ends.get(s, point.get(s))) for s in self.estimated if s in ends or s in point}
+        reached = {s: float({**point, **ends}[s]) for s in self.estimated if s in ends or s in point}
         fixed = not collapse.point.has(*ensemble.sample.covariates)
         centre = {"point_mass": float(evaluate(collapse.point, {**ensemble.constants, **point}).x)} if fixed else {}
 
@@ -271,12 +259,6 @@ class Family:
     def refuse_unidentified(self) -> None:
         words = f"these data cannot tell apart values of {names(self.estimated)} that give different rules"
         self.work.refuse("not_identified", words)
-
-
-def _moves(axis: Axis) -> list[sp.Expr]:
-    """A hyperparameter at rest, and on its way to each end of its range."""
-    s, ends = axis.symbol, [exact(end) for end in (axis.low, axis.high) if math.isfinite(end)]
-    return [s, *(end + (s - end) / TIME for end in ends), *(end + (s - end) * TIME for end in ends if len(ends) == 1)]
 
 
 def _named(density: sp.Expr, ensemble: Ensemble, case: Case) -> Law | None:

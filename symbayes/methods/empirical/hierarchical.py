@@ -8,7 +8,7 @@ import sympy as sp
 
 from symbayes.algebra.functions import SampleSum
 from symbayes.algebra.tidy import tidy
-from symbayes.derivation.display import Frac, Given, Name, Plus, Power, Random, Root, Shown, Times, call
+from symbayes.derivation.display import Frac, Given, Name, Plus, Power, Random, Shown, Times, call
 from symbayes.derivation.quantities import Expect, Variance
 from symbayes.derivation.steps import Table, chain
 from symbayes.errors import InputError, Unknown
@@ -88,10 +88,7 @@ def _state(family: Family, mean: sp.Expr, variance: sp.Expr, noise: sp.Expr) -> 
     ensemble, work, estimated = family.ensemble, family.work, family.estimated
     theta, x, size = ensemble.theta, ensemble.x, ensemble.size
     b, share = work.symbol(["B", "C", "K"], "statistic"), Frac(noise, noise + variance)
-    named, everything = (
-        Shown(b, noise / (noise + variance)),
-        [Name("#1_1", Random(x)), Name(r"\ldots"), Name("#1_{#2}", Random(x), size)],
-    )
+    named = Shown(b, noise / (noise + variance))
     oracle = Plus(Times(Plus(1, Times(-1, named)), x), Times(named, mean))
     within = Times(Plus(1, Times(-1, named)), noise)
     work.say(
@@ -106,7 +103,8 @@ def _state(family: Family, mean: sp.Expr, variance: sp.Expr, noise: sp.Expr) -> 
     flat = [part for part in (mean, sp.sqrt(variance)) if part.has(*estimated)]
     work.say(
         "A plug-in rule treats estimates of the hyperparameters as the truth. Instead, give {} a flat prior, and let"
-        " {} stand for the observations of all the units, this one's included. By the laws of total expectation and variance,",
+        " {} stand for the observations of all the units, this one's included. By the laws of total expectation"
+        " and variance,",
         sp.Tuple(*flat) if len(flat) > 1 else flat[0],
         data := Name(r"\mathbf{#1}", Random(x)),
         show=[
@@ -132,7 +130,9 @@ def _state(family: Family, mean: sp.Expr, variance: sp.Expr, noise: sp.Expr) -> 
             verified="theorem",
         )
         work.say(
-            "so not knowing the mean alone adds {} to the variance.", Times(Power(b, 2), spread), verified="theorem"
+            "so not knowing the mean alone adds {} to the variance.",
+            Frac(Times(Power(b, 2), spread.args[0]), spread.args[1]),
+            verified="theorem",
         )
     if variance.has(*estimated):
         work.say("The prior's variance is integrated out numerically.", verified="definition")

@@ -5,7 +5,7 @@ import sympy as sp
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import SampleSum
-from symbayes.algebra.polynomials import factored, vanishes
+from symbayes.algebra.polynomials import vanishes
 from symbayes.calculus.endpoints import Divergent
 from symbayes.derivation.display import Frac, Name, Plus, Power, Random, Shown, Times, call, value
 from symbayes.derivation.quantities import Expect, ObservationExpect
@@ -21,6 +21,7 @@ from symbayes.methods.empirical.ensemble import (
 )
 from symbayes.methods.empirical.family import Family
 from symbayes.methods.empirical.rows import Rows
+from symbayes.methods.likelihood import state_sampling
 from symbayes.verify.wide import Array
 
 
@@ -33,12 +34,13 @@ def james_stein(ensemble: Ensemble) -> Procedure:
         y = ensemble.own_estimate()
         bias, noise = (
             ensemble.conditional_mean(y) - theta,
-            work.neat(factored(ensemble.conditional_mean((y - theta) ** 2))),
+            ensemble.conditional_mean((y - theta) ** 2),
         )
     except (Stuck, Divergent):
         raise Unknown("a unit's own estimate has no closed form with a finite variance") from None
     if not vanishes(bias):
         raise Unknown("james_stein needs each unit's maximum likelihood estimate to be unbiased")
+    state_sampling(work)
     b = work.symbol(["B", "C", "K"], "statistic")
     known, normal = _shrinkage_form(ensemble, y, noise, b)
     definitions, lost = [], 2 if known is not None else 3

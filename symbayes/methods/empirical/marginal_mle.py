@@ -13,8 +13,9 @@ from symbayes.derivation.quantities import Marginal
 from symbayes.derivation.steps import chain
 from symbayes.errors import Unknown
 from symbayes.methods.empirical.arrays import evaluate
+from symbayes.methods.empirical.boundary import TIME, Collapse
 from symbayes.methods.empirical.ensemble import Ensemble, Fit, Procedure, noting_cells
-from symbayes.methods.empirical.family import TIME, Collapse, Family
+from symbayes.methods.empirical.family import Family
 from symbayes.methods.empirical.moments import normal_sample
 from symbayes.methods.empirical.pseudocode import pseudocode
 from symbayes.methods.empirical.rows import Rows
@@ -167,6 +168,8 @@ def highest(L: _Likelihood, candidates: list[_Candidate]) -> Fit:
     for mass in masses:
         if mass.peak.height >= best.peak.height - L.tie:
             ties, best = [(best, mass)] if mass.peak.height <= best.peak.height + L.tie else [], mass
+    if not best.peak.reached:
+        raise Unknown("the search for the maximum of the marginal likelihood did not converge")
     for pair in ties:
         one, other = (L.fit(candidate).rule(L.few) for candidate in pair)
         if (gap := np.abs(one - other).max()) > 1e-3 * np.abs(one).max() + 1e-9:

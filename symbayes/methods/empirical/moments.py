@@ -12,21 +12,24 @@ from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import SampleMean, SampleSum
 from symbayes.algebra.polynomials import expanded, factored
 from symbayes.algebra.symbols import both, relation, symbols_in
-from symbayes.algebra.tidy import shortest, tidy
+from symbayes.algebra.tidy import shortest, size, tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.derivation.display import Frac, Plus, Power, Random, Shown, Times, call, value
 from symbayes.derivation.quantities import MaximumLikelihood, ObservationExpect, PriorExpect
 from symbayes.derivation.steps import Chain, chain
-from symbayes.errors import Unknown
+from symbayes.errors import Refusal, Unknown
 from symbayes.methods import notation
 from symbayes.methods.empirical.arrays import evaluate
+from symbayes.methods.empirical.boundary import Collapse
 from symbayes.methods.empirical.ensemble import Ensemble, Fit, Procedure, names, require_enough, rounded
-from symbayes.methods.empirical.family import Collapse, Family
+from symbayes.methods.empirical.equations import arranged, eliminated
+from symbayes.methods.empirical.family import Family
 from symbayes.methods.empirical.rows import Rows
 from symbayes.methods.empirical.search import Point, Surface, starts
 
 _VAR = r"\operatorname{Var}"
 _MATCHED = 1e-9
+_LONG = 40
 
 
 def moments(ensemble: Ensemble) -> Procedure:
@@ -78,18 +81,13 @@ def _closed(ensemble: Ensemble, derive: Callable[[], sp.Expr]) -> sp.Expr:
         ensemble.work.refuse("infinite_moment", "a moment that has to be matched is not finite")
 
 
-def _signed(product: sp.Expr) -> sp.Expr:
-    """-u (u - 1) as u (1 - u)."""
-    odd = [f for f in sp.Mul.make_args(product) if f.is_Add and f.as_coeff_Add()[0].is_negative]
-    return sp.Mul(-product / odd[0], -odd[0]) if odd and product.could_extract_minus_sign() else product
-
-
 class _Matching:
     """The equations that match the moments of `y`, whose mean and mean square are known given the parameter."""
 
     def __init__(self, family: Family, y: sp.Expr, first: sp.Expr, second: sp.Expr, unbiased: bool = False) -> None:
         self.family, self.ensemble, self.work = family, family.ensemble, family.work
         self.y, self.given, self.lost = y, (first, second), 0
+        self.spread: sp.Symbol = sp.Dummy()
         self.bodies: dict[sp.Symbol, sp.Expr] = {}
         self.definitions: list[Chain] = []
         estimated, supposed = family.estimated, len(self.work.case.supposed)
@@ -106,6 +104,7 @@ class _Matching:
             raise Unknown(f"a mean and a variance do not determine {names(estimated)}; try marginal_mle")
         self.finite = [self.work.written_out(c) for c in self.work.case.supposed[supposed:]]
         self.solution = self._solved()
+        self.long = any(size(e) > _LONG for e in (self.solution or {}).values())
         self.edge = self._boundary() if len(self.formulas) > 1 else None
 
     def neat(self, e: sp.Expr) -> sp.Expr:
@@ -136,13 +135,13 @@ class _Matching:
         return self.neat(self._averaged(variance) + between) if between != 0 else self._averaged(variance)
 
     def _spread(self, centre: sp.Expr) -> sp.Symbol:
-        work, size = self.work, self.ensemble.size
+        work, count = self.work, self.ensemble.size
         symbol = work.symbol(["S", "V", "Q"], "statistic", nonnegative=True)
         self.square = Power(Plus(self.y, Times(-1, centre)), 2) if centre != 0 else self.y**2
         rows = SampleSum(sp.S.One) if self.lost else sp.S.One
         average = SampleMean(value(self.square).xreplace(work.statistics))
         work.statistics[symbol] = sp.sqrt(average * rows / (rows - self.lost))
-        self.definitions.append(chain(symbol**2, ":=", Times(Frac(1, size - self.lost), SampleSum(self.square))))
+        self.definitions.append(chain(symbol**2, ":=", Times(Frac(1, count - self.lost), SampleSum(self.square))))
         return symbol
 
     def _solved(self) -> dict[sp.Symbol, sp.Expr] | None:
@@ -154,24 +153,20 @@ class _Matching:
         sides = sp.Tuple(*(left for left, _ in self.equations))
         trial = {s: 1.7 + k / 3 for k, s in enumerate(symbols_in(sides))} | self.ensemble.constants
         trial |= {axis.symbol: float(axis.value(1.3 + k / 7)) for k, axis in enumerate(self.family.axes())}
+        covariates = dict.fromkeys(self.ensemble.sample.covariates, np.array([3.0, 8.0]))
+        for name, body in self.bodies.items():
+            if not body.has(self.ensemble.x):
+                trial[name] = float(evaluate(body, {**dict.fromkeys(body.free_symbols, 1.7), **covariates}).x.mean())
         for left, right in self.equations:
             base, power = right.as_base_exp()
             trial[base] = float(evaluate(left ** (sp.S.One / power), trial).x)
-        for root in attempt(5, lambda: sp.solve(system, list(unknown.values()), dict=True, check=False)) or []:
+        for root in attempt(10, lambda: eliminated(system, list(unknown.values()))) or []:
             found = {s: root.get(name, name) for s, name in unknown.items()}
             if sp.Tuple(*found.values()).has(*unknown.values(), sp.I):
                 continue
             if all(np.isclose(evaluate(e, trial).x, trial[s], rtol=1e-8) for s, e in found.items()):
-                return {s: self._arranged(e) for s, e in found.items()}
+                return {s: arranged(e, self.spread) if e.has(self.spread) else self.neat(e) for s, e in found.items()}
         return None
-
-    def _arranged(self, estimate: sp.Expr) -> sp.Expr:
-        """An estimate whose denominator is the sample variance is written by powers of that."""
-        top, bottom = sp.fraction(factored(estimate))
-        if len(self.formulas) < 2 or bottom != self.spread**2:
-            return self.neat(estimate)
-        parts = sp.collect(expanded(top), self.spread, evaluate=False)
-        return sp.Add(*(_signed(factored(c)) * (power / bottom) for power, c in parts.items()))
 
     def _boundary(self) -> tuple[Collapse, sp.Basic, dict[sp.Symbol, sp.Expr]] | None:
         """The point mass with the right mean, the condition for a spread beyond it, and the hyperparameters there."""
@@ -197,16 +192,21 @@ class _Matching:
 
     def state(self, lead: str) -> None:
         work, hats = self.work, self.family.hats
-        work.say(lead if len(self.equations) > 1 else lead.replace("these", "this"), show=self.definitions)
+        observed = [line for line in self.definitions if line.sides[1].has(self.ensemble.x)]
+        work.say(lead if len(self.equations) > 1 else lead.replace("these", "this"), show=observed)
+        if averages := [line for line in self.definitions if line not in observed]:
+            work.say("The covariates differ, so average the moments over the units, and write", show=averages)
         system = [chain(left.xreplace(hats), ":=", right) for left, right in self.equations]
         if self.solution is None:
             work.say("The estimates solve", show=system)
             work.say("for which no closed form was found.", verified="definition")
+        elif self.long:
+            work.say("The estimates solve", show=system)
         else:
-            if sp.Tuple(*self.formulas).has(*self.ensemble.sample.covariates):
-                work.say("Averaged over the units, the equations are", show=system)
+            if averages and any(left not in hats for left, _ in self.equations):
+                work.say("The equations are then", show=system)
             work.say("This gives", show=[chain(hats[s], ":=", e) for s, e in self.solution.items()], verified="numeric")
-            work.statistics |= {hats[s]: e.xreplace(work.statistics) for s, e in self.solution.items()}
+        work.statistics |= {hats[s]: e.xreplace(work.statistics) for s, e in (self.solution or {}).items()}
         if self.edge is not None and self.edge[1].rhs != 0:
             work.say(
                 ("This needs" if self.solution is None else "provided that")
@@ -225,7 +225,7 @@ class _Matching:
                 return otherwise(rows)
             if self.solution is None:
                 raise Unknown("no prior of this family was found that has the moments of these data")
-            self.work.refuse("no_fit", "no prior of this family has the moments of these data")
+            raise Refusal("no_fit", "no prior of this family has the moments of these data")
 
         return self.family.procedure(fit, self.edge and (self.edge[1], self.edge[0].point))
 
@@ -241,7 +241,10 @@ class _Matching:
         known = {**ensemble.constants, **seen}
         if self.edge is not None and evaluate(self.edge[1], known).x != 1:
             collapse, _, own = self.edge
-            fit = family.point_mass(collapse, seen | {s: float(evaluate(e, known).x) for s, e in own.items()})
+            place = {s: float(evaluate(e, known).x) for s, e in own.items()}
+            if place and not family.allows(place, rows[:1]):
+                return None
+            fit = family.point_mass(collapse, seen | place)
         elif (point := self._root(known, rows)) is not None:
             fit = family.inside(point)
         else:
@@ -266,7 +269,12 @@ class _Matching:
         if self.solution is not None:
             points = [{s: float(evaluate(e, known).x) for s, e in self.solution.items()}]
         else:
-            surface, points = Surface(self.family.axes(rows), lambda v: -sum(m**2 for m in misses(v))[:, 0]), []
+            surface, points = (
+                Surface(
+                    self.family.axes(rows), lambda v: -np.sum(np.square(np.broadcast_arrays(*misses(v))), axis=0)[:, 0]
+                ),
+                [],
+            )
             for start in starts(surface, 4):
                 with suppress(ValueError), np.errstate(all="ignore"):
                     u, tight = surface.coordinates(start), {"xtol": 1e-15, "ftol": 1e-15, "gtol": 1e-15}

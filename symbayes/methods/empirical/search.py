@@ -53,6 +53,7 @@ class Peak:
     point: Point
     height: float
     edges: Mapping[sp.Symbol, float]
+    reached: bool = True
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,8 @@ def starts(surface: Surface, wanted: int) -> list[Point]:
     else:
         cells = np.random.RandomState(0).randint(shape, size=(4 * _MOST_SCANNED, len(shape)))
     grid = np.array([[values[k] for values, k in zip(trials, index)] for index in cells])
-    heights, chosen = surface(grid), []
+    heights = surface(grid)
+    chosen: list[Point] = []
     while len(chosen) < wanted and heights.max() > -_AWFUL:
         best = heights.argmax()
         chosen.append(surface.point(grid[best]))
@@ -106,7 +108,7 @@ def climb(surface: Surface, start: Point, rounds: int = 60) -> Peak:
     for _ in range(2):
         scale = _scales(surface, u)
         local = _Derivatives(lambda z, u=u, scale=scale: -surface(u + z * scale), len(u))  # type: ignore[misc]
-        options = {"gtol": 1e-11, "maxiter": rounds, "max_trust_radius": 8.0}
+        options: dict[str, Any] = {"gtol": 1e-11, "maxiter": rounds, "max_trust_radius": 8.0}
         z = minimize(
             lambda z, local=local: local(z)[:2],
             np.zeros(len(u)),
@@ -116,21 +118,23 @@ def climb(surface: Surface, start: Point, rounds: int = 60) -> Peak:
             callback=local.stop_when_settled,
             options=options,
         ).x
-        u, settled, height = u + z * scale, local.settled(z), -local(z)[0]
-        if settled and np.abs(z).max() < 4:
+        settled, height = local.settled(z), -local(z)[0]
+        u = u + (z + (local.step(z) if settled and np.abs(local.step(z)).max() < 1e-4 else 0)) * scale
+        if settled:
             break
     if settled and surface.smooth and np.linalg.eigvalsh(local(z)[2])[0] > 1e-4:
         return Peak(surface.point(u), height, {})
-    way = _escape(surface, u, height)
+    way, reached = _escape(surface, u, height), True
     if not (surface.smooth and (settled or way is not None)):
         simplex = np.vstack([np.zeros(len(u)), 0.05 * np.eye(len(u))])
         options = {"xatol": 1e-10, "fatol": 1e-14, "maxfev": 5 * rounds * len(u), "initial_simplex": simplex}
         found = minimize(lambda z: -surface(u + z * scale)[0], simplex[0], method="Nelder-Mead", options=options)
+        reached = bool(np.ptp(found.final_simplex[1]) < 100 * TIE)
         if -found.fun > height + 1e-13:
             u, height = u + found.x * scale, -found.fun
             way = _escape(surface, u, height)
     if way is None:
-        return Peak(surface.point(u), height, {})
+        return Peak(surface.point(u), height, {}, reached)
     edges = {axis.symbol: axis.high if side > 0 else axis.low for axis, side in zip(surface.axes, way) if side}
     return Peak(surface.point(u + _FAR / 2 * way), height, edges)
 
@@ -142,7 +146,7 @@ def polish(surface: Surface, start: Point, sketch: Surface) -> Peak:
     local = _Derivatives(lambda z: -surface(u + z * scale), len(u))
     for _ in range(6 if surface.smooth and len(u) else 0):
         cost, gradient, hessian = local(z)
-        if np.linalg.eigvalsh(hessian)[0] <= 0 or np.abs(step := np.linalg.solve(hessian, -gradient)).max() > 1.5:
+        if np.linalg.eigvalsh(hessian)[0] <= 0 or np.abs(step := local.step(z)).max() > 1.5:
             break
         z = z + step
         if np.abs(step).max() < 1e-4:
@@ -192,12 +196,16 @@ class _Derivatives:
             self.known[z.tobytes()] = float(costs[0]), (8 * near - far) / (12 * _STEP), hessian
         return self.known[z.tobytes()]
 
+    def step(self, z: Array) -> Array:
+        """Newton's step."""
+        _, gradient, hessian = self(z)
+        return np.linalg.solve(hessian, -gradient)
+
     def settled(self, z: Array) -> bool:
         """Whether this is a minimum, from which a further step would gain nothing."""
         _, gradient, hessian = self(z)
-        return bool(np.linalg.eigvalsh(hessian)[0] > 0 and gradient @ np.linalg.solve(hessian, gradient) < 1e-14)
+        return bool(np.linalg.eigvalsh(hessian)[0] > 0 and -gradient @ self.step(z) < 1e-12)
 
     def stop_when_settled(self, intermediate_result: Any) -> None:
-        _, gradient, hessian = self(intermediate_result.x)
-        if self.settled(intermediate_result.x) and np.abs(np.linalg.solve(hessian, gradient)).max() < 1e-10:
+        if self.settled(intermediate_result.x) and np.abs(self.step(intermediate_result.x)).max() < 1e-5:
             raise StopIteration
