@@ -7,6 +7,7 @@ import sympy as sp
 from symbayes.algebra.budget import attempt
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Phi
 from symbayes.algebra.gammas import gamma_arguments
 from symbayes.algebra.polynomials import coefficients, expanded, factored
 from symbayes.algebra.symbols import relation
@@ -179,6 +180,9 @@ def _growth(e: sp.Expr, case: Case) -> Parts:
     there = _direct(e, Z, sp.oo, case.facts)
     if there is not None and there not in (0, sp.oo, -sp.oo) and case.suppose(relation(there, "!=", 0)):
         return {}
+    if isinstance(e, sp.erfc | Phi) and there == 0:
+        z = e.args[0]
+        return _growth(sp.exp(-(z**2) / (2 if isinstance(e, Phi) else 1)) / z, case)
     if isinstance(e, sp.log):
         scales = _by_rank(_growth(e.args[0], case), case)
         if not scales:

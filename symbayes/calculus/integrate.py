@@ -94,7 +94,11 @@ def definite(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
 def at_point(e: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
     """e at a point, where a vanishing indicator wins over a factor that is undefined there."""
     switches = [f for f in sp.Mul.make_args(e) if isinstance(f, indicator)]
-    return sp.S.Zero if any(f.xreplace(point) == 0 for f in switches) else sp.S(e.xreplace(point))
+    if any(f.xreplace(point) == 0 for f in switches):
+        return sp.S.Zero
+    found = sp.S(e.xreplace(point))
+    zeros = [p for p in found.atoms(sp.Pow) if p.base == 0 and p.exp.is_nonnegative]
+    return found.xreplace({p: indicator(sp.Eq(p.exp, 0)) for p in zeros})
 
 
 def _regular_pieces(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> Iterator[tuple[sp.Expr, Interval]]:

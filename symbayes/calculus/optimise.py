@@ -119,6 +119,9 @@ def _lowest(parts: list[tuple[sp.Expr, Interval]], t: sp.Symbol, case: Case, con
         len(parts) == 1 or continuous and _convex_kinks(parts, t, case)
     ):
         return _finite(tidy(sp.Add(*(found[0] for found in candidates)) - sp.Add(*knots), case.facts))
+    # A formula says nothing about a piece that turns out to be empty.
+    kept = [k for k, (_, on) in enumerate(parts) if len(parts) == 1 or case.suppose(relation(on.low, "<", on.high))]
+    parts, candidates = [parts[k] for k in kept], [[tidy(c, case.facts) for c in candidates[k]] for k in kept]
     costs = [
         (point, tidy(limit(f, t, point, 1 if point == on.low else -1, case.inside(on.interior(t), t)), case.facts))
         for (f, on), found in zip(parts, candidates)

@@ -1,9 +1,11 @@
 """Quantiles and modes of a measure in one variable."""
 
+from dataclasses import replace
+
 import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
-from symbayes.algebra.functions import PhiInverse
+from symbayes.algebra.functions import PhiInverse, indicator
 from symbayes.algebra.polynomials import vanishes
 from symbayes.algebra.regions import Interval, crossing
 from symbayes.algebra.symbols import relation
@@ -76,13 +78,22 @@ def _rises_first(slopes: list[tuple[sp.Expr, Interval, int]], segments: list[Seg
     return any(side == 1 and on.low == segments[0].on.low for _, on, side in slopes)
 
 
+def _has_mass(weight: sp.Expr, case: Case) -> bool:
+    """The data may rule an atom out."""
+    top = sp.numer(weight.xreplace(case.facts.definitions))
+    return all(case.suppose(f.args[0]) for f in sp.Mul.make_args(top) if isinstance(f, indicator))
+
+
 def mode(measure: Measure, case: Case) -> list[sp.Expr]:
     """The highest point of the density; where there are atoms, the heaviest of them."""
     variables = list(measure.variables)
     if any(part.atoms for part in measure.parts):
         if len(variables) > 1:
             raise Stuck("atoms in several dimensions")
-        return [best_of([(s.on.low, -s.density) for s in measure.segments(case) if s.is_atom], case)]
-    if len(measure.parts) > 1:
+        atoms = [s for s in measure.segments(case) if s.is_atom and _has_mass(s.density, case)]
+        if atoms:
+            return [best_of([(s.on.low, -s.density) for s in atoms], case)]
+        measure = replace(measure, parts=tuple(part for part in measure.parts if not part.atoms))
+    if len(measure.parts) != 1:
         raise Stuck("a mixture may have several modes")
     return maximiser(measure.parts[0].shape, variables, measure.parts[0].support, case)

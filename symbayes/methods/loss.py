@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.regions import Interval, span
 from symbayes.algebra.symbols import both, ordered, relation
 from symbayes.derivation.display import call, value
@@ -56,7 +57,7 @@ def decision_problem(work: Work, support: tuple[sp.Basic, ...] = ()) -> Decision
     constraints = [c for c in model.known if c.has(action)] + [c for c in limits if c.has(action)]
     for limit in (c for c in limits if not c.has(action)):
         if not (facts.holds(limit) if limit.has(*model.parameters) else work.case.suppose(limit)):
-            raise InputError(f"{work.ask.find}: {title} needs {limit}")
+            work.refuse("undefined_loss", f"{title} needs {limit}")
     constraints += [c for c in _domain(loss, action, work, facts) if not work.facts.given(*constraints).holds(c)]
     work.ranges += constraints
     intervals = span(constraints, action, work.case)
@@ -65,13 +66,13 @@ def decision_problem(work: Work, support: tuple[sp.Basic, ...] = ()) -> Decision
     return Decision(loss, written, action, tuple(constraints), tuple(intervals), target, title)
 
 
-def _domain(loss: sp.Expr, action: sp.Symbol, work: Work, facts: object) -> list[sp.Basic]:
+def _domain(loss: sp.Expr, action: sp.Symbol, work: Work, facts: Facts) -> list[sp.Basic]:
     """The actions at which the logarithms and the fractional powers in the loss are real."""
     inside = [f.args[0] for f in ordered(loss.atoms(sp.log))]
     inside += [p.base for p in ordered(loss.atoms(sp.Pow)) if not p.exp.is_integer]
     found = []
     for argument in inside:
         rest, own = argument.as_independent(action, as_Add=False)
-        if own.has(action) and not own.has(*work.model.parameters) and (side := facts.sign(rest)):  # type: ignore[attr-defined]
+        if own.has(action) and not own.has(*work.model.parameters) and (side := facts.sign(rest)):
             found.append(relation(side * (1 / own if own == 1 / action else own), ">", 0))
     return list(dict.fromkeys(found))

@@ -84,6 +84,8 @@ def _why(work: Work, measure: Measure, density: sp.Expr, found: sp.Basic) -> str
     """Write the slope down where that explains the mode, and give the words that lead to it."""
     t, part = measure.variables[0], measure.parts[0]
     if any(p.atoms for p in measure.parts):
+        if not any(found.has(point) for p in measure.parts for _, point in p.atoms if point != 0) and not found.is_Atom:
+            return "The heaviest atom, or the highest density where the data rule out every atom, gives the mode"
         return "An atom outweighs any density, so the mode is the heaviest atom,"
     if len(measure.variables) > 1:
         return "Maximising over one parameter at a time gives the joint mode,"

@@ -10,19 +10,21 @@ import sympy as sp
 
 from symbayes.algebra.evaluate import NoValue, number, truth
 from symbayes.algebra.functions import Aggregate
-from symbayes.algebra.symbols import exact, ordered, symbols_in
+from symbayes.algebra.symbols import exact, margin, ordered, symbols_in
 from symbayes.algebra.tidy import size
 from symbayes.derivation.display import Name, value
 from symbayes.derivation.quantities import Marginal, MaximumLikelihood, PriorExpect, Quantity
 from symbayes.derivation.steps import chain, listed
 from symbayes.methods.work import Answer, Work
-from symbayes.model.model import Data, Model, Numbers, Prior
+from symbayes.model.distributions import Law
+from symbayes.model.model import Data, Model, Numbers, Prior, Sample
 from symbayes.model.statistics import valuation
 from symbayes.verify import Oracle
 
 Values = dict[sp.Basic, sp.Expr]
 _MOST_RAW_ROWS = 300
 _LARGEST_EXACT = 400
+_LONGEST_EXACT = 11
 _DIGITS = 4
 
 
@@ -62,10 +64,18 @@ def outside_support(model: Model) -> str | None:
                 if column.is_integer and not values[column].is_integer:
                     return f"{column} = {float(values[column]):g} is not an integer"
             for condition in conditions:
-                if truth(condition, values) is False:
+                if truth(condition, values) is False and not _on_a_harmless_edge(sample, condition, values):
                     shown = ", ".join(f"{c} = {float(values[c]):.12g}" for c in columns if condition.has(c))
                     return f"{shown} is outside the support, which needs {condition}"
     return None
+
+
+def _on_a_harmless_edge(sample: Sample, condition: sp.Basic, values: Values) -> bool:
+    """Whether the datum is an end point of a named family's support at which the density is finite and not zero."""
+    if not isinstance(sample.written, Law) or condition not in sample.written.support(sample.observation):
+        return False
+    x, height = sample.observation, sample.density.xreplace({sample.observation: values[sample.observation]})
+    return not x.is_integer and margin(condition)[0].xreplace(values) == 0 and bool(height.is_positive)
 
 
 def _telling_rows(data: Data, conditions: list[sp.Basic], columns: list[sp.Symbol]) -> list[tuple[Any, ...]]:
@@ -197,7 +207,7 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
     if worked is not None:
         sides += [":=", worked]
     if worked is None or not worked.is_Integer:
-        rounded = decimal(found)
+        rounded = sp.Tuple(*map(decimal, found)) if isinstance(answer.look, sp.Tuple) else decimal(found)
         sides += [
             ":=" if worked is not None and worked.is_Rational and sp.Rational(str(rounded)) == worked else "approx",
             rounded,
@@ -216,6 +226,8 @@ def _exactly(expression: sp.Basic, values: Values) -> sp.Expr | None:
     used = [values[s] for s in symbols_in(expression) if s in values]
     if not isinstance(expression, sp.Expr) or expression.has(Aggregate, sp.Sum, sp.hyper) or size(expression) > 80:
         return None
+    if any(abs(p.exp.as_coeff_Add()[0]) > _LARGEST_EXACT for p in expression.atoms(sp.Pow)):
+        return None
     steep = any(p.exp.free_symbols for p in expression.atoms(sp.Pow)) or expression.atoms(sp.Function)
     if (
         not all(v.is_Rational for v in used)
@@ -225,5 +237,5 @@ def _exactly(expression: sp.Basic, values: Values) -> sp.Expr | None:
         return None
     worked = sp.S(expression.xreplace(values))
     worked = worked.replace(sp.beta, lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b))
-    short = size(worked) <= 14 and all(abs(r.p) < 10**6 and r.q < 10**6 for r in worked.atoms(sp.Rational))
+    short = size(worked) <= _LONGEST_EXACT and all(abs(r.p) < 10**6 and r.q < 10**6 for r in worked.atoms(sp.Rational))
     return worked if short and not worked.has(sp.nan, sp.zoo, sp.EulerGamma, sp.gamma) else None

@@ -18,6 +18,7 @@ from symbayes.methods.laws import Empty, normalise
 from symbayes.methods.work import Work
 from symbayes.model.distributions import Law, PointMass
 from symbayes.model.model import Component, Prior
+from symbayes.verify import Verifier
 
 
 def prior_components(work: Work) -> list[Component]:
@@ -77,6 +78,12 @@ def state_prior(work: Work) -> None:
     if work.memo.get("prior stated") or prior is None:
         return
     work.memo["prior stated"] = True
+    if not prior.normalised and _is_negative(work, components):
+        which = "prior" if model.samples else "posterior"
+        work.say(
+            f"The {which} " + "{} is negative in places, so it is no density.", prior.written[0], verified="numeric"
+        )
+        work.refuse("not_a_density", f"the {which} is negative in places")
     with work.about("posterior"):
         if prior.kind == "posterior":
             _state_posterior(work, prior)
@@ -84,9 +91,13 @@ def state_prior(work: Work) -> None:
             _state_given(work, prior, components)
         if prior.code is not None:
             work.say("As a Python function, its density reads", show=prior.code, minor=True)
-    if any(work.facts.given(*c.support).sign(c.density) == -1 for c in components):
-        work.say("This is negative, so it is no density.", verified="definition")
-        work.refuse("not_a_density", f"the {'posterior' if model.samples == () else 'prior'} is negative")
+
+
+def _is_negative(work: Work, components: list[Component]) -> bool:
+    signs = [work.facts.given(*c.support).signs(c.density) for c in components]
+    if len(components) > 1 or signs[0] <= {0, 1}:
+        return all(sign == {-1} for sign in signs)
+    return signs[0] == {-1} or Verifier(work.model).prior_is_negative(components[0].density)
 
 
 def _is_named(prior: Prior) -> bool:

@@ -20,7 +20,7 @@ from symbayes.algebra.symbols import is_inequality, margin, negation, restate, s
 from symbayes.algebra.tidy import tidy
 from symbayes.derivation.display import value
 from symbayes.derivation.outcome import Outcome
-from symbayes.derivation.quantities import HighestDensity, Marginal
+from symbayes.derivation.quantities import HighestDensity, Marginal, Quantity
 from symbayes.derivation.steps import Step
 from symbayes.errors import InputError, Refusal, Unknown
 from symbayes.methods.bayes_table import state_bayes_table
@@ -204,6 +204,8 @@ class Solver:
             elif found is None and not answer.implicit:
                 found = closed_value(expression, values)
         except Divergent:
+            if len(answer.definition.atoms(Quantity)) > 1 and work.ask.find == "bayes_rule":  # type: ignore[union-attr]
+                raise Unknown("a part of the formula diverges at these numbers") from None
             work.say("At these numbers the integral diverges.", verified="numeric")
             work.refuse("infinite_risk", "the integral that defines the answer diverges at these numbers")
         except Inconclusive as error:

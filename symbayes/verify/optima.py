@@ -70,11 +70,21 @@ class ActionSearch(Search):
             points = points[np.broadcast_to(scope.bind({action: wide.plain(points)}).holds(allowed), points.shape)]
             found = peaks(score, pieces, hints) + isolated(score, points)
         if finite and not any(finite[:1]) and all(not peak.score > -math.inf for peak in found):
-            raise Divergent("every action has an infinite expected loss")
+            edges = self._edges(scope)
+            edges = edges[np.broadcast_to(scope.bind({action: wide.plain(edges)}).holds(allowed), edges.shape)]
+            found = [] if whole else isolated(score, edges)
+            if all(not peak.score > -math.inf for peak in found):
+                raise Divergent("every action has an infinite expected loss")
         best = highest(found)
         if not nesting(risk, action):
             best = polished(best, lambda: -derivative(risk, action), action, scope)
         return located(best)
+
+    def _edges(self, scope: Scope) -> Array:
+        """The ends of the support, where an action may cancel a singular weight."""
+        bounds = [c for part in self.measure.parts for c in part.support if c.is_Relational]
+        ends = {side for c in bounds for side in c.args if not set(free(side)) & set(self.measure.variables)}
+        return np.unique([float(scope(end).x) for end in ends])
 
     def _continuous(self) -> bool:
         return not any(part.atoms or any(v.is_integer for v in part.variables) for part in self.measure.parts)

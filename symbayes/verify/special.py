@@ -158,6 +158,15 @@ _IN_SCIPY: dict[str, Callable[..., Array]] = {
 }
 
 
+def hypergeometric(upper: list[Wide], lower: list[Wide], z: Wide) -> Wide:
+    from scipy import special
+
+    name = f"hyp{len(upper)}f{len(lower)}"
+    if name not in ("hyp0f1", "hyp1f1", "hyp2f1"):
+        raise Inconclusive(f"{name} has no numerical value")
+    return _floats(getattr(special, name), 1e-10)(*upper, *lower, z)
+
+
 def apply(function: type, parts: list[Wide]) -> Wide:
     """SymPy's `function` of the arrays."""
     name = function.__name__

@@ -19,6 +19,7 @@ from symbayes.verify.points import STYLES, Sampler, Values, fill, is_plain
 from symbayes.verify.scope import Scope, free
 
 _LEVELS = np.array([0.31, 0.83, 0.07, 0.58, 0.96, 0.44, 0.19, 0.71])
+_HUGE = 10**7  # factorials beyond this have too few digits in floating point
 
 
 class Trial:
@@ -168,14 +169,16 @@ class Trial:
     def _inside(self, posterior: Measure, scope: Scope) -> list[Values]:
         """Exact points of each part in turn, less any that rounding has moved off the support."""
         atoms = [point.xreplace(self.values) for part in posterior.parts for _, point in part.atoms]
-        columns = {p: _rounded(x, atoms) for p, x in posterior.cloud(scope, _LEVELS).items()}
+        cloud = posterior.cloud(scope, _LEVELS)
+        columns = {p: _rounded(np.round(x) if p.is_integer else x, atoms) for p, x in cloud.items()}
         rounded = scope.bind({p: wide.plain([float(x) for x in column]) for p, column in columns.items()})
         count = len(next(iter(columns.values())))
         inside = sum((rounded.holds(part.support) for part in posterior.parts if not part.atoms), np.zeros(count))
         points = [{p: column[k] for p, column in columns.items()} for k in range(count)]
         order = sorted(range(count), key=lambda k: k % len(_LEVELS))
         found = [points[k] for k in order if inside[k] or any(x in atoms for x in points[k].values())]
-        return [theta for k, theta in enumerate(found) if sp.nan not in theta.values() and theta not in found[:k]]
+        found = [theta for k, theta in enumerate(found) if sp.nan not in theta.values() and theta not in found[:k]]
+        return [theta for theta in found if all(abs(x) < _HUGE for p, x in theta.items() if p.is_integer)]
 
 
 def _rounded(x: np.ndarray, atoms: list[sp.Expr]) -> list[sp.Expr]:

@@ -10,6 +10,7 @@ from itertools import count, islice
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from symbayes.algebra.evaluate import NoValue, number
 from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.symbols import conjuncts, relation
 from symbayes.derivation import quantities as q
@@ -96,6 +97,17 @@ class Verifier:
                 if abs(found.value - 1) > 1e-6 + 100 * found.error:
                     return float(found.value)
         return None
+
+    def prior_is_negative(self, density: sp.Expr) -> bool:
+        """Whether the density is below zero somewhere in the prior's support, at the user's own values."""
+        values = self.model.numbers.values
+        own = {s: values[s.name] for s in self.sampler.constants if s.name in values}
+        for seed in range(2 * len(STYLES)):
+            with suppress(Inconclusive, NoValue):
+                at = self.sampler.parameters(own, random.Random(seed), STYLES[seed % len(STYLES)])
+                if at is not None and number(density, at) < 0:
+                    return True
+        return False
 
     def _allowed_parameters(self, symbols: list[sp.Symbol], start: dict, seed: int) -> dict | None:
         """Values in the parameter space, and in the prior's support: the density need be one only there."""
