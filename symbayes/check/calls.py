@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.check import terms as t
 from symbayes.check.laws import law
-from symbayes.check.names import INDICES, bare, entries, label_of, letter_of, names_in, spell, split_given, variable
+from symbayes.check.names import INDICES, as_call, bare, entries, label_of, letter_of, names_in, spell, split_given, variable
 from symbayes.check.operators import peel, script
 from symbayes.check.queries import Queries
 from symbayes.check.roles import Roles
@@ -69,6 +69,8 @@ class Calls:
         word = words.FUNCTIONS.get(core.text) or words.OPERATORS.get(core.text, "") if core.kind == "WORD" else ""
         if core.text == "Exp" and inside and (len(items) > 2 or inside.plain().startswith("-")):
             word = "exp"
+        if word == "det" and (call := as_call(inside or Node("term", "", tuple(items[k + 1 : k + 3])))) and letter_of(call[0]) == "I":
+            return self.roles.determinant(call[1]), k + (2 if inside else 3)
         if word in words.FUNCTIONS.values():
             return self._function(word, items, k, inside)
         if word in ("max", "min", "inf", "sup", "argmax", "argmin"):
@@ -282,7 +284,11 @@ class Calls:
         if name.startswith("L") and conditional and self._defined(name, 2) and key in self.facts.losses:
             key = ""
         restated = self.reading.subject == key
-        if not restated and self.reading.definition(key):
+        if not restated and (definition := self.reading.definition(key)):
+            used = set(map(self.facts.canonical, names_in(definition.formula))) if isinstance(definition.formula, Node) else None
+            for parameter, argument in zip(definition.parameters, arguments) if used is not None else ():
+                if "_" in parameter and parameter not in used and parameter != variable(argument):
+                    self.reading.doubt(f"`{parameter}` may be a label of `{name}`, not its argument", hard=True)
             return self._application(name, arguments)
         general = next((k for k in self.facts.definitions if re.fullmatch(rf"{re.escape(letter_of(name))}_\{{[jkr]\}}/{len(arguments)}", k)), None)
         if general and general != key and label_of(name).isdigit() and self.reading.definition(general):
@@ -304,6 +310,8 @@ class Calls:
         """The ℓ of dℓ/dθ and the f of log f."""
         facts, reading = self.facts, self.reading
         if name not in ("L", "\\ell", "l", "f") or reading.opaque or name in facts.definitions or name in facts.ahead or facts.is_random(name):
+            return None
+        if reading.subject == name and "likelihood" not in facts.cue.lower():
             return None
         if any(isinstance(f.formula, Node) and name in names_in(f.formula) for f in facts.factors.values()) or name in facts.declared:
             return None

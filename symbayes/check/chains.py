@@ -8,7 +8,7 @@ from symbayes.check import terms as t
 from symbayes.check.compare import Claim
 from symbayes.check.context import Context, is_numeric, subject_of
 from symbayes.check.densities import Densities
-from symbayes.check.facts import Belief, Definition, Value
+from symbayes.check.facts import Belief, Definition, Equation, Value
 from symbayes.check.judge import Finding, judge
 from symbayes.check.modelling import as_law, call_node
 from symbayes.check.names import as_call, entries, indexed, letter_of, names_in, node_of, reciprocal_of, split_given, variable, with_runs
@@ -66,6 +66,9 @@ class Chain:
             facts.conditions.append(condition)
             self.densities.note_size(condition)
             return
+        if not spoken and (self.context.note_hypothesis() or self.context.is_event()):
+            self.links = [self._link(0, Finding("definition", "it states a hypothesis or an event"))]
+            return None
         if not statement.sides[0]:
             return self.skip("nothing stands to the left of the sign") if len(statement.signs) == 1 else self._links(1)
         return self._links(0)
@@ -81,6 +84,10 @@ class Chain:
                 self._finish(k)
                 self._restart(k + 1)
         self._finish(len(self.sides) - 1)
+        left, right = self.sides[-2:]
+        unproved = self.links and self.links[-1].verdict == "unchecked" and self.statement.signs[-1].text == "="
+        if unproved and isinstance(left, Node) and isinstance(right, Node):
+            self.context.equation = Equation(left, right, position=self.facts.position, line=self.links[-1].line)
 
     def _finish(self, end: int) -> None:
         """Note what the author now believes, and whether the chain's last side is a true result."""
@@ -93,8 +100,9 @@ class Chain:
                 posterior = self.densities.posterior(head, formula, 0)
                 line = self.slip or self.statement.signs[end - 1].line
                 self.facts.beliefs = [*self.facts.beliefs[-8:], Belief(head, formula, posterior, self.slip is not None, line=line)]
-            elif self.defined and self.defined.derived and not is_numeric(last):
-                self.defined.formula = last
+            elif self.defined and not is_numeric(last):
+                worked_out = self.good == end and not self.loose and self.densities.is_explicit(last) and not self.densities.is_explicit(self.sides[self.start + 1])
+                self.defined.formula = last if self.defined.derived or worked_out else self.defined.formula
         self.context.last_posterior = head if isinstance(head, Node) and self.densities.is_posterior(head) else None
         if self.modelled:
             self.modeller.note_use()
@@ -122,7 +130,7 @@ class Chain:
             return Finding("definition", "it names the observed value")
         if k == self.start:
             self.densities.take_up_words(left)
-            if jeffreys := self.densities.as_jeffreys(left):
+            if jeffreys := self.densities.as_jeffreys(left, right):
                 self.sides[k] = left = jeffreys
                 self.is_spoken = True
         if k == self.start and not self.densities.is_density(left) and (named := self._naming(k, left, right, sign)):
@@ -167,6 +175,9 @@ class Chain:
             claim.doubts["the words before it make it an equation or a condition"] = statement.signs[k].note == "set"
         if prose.DENIAL.search(facts.cue + " " + self.context.following[:60]):
             claim.doubts["the words beside it say that it is not exactly true"] = True
+        qualifier = prose.QUALIFIER.search(facts.cue) if k == 0 and is_numeric(sides[1]) else None
+        if qualifier and not (qualifier["summary"] and is_numeric(sides[0])):
+            claim.doubts["the words before it may belong to its left side"] = True
         if k in statement.loose:
             claim.doubts["it is not certain which chain this line continues"] = False
         if not last and statement.signs[k + 1].text in ("<", ">", "\\le", "\\ge", "\\in") and any(x.kind == "THIN" for x in claim.source):
@@ -284,7 +295,7 @@ class Chain:
             return self._claimed(k, "\\sim", doubts={"it is taken to be the posterior": False})
         if self.densities.means_marginal(names, given, law):
             self.sides[k] = call_node("m", inside)
-            return self._claimed(k, "\\sim", doubts={} if "marginal" in self.facts.cue.lower() else {"it is taken to be the marginal": True})
+            return self._claimed(k, "\\sim", doubts={} if prose.MARGINAL.search(self.facts.cue) else {"it is taken to be the marginal": True})
         return None
 
     def _statistic(self, k: int, left: Node, right: Node) -> Finding:
@@ -316,6 +327,11 @@ class Chain:
         if subject is None or sign.text not in ("=", "\\approx", "\\propto", *_DEFINING) or sign.text == "\\propto" and not subject[1]:
             return None
         key, parameters = subject
+        if parameters and right.text == "0" and (prose.EQUATION.search(facts.cue) or key.partition("/")[0].endswith("'")):
+            return None
+        if solution := self._solution(k, key, right) if sign.text == "=" else None:
+            self._define(k, key, parameters, right, derived=True, new=solution.verdict == "holds")
+            return self._recorded(k, k, solution)
         values = self.context.values(facts.position)
         if not values and variable(right) and k + 1 < len(self.statement.signs) == 2 and key in facts.variables and key in self.context.seen and not parameters:
             last = self.sides[-1]
@@ -354,9 +370,30 @@ class Chain:
         if not parameters and self._is_circular(key, right):
             return None
         self._define(k, key, parameters, right, derived=bool(meaning), new=finding is None or finding.verdict == "unchecked")
-        if finding and (finding.verdict != "unchecked" or meaning and finding.modelled and not finding.differs):
+        if finding and (finding.verdict != "unchecked" or meaning and finding.modelled and not (finding.differs and old)):
             return finding
         return Finding("definition", f"it defines {key.partition('/')[0]}")
+
+    def _solution(self, k: int, key: str, right: Node) -> Finding | None:
+        """`a = ...` just after an equation in a, judged as a root of that equation."""
+        equation, facts = self.context.equation, self.facts
+        if not equation or facts.position - equation.position > 3 or self.statement.breaks:
+            return None
+        if not self.statement.implied and not prose.CONSEQUENCE.search(facts.cue):
+            return None
+        names = {name for side in (equation.left, equation.right) for name in names_in(side)}
+        name = key.partition("/")[0]
+        plain = letter_of(re.sub(r"\\hat\{(.*?)\}", r"\1", name)) + "^2" * name.endswith("^2")
+        unknown = next((option for option in (name, plain) if option.removesuffix("^2") in names), None)
+        if unknown is None or unknown in facts.definitions or unknown.removesuffix("^2") in names_in(right):
+            return None
+        claim = replace(self._claim(k, "=", k), left=Node("root", unknown, (equation.left, equation.right, right)), head=t.ONE)
+        claim.doubts, claim.alone = {f"it may not be meant to solve the equation on line {equation.line}": False}, False
+        finding = judge(facts, claim)
+        if finding.verdict not in ("holds", "wrong"):
+            return None
+        self.context.equation = None
+        return replace(finding, message=f"as a solution of the equation on line {equation.line}: {finding.message}")
 
     def _is_circular(self, key: str, right: Node) -> bool:
         names, definitions = set(map(self.facts.canonical, names_in(right))), self.facts.definitions

@@ -109,7 +109,8 @@ class Comparison:
         elif core.op == "changed":
             self.variables, self.at = [core.name], core.args[1]
         elif core.op == "jeffreys":
-            self.variables, self.at = [core.name], t.symbol(core.name)
+            self.variables = [part.name for part in core.args[1:]]
+            self.at = core.args[1]
         elif isinstance(claim.head, Node) and (call := as_call(claim.head)) and (scaled or claim.sign == "\\sim"):
             self.variables = [reading.facts.canonical(name) for node in split_given(call[1])[0] if (name := variable(node))]
             self.at = t.symbol(self.variables[0]) if len(self.variables) == 1 else None
@@ -171,7 +172,7 @@ class Comparison:
             trial = self._trial(Point(self.reading, seed, small=idle > 0 and seed % 2 == 1), strictly=seed < ATTEMPTS * 2 // 3)
             status = self.status(trial) if trial else "undefined"
             if trial is None or status == "undefined":
-                idle += 1 + 5 * (trial is not None and trial.frame.point.tolerance > 1e-8)
+                idle += 1 + (5 * (trial.frame.point.tolerance > 1e-8) + trial.frame.point.effort // 2000 if trial else 0)
                 if idle >= ATTEMPTS or trial and not (trial.left_read | trial.right_read) - trial.frame.point.pinned:
                     break
                 continue
@@ -230,6 +231,7 @@ class Comparison:
             spread = stretch(_SPREAD + point.random(name).uniform(-0.1, 0.1), low, high)[0]
             nearby = anchor + _NEARBY * min(anchor - low, high - anchor, abs(anchor) + 0.5)
             values = np.array([float(f"{value:.4g}") for value in np.concatenate([nearby, spread])])
+            values[count - len(support.atoms) :] = [frame.plain(atom) for atom in support.atoms]
         return point.random(name).permutation(values) if name != self.variables[0] else values
 
     def gaps(self, trial: Trial, mode: Mode | None = None) -> Array:

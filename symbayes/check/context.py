@@ -7,16 +7,17 @@ from functools import cache
 from symbayes.check import prose
 from symbayes.check import terms as t
 from symbayes.check.calls import family_of
-from symbayes.check.facts import Condition, Definition, Formula, Value, is_greek
+from symbayes.check.facts import Condition, Definition, Equation, Formula, Value, is_greek
 from symbayes.check.laws import FORMS
 from symbayes.check.modelling import Modeller, as_law
 from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, latent_in, letter_of, names_in, reciprocal_of, spell, variable, with_runs
 from symbayes.check.operators import without_measures
 from symbayes.check.reading import Reading
 from symbayes.check.terms import Term
-from symbayes.read.latex.lexer import Lexeme, latex_of
+from symbayes.read.latex.lexer import BRACED, Lexeme, latex_of, lex
 from symbayes.read.latex.statements import Statement
 from symbayes.read.latex.syntax import Node, Unreadable, parse
+from symbayes.read.latex.tokens import tokenize
 
 INEQUALITIES = ("<", ">", "\\le", "\\ge", "\\in", "\\ne")
 _AHEAD = 10
@@ -34,6 +35,7 @@ class Context:
         self.seen: set[str] = set()
         self.spoken: dict[str, str] = {}  # the families that words have named since the model's last formula
         self.last_posterior: Node | None = None  # the head of the previous statement, if that was a posterior
+        self.equation: Equation | None = None
         self.sides = cache(self._sides)
         self.later = cache(self._later)
 
@@ -74,16 +76,25 @@ class Context:
             self._look_ahead(position)
 
     def leave(self, position: int) -> None:
-        if self.statements[position].signs:
+        statement = self.statements[position]
+        if statement.signs:
             self.seen.update(name for node in self.nodes(position) for name in names_in(node))
+        for lexeme in (lexeme for side in statement.sides for lexeme in side if BRACED in lexeme.note):
+            try:
+                label, body = (parse(lex(tokenize(text, ""))) for text in lexeme.note.split(BRACED, 1))
+            except Unreadable:
+                continue
+            if (name := variable(label)) and name not in self.seen and name not in self.facts.definitions:
+                self.facts.definitions[name] = Definition(body, position=position, line=lexeme.line)
 
     def _hear(self, words: str) -> None:
         facts = self.facts
         for family, form in prose.conventions(facts.cue + self.following if "shape" in facts.cue + self.following else words).items():
             facts.forms[family] = self.modeller.announced[family] = [form]
         if (loss := prose.loss_named(words)) is not None and loss != facts.loss:
+            if facts.loss or facts.losses:
+                self.modeller.forget_estimators()
             facts.loss = loss
-            self.modeller.forget_estimators()
         facts.new_numbers |= prose.numbers_in(words) - facts.numerals - {"0", "1"}
         families = {self.family_of(factor.formula) for factor in facts.factors.values()}
         for role, family in prose.families_named(words):
@@ -151,6 +162,7 @@ class Context:
         facts.ahead, facts.values_ahead, facts.conditions_ahead, facts.intervals = {}, [], [], []
         wanted = {name for node in self.nodes(position) for name in names_in(node)}
         near, led = True, False
+        offered: list[tuple[str, str, Definition]] = []
         for k in self.later(position):
             statement, nodes = self.statements[k], self.nodes(k)
             near &= not re.search(r"[.!?]\s+[A-Z]|^\s*\n\s*[A-Z]", statement.before) and not statement.breaks
@@ -159,6 +171,8 @@ class Context:
                 continue
             if condition := self.condition(k):
                 facts.conditions_ahead += [condition] * near
+            elif prose.HYPOTHESIS.search(self.quoted(k - 1) + statement.before):
+                continue
             elif values := self.values(k):
                 facts.values_ahead += values * (near or led)
             elif not statement.signs:
@@ -168,11 +182,14 @@ class Context:
                 name = key.partition("/")[0].removesuffix("^2")
                 known = key in facts.definitions and not facts.stale(facts.definitions[key])
                 new = not known and name not in self.seen and not statement.implied and not parameters and not name.startswith("\\hat")
-                if name in wanted and key not in facts.ahead and not is_numeric(formula) and (led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new):
-                    facts.ahead[key] = Definition(formula, parameters, not led, statement.sides[1] * (formula is nodes[1]), position=k, line=statement.signs[0].line)
-                    wanted.update(names_in(nodes[1]))
+                if not is_numeric(formula) and (led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new):
+                    offered.append((name, key, Definition(formula, parameters, not led, statement.sides[1] * (formula is nodes[1]), position=k, line=statement.signs[0].line)))
             elif statement.signs[0].text == "\\sim":
                 near = False
+        for name, key, definition in offered * 2:
+            if name in wanted and key not in facts.ahead:
+                facts.ahead[key] = definition
+                wanted.update(names_in(self.nodes(definition.position)[1]))
         own = subject_of(self.nodes(position)[0], facts.canonical) if self.nodes(position) else None
         facts.ahead.pop(own[0] if own else "", None)
         for k in range(position - 1, max(position - 4, -1), -1):
@@ -180,6 +197,26 @@ class Context:
                 break
             facts.conditions_ahead += [condition] if (condition := self.condition(k)) else []
         facts.hedged = bool(prose.HEDGE.search(facts.cue[-60:] + " " + self.following[:80])) or self.statements[position].aside
+
+    def note_hypothesis(self) -> bool:
+        """Record "H_0: θ = 0" or "H_1: θ ~ ...". True for the first kind, whose value holds only under its name."""
+        facts, statement = self.facts, self.statements[self.facts.position]
+        said, nodes = prose.HYPOTHESIS.search(facts.cue), self.nodes(facts.position)
+        if not said or len(nodes) != 2 or not facts.is_unknown(name := variable(nodes[0]) or ""):
+            return False
+        label = re.sub("[{}]", "", said[1])
+        if statement.signs[0].text == "=":
+            facts.hypotheses[label] = Value(t.symbol(name), nodes[1], position=facts.position)
+        elif statement.signs[0].text == "\\sim":
+            facts.hypotheses[label] = None
+        return statement.signs[0].text == "="
+
+    def is_event(self) -> bool:
+        """Whether the statement is the θ = 1/2 of "the probability that θ = 1/2"."""
+        statement, nodes = self.statements[self.facts.position], self.nodes(self.facts.position)
+        plain = [sign.text for sign in statement.signs] == ["="] and len(nodes) == 2 and is_numeric(nodes[1])
+        name = self.facts.canonical(variable(nodes[0]) or "") if plain else ""
+        return self.facts.is_unknown(name) and bool(prose.EVENT.search(self.facts.cue))
 
     def in_model(self, name: str) -> bool:
         reading = Reading(self.facts, {})

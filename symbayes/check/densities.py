@@ -1,6 +1,7 @@
 """Statements whose left side is a density: is the right side part of the model, or a claim to be checked?"""
 
 import re
+from itertools import pairwise
 
 from symbayes.check import prose
 from symbayes.check import terms as t
@@ -16,7 +17,13 @@ from symbayes.check.reading import Reading
 from symbayes.check.terms import Support, Term
 from symbayes.read.latex.syntax import Node, Unreadable
 
+_NAMED_AS_DENSITY = re.compile(r"(?i)\b(prior|density|p\.?[dm]\.?f\.?)( function)?( is| given by)*[\s:,]*$")
 _SPOKEN_LAWS = ("Bernoulli", "Poisson", "Exponential", "Geometric", "Binomial")
+
+
+def _has_information(node: Node) -> bool:
+    calls = (pair for part in node.walk() if part.kind == "term" for pair in pairwise(part.parts))
+    return any(re.fullmatch(r"I(_\w)?", head.plain()) and re.fullmatch(r"\((\\[a-z]+(\^2)?|p)\)(\^.*)?", inside.plain()) for head, inside in calls)
 
 
 class Head:
@@ -38,6 +45,8 @@ class Head:
         elif is_greek(label := label_of(self.name)) and label != "\\pi" and label not in densities.facts.heads and self.letter in "pPf":
             self.given += [label] * (label != densities.facts.canonical(variable(self.before[0]) or ""))
         self.names = [name for name, _ in self.targets]
+        value = variable(self.before[0].parts[-1]) if len(self.before) == 1 and self.before[0].kind == "relation" else None
+        self.alias = value if value and not indexed(self.before[0].parts[-1]) and value.lower() not in map(str.lower, self.names) else ""
         self.observed = bool(self.names) and all(map(reading.is_observed, self.names))
         self.learning = bool(self.names) and not self.likelihood and modeller.is_learning(self.names, self.given)
 
@@ -55,7 +64,9 @@ class Densities:
             return False
         if head.likelihood:
             return bool(head.given) and (head.conditional or len(head.before) == len(head.given)) and not any(n.startswith(("\\hat", "\\delta")) for n in head.given) and key not in facts.losses[-1:] * (not head.conditional)
-        if head.letter not in DENSITY_LETTERS or head.letter == "P" and not head.conditional and not all(node.kind == "relation" for node in head.before) and not any(map(is_greek, head.names)):
+        if len(head.name) == 1 and head.name.islower() and _NAMED_AS_DENSITY.search(facts.cue):
+            facts.density_names.add(head.name)
+        if head.letter not in (*DENSITY_LETTERS, *facts.density_names) or head.letter == "P" and not head.conditional and not all(node.kind == "relation" for node in head.before) and not any(map(is_greek, head.names)):
             return False
         if head.letter == "P" and is_event(node.parts[-1].parts[0], facts):
             return False
@@ -76,9 +87,9 @@ class Densities:
         head = Head(node, self)
         return not head.learning and not head.likelihood and (not head.observed or bool(head.given)) and label_of(head.name) != "J"
 
-    def as_jeffreys(self, node: Node) -> Node | None:
-        """π_J(θ) for a prior that the words call Jeffreys's."""
-        said = re.search(r"(?i)jeffrey[^.«]{0,50}(«[^»]{0,12}»[^.«]{0,30})?$", self.facts.cue)
+    def as_jeffreys(self, node: Node, right: Node) -> Node | None:
+        """π_J(θ) for a prior that the words call Jeffreys's, or that is written with the information."""
+        said = _has_information(right) or re.search(r"(?i)jeffrey[^.«]{0,50}(«[^»]{0,12}»[^.«]{0,30})?$", self.facts.cue)
         if not said or not (call := as_call(node)) or letter_of(call[0]) not in ("p", "\\pi", "f", "g", "J") or not variable(call[1]):
             return None
         return call_node("\\pi_{J}", call[1]) if self.facts.is_unknown(variable(call[1]) or "") else None
@@ -89,8 +100,10 @@ class Densities:
         jeffreys = label_of(head.name) in ("J", "Jeffreys")
         return not head.learning and (jeffreys or factor is not None and self.facts.stale(factor) and self.is_premise(node))
 
-    def is_explicit(self, node: Node) -> bool:
+    def is_explicit(self, node: Node | Unreadable) -> bool:
         """Whether a side is a formula of its own, with no density of the model in it."""
+        if isinstance(node, Unreadable) or _has_information(node):
+            return False
         try:
             return not Reading(self.facts, {}).term(node, t.symbol(t.OWN)).has(*t.MODEL_OPS, "integral")
         except Unreadable:
@@ -145,7 +158,7 @@ class Densities:
         family = [name for name in reading.ancestors(names[:1]) if name not in given]
         hyper = {name for member in family for name in reading.symbols_of(reading.factor(member))} - set(family)
         used = {self.facts.canonical(name) for name in names_in(law)}
-        return len(family) > 1 and not used & set(family) and ("marginal" in self.facts.cue.lower() or bool(used) and used - {"N"} <= hyper)
+        return len(family) > 1 and not used & set(family) and (bool(prose.MARGINAL.search(self.facts.cue)) or bool(used) and used - {"N"} <= hyper)
 
     def note_size(self, condition: Condition) -> None:
         """`i = 1, ..., m` gives the size of the sample declared last."""
@@ -234,7 +247,7 @@ class Densities:
             self.modeller.add(Factor(names[0], t.ONE, normalised=False, spoken=True))
 
     def _factors(self, head: Head, formula: Node, proper: bool, line: int) -> list[Factor]:
-        return self.modeller.written(head.targets, head.given, formula, head.name, proper, line)
+        return self.modeller.written(head.targets, head.given, formula, head.name, proper, line, head.alias)
 
     def posterior(self, node: Node, formula: Node, line: int) -> list[Factor]:
         """The factors of a posterior that is taken as written; none if the side is no posterior."""
@@ -259,7 +272,8 @@ class Densities:
         if facts.fixed and old is not None:
             return None
         used = set(map(facts.canonical, names_in(formula)))
-        whole = any((parts := indexed(part)) and facts.canonical(parts[0]) in head.names for part in formula.walk()) and not any(
+        used |= {facts.canonical(parts[0]) for part in formula.walk() if (parts := indexed(part)) and parts[1].plain() in INDICES}
+        whole = any((parts := indexed(part)) and parts[1].plain() in (*INDICES, "k", "1", "(1)", "(n)") and facts.canonical(parts[0]) in head.names for part in formula.walk()) and not any(
             sample for (_, sample), entry in zip(head.targets, head.before) if len(head.before) == len(head.targets))  # fmt: skip
         valued = any(entry.kind == "relation" and is_numeric(entry.parts[-1]) for entry in head.before)
         if head.observed and not head.given and not any(map(facts.is_unknown, used)) or head.letter == "m" or head.observed and not head.given and not missing:
@@ -267,7 +281,7 @@ class Densities:
             return Finding("definition", f"it defines {head.name}") if not finding.modelled or finding.incomplete else None
         self.modeller.lower(head.before, formula)
         head = Head(node, self)
-        joint = head.observed and (head.likelihood or whole or valued or len(head.names) > 1 or not used & set(head.names) and not facts.conditions_ahead and not has_law(formula))
+        joint = head.observed and (head.likelihood or whole or valued or len(head.names) > 1 or not used & {*head.names, head.alias} and not facts.conditions_ahead and not has_law(formula))
         if joint:
             if not missing:
                 return None

@@ -9,6 +9,7 @@ import numpy as np
 
 from symbayes.check import terms as t
 from symbayes.check.compare import Comparison, Trial
+from symbayes.check.domains import conjuncts
 from symbayes.check.terms import Term
 from symbayes.check.wide import Wide
 from symbayes.read.latex.syntax import Unreadable
@@ -23,7 +24,7 @@ def doubts_about(comparison: Comparison) -> dict[str, bool]:
     trial = failing(comparison)
     _about_symbols(comparison, trial)
     _about_the_model(comparison, trial)
-    modelled = comparison.left.has(*t.MODEL_OPS, "integral", "derivative", "sum", "prod") or bool(comparison.variables)
+    modelled = comparison.left.has(*t.MODEL_OPS, "integral", "derivative", "sum", "prod", "root") or bool(comparison.variables)
     free = trial.left_read - trial.frame.point.pinned
     if free and t.ZERO in (comparison.left, comparison.right) or free and t.is_literal(comparison.left):
         reading.doubts = {"it is an equation to solve, not an identity": True} | reading.doubts
@@ -66,7 +67,14 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
         reading.doubt(f"the function `{name[:-2]}` is not defined")
     numerals = _numerals(comparison.right) - _numerals(comparison.left) - reading.facts.numerals - _SMALL
     numeric = not right - pinned - set(comparison.variables)
+    data = [name for name in left - pinned if reading.factor(name) and reading.is_observed(name)]
+    if modelled and data and any(text in reading.facts.new_numbers or float(text) > 12 for text in numerals):
+        reading.doubt(f"the numbers in it may be the data; give them with `{min(data).removesuffix('[]')} = ...`", hard=True)
+    if any(part.op == "relation" and part.has("element") for side in (comparison.left, comparison.right) for part in conjuncts(side)):
+        reading.doubt("it is not clear over which observations the indicator runs", hard=comparison.left.has("prod"))
     for name in sorted(left - right - pinned):
+        if comparison.left.op == "mul" and t.symbol(name) in comparison.left.args and name not in _known(comparison, sides=False):
+            reading.doubt(f"`{name}` is on the left side only; give its value with `{name} = ...`", hard=True)
         if name.startswith("the distribution of"):
             reading.doubt(f"{name} is not stated; add `symbayes: model ...`", hard=True)
         elif name.startswith("P("):
@@ -132,7 +140,8 @@ def _about_the_model(comparison: Comparison, trial: Trial) -> None:
     distance = facts.position - facts.confirmed
     if reading.consulted and not facts.fixed and (facts.headings > 1 or distance > 25):
         reading.doubt("the model was stated far above; state it again if it still applies", hard=facts.headings > 3 or distance > 60)
-    if _is_unconditional(comparison.left) and t.is_literal(comparison.right) and any(f.used for f in reading.consulted) and "prior" not in facts.cue.lower():
+    updated = any(factor.used or facts.position - factor.position > 4 for factor in reading.consulted) or facts.posterior
+    if _is_unconditional(comparison.left) and t.is_literal(comparison.right) and updated and "prior" not in facts.cue.lower():
         reading.doubt("it may be about the posterior; write the condition", hard=True)
     sizes = {reading.size(name[:-2]) for name in trial.left_read | trial.right_read if name.endswith("[]")}
     if sizes and t.symbol("n") not in sizes and "n" in (trial.left_read ^ trial.right_read) - _known(comparison, sides=False):

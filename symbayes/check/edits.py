@@ -120,7 +120,7 @@ def _off_by_one(side: Formula, spans: list[tuple[int, int]]) -> Iterator[Edit]:
         if lexeme.kind == "NUMBER" and lexeme.text.isdigit() and len(lexeme.text) < 9 and len(side) > 1:
             if lexeme.text == "1" and k and side[k - 1].kind == "SIGN":
                 yield [*side[: k - 1], *side[k + 1 :]], "it is off by one"
-            for step in (1, -1):
+            for step in (1, -1)[: 1 if lexeme.text == "1" else 2]:
                 yield [*side[:k], lexeme._replace(text=str(abs(int(lexeme.text) + step))), *side[k + 1 :]], "it is off by one"
     for sign in (_MINUS, _PLUS):
         for k in _ends(side):

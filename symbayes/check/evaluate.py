@@ -1,7 +1,7 @@
 """The value of a term at a point. Integrals, sums and derivatives are computed from their definitions."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import add, mul
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,9 +10,10 @@ import numpy as np
 from symbayes.check import inference
 from symbayes.check import terms as t
 from symbayes.check.domains import domain
-from symbayes.check.functions import FUNCTIONS, stand_in
+from symbayes.check.functions import FUNCTIONS, stand_in, stand_in_density
 from symbayes.check.laws import template
 from symbayes.check.quadrature import add_up, axis, guard, integrate, minimise
+from symbayes.check.repeats import given_total
 from symbayes.check.terms import Support, Term
 from symbayes.check.wide import Array, Wide
 from symbayes.read.latex.syntax import Unreadable
@@ -98,7 +99,8 @@ class Frame(NamedTuple):
             values = values.reshape(values.shape[:1] + (1,) * (self.depth + 1 - values.ndim) + values.shape[1:])
             return at(values).spread(values).total()
         self.point.loosen(1e-6 if not support.discrete else 1e-8)
-        return (add_up if support.discrete else integrate)(at, self.plain(support.low), self.plain(support.high), self.depth)
+        total = (add_up if support.discrete else integrate)(at, self.plain(support.low), self.plain(support.high), self.depth)
+        return total + self.over(name, Support(values=support.atoms), function) if support.atoms else total
 
     def natural(self, name: str) -> Support:
         """Where a variable lives, by its distribution if it has one."""
@@ -114,8 +116,13 @@ class Frame(NamedTuple):
 
 
 def _number(term: Term, frame: Frame) -> Wide:
-    text = term.name
-    return Wide(float.fromhex(text) if text.startswith("0x") else float(text) + frame.point.nudges.get(text, 0.0))
+    nudges = frame.point.nudges
+    return Wide(float(term.name) + nudges[term.name]) if term.name in nudges else _constant(term.name)
+
+
+@lru_cache(maxsize=1024)
+def _constant(text: str) -> Wide:
+    return Wide(float.fromhex(text) if text.startswith("0x") else float(text))
 
 
 def _product(term: Term, frame: Frame) -> Wide:
@@ -205,6 +212,28 @@ def _argmin(term: Term, frame: Frame) -> Wide:
     return Wide(np.take_along_axis(values, heights.argmin(axis=0)[None], 0)[0])
 
 
+def _root(term: Term, frame: Frame) -> Wide:
+    """The zero that Newton's method reaches from the second argument, or from a few ordinary values."""
+
+    def height(x: Array) -> Array:
+        return frame.bind({term.name: Wide(x)}).plain(term.args[0])
+
+    read = set(frame.point.read)
+    start = frame.plain(term.args[1])
+    frame.point.read &= read
+    frame.point.loosen(1e-6)
+    for x in (start, 0.4, 1.7):
+        for _ in range(25):
+            step, here = 1e-5 * (abs(x) + 1e-3), height(x)
+            move = here * step / (height(x + step) - here)
+            if np.ndim(move) or not np.isfinite(move):
+                break
+            if abs(move) < 1e-8 * abs(x) + 1e-12:
+                return Wide(x - move)
+            x = x - np.clip(move, -abs(x) - 1, abs(x) + 1)
+    return Wide(np.nan)
+
+
 def _relation(term: Term, frame: Frame) -> Wide:
     left, right = map(frame.plain, term.args)
     gap = left - right
@@ -253,7 +282,8 @@ def _law(term: Term, frame: Frame) -> Wide:
 
 def _unspecified(term: Term, frame: Frame) -> Wide:
     frame.point.read.add(f"the distribution of {term.name}")
-    return frame.of(term.args[0])
+    x, shift, low, high, discrete = map(frame.plain, term.args)
+    return stand_in_density(x, shift, low, high, bool(discrete))
 
 
 def _not_a_number(term: Term, frame: Frame) -> Wide:
@@ -273,6 +303,8 @@ _RULES: dict[str, Callable[[Term, Frame], Wide]] = {
     "call": _call,
     "apply": _apply,
     "relation": _relation,
+    "atom": lambda term, frame: _relation(t.relation("=", *term.args), frame),
+    "given total": given_total,
     "member": _member,
     "cases": _cases,
     "sum": _sum_or_integral,
@@ -280,6 +312,7 @@ _RULES: dict[str, Callable[[Term, Frame], Wide]] = {
     **dict.fromkeys(["prod", "max", "min"], _over_indices),
     "derivative": _derivative,
     "argmin": _argmin,
+    "root": _root,
     "at": lambda term, frame: frame.bind({term.name: Wide(np.clip(frame.plain(term.args[1]), -1e15, 1e15))}).of(term.args[0]),
     "law": _law,
     "unspecified": _unspecified,

@@ -33,6 +33,7 @@ class Factor(Fact):
     given: tuple[str, ...] = ()
     tied: tuple[str, ...] = ()  # the other variables of a joint density; only the first one carries the formula
     head: str = ""  # the letter that names the density
+    alias: str = ""  # the k of P(X = k)
     named: bool = False
     normalised: bool = True
     sample: bool = False  # stated for X_1, ..., X_n
@@ -66,6 +67,14 @@ class Condition(Fact):
 
 
 @dataclass(eq=False)
+class Equation(Fact):
+    """Two sides that are not identically equal, and that a later line may solve."""
+
+    left: Node
+    right: Node
+
+
+@dataclass(eq=False)
 class Belief(Fact):
     """What the author takes a quantity to be after a line that is wrong, or that could not be confirmed."""
 
@@ -79,7 +88,6 @@ class Belief(Fact):
 class Facts:
     position: int = 0
     start: int = 0  # where the current model begins; older facts are stale
-    problem: int = 0  # where the current numbered problem begins
     factors: dict[str, Factor] = field(default_factory=dict)
     posterior: list[Factor] = field(default_factory=list)  # stated outright, with no model to derive it from
     definitions: dict[str, Definition] = field(default_factory=dict)
@@ -95,6 +103,7 @@ class Facts:
     functions: set[str] = field(default_factory=set)
     variables: set[str] = field(default_factory=set)  # names seen where only a variable can stand
     unspecified: set[str] = field(default_factory=set)  # functions inside the model's own formulas, or targets
+    density_names: set[str] = field(default_factory=set)  # unusual letters that the words have called a density
     heads: set[str] = field(default_factory=set)  # the names of priors, as in θ ~ g
     events: set[str] = field(default_factory=set)  # probabilities that are simply given, as P(A) = 0.3
     loss: str = ""  # the loss named in words, if that came after the last written one
@@ -114,6 +123,7 @@ class Facts:
     hinted: set[str] = field(default_factory=set)  # the families whose form a hint has set
     declared: set[str] = field(default_factory=set)  # the symbols of a model given from outside
     tables: dict[str, dict[Term, Term]] = field(default_factory=dict)  # priors given value by value, while incomplete
+    hypotheses: dict[str, Value | None] = field(default_factory=dict)  # H_0: θ = 0; None for one that is the prior
     cue: str = ""  # the words that lead to the current statement
     effort: int = 0  # the evaluations of integrands spent on the current link
     model: Model | None = None  # one that comes from outside the document
@@ -124,6 +134,9 @@ class Facts:
 
     def canonical(self, name: str) -> str:
         """X and x are one variable once X is known to be random."""
+        new = _NEW_OBSERVATION.fullmatch(name)
+        if new and (base := new[1] or new[2]).isupper() and base.lower() in self.factors and base not in self.definitions:
+            return name.replace(base, base.lower(), 1)
         return re.sub(r"^((?:\\(?:bar|tilde)\{)?)(\\[A-Z][a-z]+|[A-Z](?![a-z]))", self._lower, name)
 
     def _lower(self, match: re.Match[str]) -> str:

@@ -1,8 +1,8 @@
 """The mathematical functions that a formula may call, and stand-ins for those that a document leaves unspecified."""
 
-import zlib
 from collections.abc import Callable
 from functools import reduce
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -75,13 +75,32 @@ FUNCTIONS: dict[str, Callable[..., Wide]] = {
 }
 
 
+def stand_in_density(x: Array, shift: Array, low: Array, high: Array, discrete: bool) -> Wide:
+    """A mixture of two laws from `low` to `high`, whose position moves with `shift`."""
+    special, z, parts = _special(), x - low, []
+    for weight, shape, b in ((0.3, 4, 3), (0.7, 9, 4)):
+        a = shape + np.tanh(shift)
+        if discrete:
+            log = z * np.log(a / b) - a / b - special.gammaln(z + 1)
+        elif np.all(np.isinf(low)):
+            log = -2 * (x - shift - shape / 4 + 1.25) ** 2 / b - np.log(np.pi * b / 2) / 2
+        elif np.all(np.isinf(high)):
+            log = a * np.log(b) - special.gammaln(a) + (a - 1) * np.log(z) - b * z
+        else:
+            share = z / (high - low)
+            log = (a - 1) * np.log(share) + (b - 1) * np.log1p(-share) - special.betaln(a, b) - np.log(high - low)
+        parts.append(log + np.log(weight))
+    return Wide.exp(np.where((z >= 0) & (x <= high), np.logaddexp(*parts), -np.inf))
+
+
 def stand_in(name: str, arguments: list[Wide]) -> Wide:
     """A smooth, positive, lopsided function, different for each name. In one argument it is a density on the line."""
-    random = np.random.default_rng(zlib.crc32(name.encode()))
+    random = Random(name)
     z = sum((1.0 if k == 0 else random.uniform(-0.9, -0.4)) * x.plain for k, x in enumerate(arguments))
-    total = Wide(0.0)
+    logs = []
     for weight, centre in ((0.35, -0.8), (0.65, 1.1)):
         width = random.uniform(1.1, 1.9)
         distance = abs(z - centre * random.uniform(0.7, 1.4)) / width
-        total += Wide.exp(np.log(weight / width) - distance - 2 * np.log1p(np.exp(-distance)))
+        logs.append(np.log(weight / width) - distance - 2 * np.log1p(np.exp(-distance)))
+    total = Wide.exp(np.logaddexp(*logs))
     return total * Wide(1.5 + np.tanh(arguments[-1].plain / 3)) if len(arguments) > 1 else total

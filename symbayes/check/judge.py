@@ -171,6 +171,8 @@ class _Judge:
         finding = attempt(SECONDS / 2, lambda: self._explained(best, rivals)) or Finding("wrong")
         self.facts.effort = 0
         scaled = bool(best.variables) and best.mode == "equal" and all(best.status(x, "ratio") == "agree" for x in best.trials)
+        if finding.cause == "a power is too many" and "^{T}" in "".join(lexeme.text for lexeme in self.claim.source):
+            return Finding("unchecked", "`^T` may be a transpose")
         if scaled and self.claim.loose and finding.cause not in ("a sign is wrong", "braces are missing", "it is off by one"):
             return Finding("unchecked", "true only up to a constant factor; `\\propto` is the sign for that")
         if scaled and not finding.cause and self.claim.sign == "=":
@@ -214,7 +216,7 @@ class _Judge:
                     own = Finding("wrong", expected=latex_of(edited), cause=cause)
                     break
             for name, definition in list(comparison.reading.defined.items()) if comparison is best else ():
-                later = definition.position > self.facts.position and own and "factor" in (own.cause or "")
+                later = definition.position > self.facts.position and own and re.search(r"factor (n )?is", own.cause or "")
                 if (not own or later) and (found := self._explained_by(definition, name, best, meant)):
                     return found
             if own:

@@ -91,6 +91,6 @@ def law(family: str, arguments: tuple[Term, ...], form: str | None, at: Term) ->
 def support_of(term: Term) -> Support:
     """The support of a `law` term."""
     shift, parameters = term.args[1], {t.symbol(f"@{k}"): p for k, p in enumerate(term.args[2:])}
-    low, high, discrete, _ = template(term.name).support
+    low, high, discrete = template(term.name).support[:3]
     ends = [end.replace(parameters.get) for end in (low, high)]
     return Support(*(end if shift == t.ZERO or end == t.INFINITY else t.add(end, shift) for end in ends), discrete)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from symbayes.check import terms as t
 from symbayes.check.calls import Calls
 from symbayes.check.facts import is_greek
-from symbayes.check.names import INDICES, Run, bare, entries, indexed, letter_of, spell, variable, with_runs
+from symbayes.check.names import INDICES, Run, bare, entries, indexed, letter_of, point_mass, spell, variable, with_runs
 from symbayes.check.operators import Operators, peel
 from symbayes.check.terms import Term
 from symbayes.read.latex.syntax import Node, Unreadable
@@ -53,6 +53,9 @@ class Meaning:
             return self.operators.fraction(node)
         if node.kind.startswith("tested"):
             return self.calls.queries.tested(node)
+        if node.kind == "root":
+            left, right, start = map(self.of, node.parts)
+            return Term("root", (t.add(left, t.neg(right)), start), node.text)
         if node.kind == "unknown":
             raise Unreadable(f"{node.text if ' ' in node.text else f'`{node.text[:40]}`'} is not understood")
         if node.kind == "cases":
@@ -77,7 +80,10 @@ class Meaning:
         if len(signed) > 2 and signed[-2][1].kind == "DOTS" and not any(minus for minus, _ in signed):
             return self.operators.dotted("sum", [part for _, part in signed])
         signed = self.operators.with_sums_extended(signed)
-        return t.add(*(t.neg(self.of(part)) if minus else self.of(part) for minus, part in signed))
+        terms = [t.neg(self.of(part)) if minus else self.of(part) for minus, part in signed]
+        atoms = [part for term in terms for part in term.walk() if part.op == "atom"]
+        elsewhere = [t.relation("\\ne", *atom.args) for atom in atoms]
+        return t.add(*(term if term.has("atom") else t.mul(term, *elsewhere) for term in terms))
 
     def product(self, items: list[Node]) -> Term:
         """A run of factors, with its slashes."""
@@ -128,6 +134,8 @@ class Meaning:
                 if base.op != "symbol" or base.name.lstrip("\\")[0].isupper() or base.name in ("\\beta", "x", "y", "w"):
                     raise Unreadable("vectors and matrices are not checked")
                 self.reading.doubt("`^T` may be a transpose", hard=True)
+            elif script.parts[1].plain() == "T" and base.name in ("\\eta", "\\beta"):
+                self.reading.doubt("`^T` may be a transpose", hard=True)
             exponent = self.of(script.parts[1])
             return t.call("exp", exponent) if base == _E else t.power(base, exponent)
         if script.text == "!":
@@ -147,6 +155,10 @@ class Meaning:
         name = self.facts.canonical(raw)
         if raw in self.outer:
             return t.symbol(f"{raw}°")
+        if re.search(r"_\{[ij]\}'$", name):
+            raise Unreadable("vectors and matrices are not checked")
+        if self.at and (place := point_mass(node)):
+            return Term("atom", (self.at, self.of(place)))
         if name == "\\infty":
             return t.INFINITY
         if name == "e" and not self._is_known(name):

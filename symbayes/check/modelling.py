@@ -12,7 +12,7 @@ from symbayes.check.calls import family_of, is_law
 from symbayes.check.domains import conditions, conjuncts, domain, stated
 from symbayes.check.facts import Definition, Factor, Facts, Value, is_greek
 from symbayes.check.inference import height
-from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, letter_of, names_in, reciprocal_of, spell, split_given, variable, with_runs
+from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, letter_of, names_in, point_mass, reciprocal_of, spell, split_given, variable, with_runs
 from symbayes.check.points import Point
 from symbayes.check.queries import DENSITY_LETTERS
 from symbayes.check.reading import Reading
@@ -33,7 +33,7 @@ def as_law(node: Node, observed: bool = True) -> Node | None:
         family = ("Binomial" if observed else "Beta") if head.text == "B" and count == 2 else family_of(head, count, declaring=True)
         if family:
             return node if head.kind != "NAME" and head.text != "exp" else node._replace(parts=(Node("WORD", family), node.parts[1]))
-    if node.kind == "sum" and all(part.kind == "SIGN" or _has_a_law(part) for part in node.parts):
+    if node.kind == "sum" and _has_a_law(node) and all(part.kind == "SIGN" or _has_a_law(part) or any(map(point_mass, part.walk())) for part in node.parts):
         return node
     return node if node.kind == "sup" and node.plain().startswith("\\chi_") else None
 
@@ -69,7 +69,6 @@ class Modeller:
             self.boundary = self.facts.position if self.used else self.boundary
         if kind == "problem":
             self.begin(self.facts.position)
-            self.facts.problem = self.facts.position
 
     def begin(self, position: int) -> None:
         facts = self.facts
@@ -77,6 +76,7 @@ class Modeller:
         facts.forms = {family: list(forms) for family, forms in self.announced.items()}
         facts.sizes = {name: size for name, size in facts.sizes.items() if name in facts.factors}
         facts.beliefs, facts.targets, facts.events = [], [], set()
+        facts.hypotheses = {name: value for name, value in facts.hypotheses.items() if not value or not facts.stale(value)}
 
     def forget(self) -> None:
         facts = self.facts
@@ -169,13 +169,13 @@ class Modeller:
                 size = Node("NAME", "n")
         facts.sizes[sample] = size
 
-    def written(self, targets: list[tuple[str, bool]], given: list[str], formula: Node, head: str, proper: bool, line: int) -> list[Factor]:
+    def written(self, targets: list[tuple[str, bool]], given: list[str], formula: Node, head: str, proper: bool, line: int, alias: str = "") -> list[Factor]:
         """The factors for a density written out, on the support that the conditions beside it or its mass imply."""
         names = [name for name, _ in targets]
         named = has_law(formula)
         factors = [
             Factor(name, formula if k == 0 else t.ONE, given=tuple(given), tied=tuple(n for n in names if n != name), head=head,
-                   named=named, normalised=named, sample=sample, line=line, position=self.facts.position)
+                   alias=alias, named=named, normalised=named, sample=sample, line=line, position=self.facts.position)
             for k, (name, sample) in enumerate(targets)
         ]  # fmt: skip
         for factor in factors if not named else ():
@@ -187,7 +187,7 @@ class Modeller:
         reading = Reading(replace(facts, factors={n: f for n, f in facts.factors.items() if n != name and not facts.stale(f)}, effort=0), {"values": 1})
         density = reading.distribution(factor).density
         reading.terms.append(density)
-        own = {t.symbol(name): t.symbol(t.OWN), Term("element", (t.symbol("i"),), name): t.symbol(t.OWN)}
+        own = {t.symbol(factor.alias or name): t.symbol(t.OWN), Term("element", (t.symbol("i"),), name): t.symbol(t.OWN)}
         near = [term for condition, term in conditions(reading) if abs(condition.position - facts.position) <= 4]
         parts = [part.replace(own.get) for part in (*conjuncts(density), *near, *facts.intervals)]
         if facts.is_unknown(name):

@@ -56,6 +56,12 @@ def indexed(node: Node) -> tuple[str, Node] | None:
     return (base, node.parts[1]) if node.kind == "sub" and (base := spell(node.parts[0])) else None
 
 
+def point_mass(node: Node) -> Node | None:
+    """The place of δ_0 or δ_{θ_0}."""
+    parts = indexed(node)
+    return parts[1] if parts and parts[0] == "\\delta" and re.search(r"\d", parts[1].plain()) else None
+
+
 def entries(node: Node) -> list[Node]:
     """The entries of a list, whatever separates them."""
     return list(node.parts[::2]) if node.kind == "list" else [node]

@@ -123,9 +123,11 @@ class Operators:
         last = max((j + 1 for j in range(stop) if _mentions(rest[j], index)), default=stop)
         if op == "sum":
             return stop
-        gap = next((j for j in range(last, stop) if rest[j].kind == "TIMES"), stop)
+        constant = not any(_mentions(item, index) for item in rest[:stop])
+        gap = next((j for j in range(1 if constant else last, stop) if rest[j].kind == "TIMES"), stop)
         grouped = rest and rest[0].kind in ("brackets", "braces") and last == 1
         options = [last, gap, stop] if grouped or op != "prod" else [gap, last, stop]
+        options += [min(1 + (rest[0].kind == "WORD"), stop)] if constant and rest else []
         return self.reading.choose((op, *rest), list(dict.fromkeys(options)))
 
     def _by_element(self, body: Term, index: str) -> Term:
@@ -190,6 +192,10 @@ class Operators:
             return node._replace(parts=tuple(relabelled(part, new) for part in node.parts))
 
         width = len(parts) - dots - 1
+        first = next((k for k in range(dots) if label and _term(parts[k : k + width]) == relabelled(last, Node("NUMBER", "1"))), 0)
+        if first:
+            before = self.meaning.product(parts[:first]) if op == "prod" else t.add(*map(self.meaning.of, parts[:first]))
+            return (t.mul if op == "prod" else t.add)(before, self.dotted(op, parts[first:]))
         written = [_term(parts[k : k + width]) for k in range(0, dots, width or 1)]
         if label is None or written != [relabelled(last, Node("NUMBER", str(k + 1))) for k in range(len(written))] or not dots:
             raise Unreadable("the dots are understood only in x_1 + ... + x_n and in the same product")
@@ -236,7 +242,8 @@ class Operators:
             raise Unreadable("the variable of the limits is not clear")
         name = self.facts.canonical(self.reading.choose("limits", names))
         body = self.inside(name, lambda: self.meaning.of(inner))
-        self.reading.doubt("the variable of the limits is a guess")
+        if len(names) > 1:
+            self.reading.doubt("the variable of the limits is a guess")
         return t.add(Term("at", (body, self.meaning.of(high)), name), t.neg(Term("at", (body, self.meaning.of(low)), name)))
 
     def fraction(self, node: Node) -> Term:
@@ -265,8 +272,13 @@ class Operators:
         return [self.facts.canonical(name or "") for name in names], top[1:]
 
     def _differentiated(self, body: Term, names: list[str]) -> Term:
+        for count in (1, 2, 3) if body.op == "symbol" and not self.reading.definition(body.name) else ():
+            if (function := self.reading.definition(f"{body.name}/{count}")) and names[0] in function.parameters:
+                body = Term("apply", tuple(map(t.symbol, function.parameters)), body.name)
         for name in dict.fromkeys(names):
             if body.op == "symbol" and body.name != name and not self.reading.definition(body.name):
+                if names == [name] and body.name in self.reading.symbols(t.symbol(name)):
+                    return t.div(t.ONE, Term("derivative", (t.symbol(name), body, t.ONE), body.name))
                 raise Unreadable(f"`{body.name}` is not known as a function of `{name}`")
             if name.endswith("_{i}") or self.reading.definition(name):
                 self.reading.doubt(f"it is not clear what is held fixed as `{name}` varies", hard=True)

@@ -46,7 +46,7 @@ class Point:
     def spend(self, evaluations: int) -> None:
         """Count work, so that a heavy link is given up at the same place on every machine."""
         self.effort += evaluations
-        self.reading.facts.effort += evaluations * (4 if any(" of " in name for name in self.read) else 1)
+        self.reading.facts.effort += evaluations * (12 if any(" of " in name for name in self.read) else 1)
         if self.reading.facts.effort > MAX_EFFORT:
             raise OutOfTime
 

@@ -20,6 +20,11 @@ NOVELTY = re.compile(r"(?i)\b(now|instead|another|new|alternativ\w+|different|su
 RESTATEMENT = re.compile(r"(?i)(equivalent\w*|i\.e\.?|that is|rewrit\w+|simplif\w+|written|\bor|rearrang\w+)\b[^.]{0,30}$")
 WHERE = re.compile(r"(?i)\b(where|with|here|writing|in which|putting|defining|letting|denot\w+)\b")
 HEDGE = re.compile(r"(?i)\b(for|when|whenever|if|provided|on|support|zero|otherwise|vanish\w*|above|below|exceeds?|range|long as)\b")
+MARGINAL = re.compile(r"(?i)marginal|prior[ -]predictive|unconditional")
+HYPOTHESIS = re.compile(r"«([HM]_\{?\w\}?|\\mathcal\{[HM]\}_\w)»[\s:,]*(?:is|says|states)?(?: that)?\s*$")
+QUALIFIER = re.compile(r"(?i)\b(?:(?P<summary>mean|median|mode|variance|estimate|expectation|probability) of|than|exceeds?)\s*$")
+EVENT = re.compile(r"(?i)\b((probability|odds) (that|of)|hypothesis|near|against)\s*$")
+CONSEQUENCE = re.compile(r"(?i)\b(so|gives?|giving|yields?|hence|thus|therefore|get|obtain|find|solv\w+|solution|root|whence|implies|i\.e)\b")
 SUMMARY = re.compile(r"(?i)\b((?:posterior|prior) (?:mean|variance|mode|median)|MLE|MAP)(?: estimat\w+)?(?: is| equals| becomes| given by| then| therefore|[:,])*\s*$")
 
 

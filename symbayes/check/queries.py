@@ -58,7 +58,15 @@ class Queries:
         return [self.observed(name) for name in names]
 
     def items(self, nodes: list[Node], given: bool) -> list[Term]:
+        nodes = [part for node in nodes for part in self.components(node)]
         return list(dict.fromkeys(item for entry in with_runs(nodes) for item in self._items(entry, given)))
+
+    def components(self, node: Node) -> list[Node]:
+        """μ and σ for the θ of θ = (μ, σ), and otherwise the node itself."""
+        definition = self.facts.definitions.get(variable(node) or "")
+        formula = definition.formula if definition and not self.facts.stale(definition) else None
+        listed = entries(formula.parts[0]) if isinstance(formula, Node) and formula.kind == "brackets" else []
+        return listed if len(listed) > 1 and all(map(variable, listed)) else [node]
 
     def _items(self, entry: Node | Run, given: bool) -> list[Term]:
         facts = self.facts
@@ -129,15 +137,26 @@ class Queries:
                     return []
                 reading.doubt(f"`{name}` is taken to be the data", hard=True)
             return self.data()
+        if given and (label := re.sub("[{}]", "", name)) in self.facts.hypotheses:
+            point = self.facts.hypotheses[label]
+            reading.doubt(f"the model under `{label}` is taken from the words")
+            return [t.item(reading.term(point.subject).name, reading.term(point.formula))] if point else []
         if entry.kind == "PROSE" or re.fullmatch(r"(\\mathcal\{[HM]\}|[HM])(_.*)?", name):
             raise Unreadable(f"`{entry.plain()[:30]}` is not a variable of the model")
+        if given and any(self.facts.factors[data].joint for data in reading.data()) and self._is_counts(name):
+            return self.data()
         if given and reading.data() and re.fullmatch(r"(\\tilde\{)?[xyz]([_^}].*)?", name) and not any(name in reading.symbols_of(f) or f"{name}[]" in reading.symbols_of(f) for f in self.facts.factors.values()):
             reading.doubt(f"the distribution of {name} is not stated; add `symbayes: model ...`", hard=True)
         return [t.item(name.lower() if name in "XYZ" else name)]
 
+    def _is_counts(self, name: str) -> bool:
+        """Whether the name is the n of a likelihood that is written in n_1, n_2, ..."""
+        symbols = {symbol for data in self.reading.data() for symbol in self.reading.symbols_of(self.facts.factors[data])}
+        return f"{name}_{{1}}" in symbols and name not in symbols
+
     def _is_density(self, name: str, inside: Node) -> bool:
         letter, (before, after) = letter_of(name), split_given(inside)
-        if letter not in DENSITY_LETTERS:
+        if letter not in (*DENSITY_LETTERS, *self.facts.density_names):
             return False
         if letter in ("p", "P", "\\pi") or after is not None:
             return True
@@ -282,7 +301,7 @@ class Queries:
         law = self.reading.term(node.parts[0], t.symbol(t.OWN))
         if law.op != "law":
             raise Unreadable("the law of a statistic is compared only with a named family")
-        low, high, discrete, _ = support_of(law)
+        low, high, discrete = support_of(law)[:3]
         return Term("sum" if discrete else "integral", (t.mul(law, test(t.symbol(t.OWN))), low, high), t.OWN)
 
     def _body(self, node: Node) -> Term:
@@ -306,7 +325,8 @@ class Queries:
         label = [self.facts.canonical(variable(node) or "") for node in entries(below)] if below else []
         if not over:
             over = [name for name in symbols if name in reading.parameters or name == "\\theta"]
-            over = over or [name for name in symbols if reading.is_parameter(name)][:1]
+            if not over and (over := [name for name in symbols if reading.is_parameter(name)][:1]):
+                reading.doubt("it is not clear what is random in the expectation", hard=True)
         if not over:
             if held and not symbols or not body.has("symbol", "element") or set(held) & set(reading.symbols(body)):
                 return body if op == "expect" else t.ZERO
@@ -314,8 +334,11 @@ class Queries:
         data = [name for name in over if reading.is_observed(name)]
         if data and len(data) < len(over) and reading.choose(("numbers", *data), (bool(given), not given)):
             over, data = [name for name in over if name not in data], []
-        if data and any(len(item.args) > 1 for item in given):
-            raise Unreadable("an expectation given a statistic is not checked")
+        if data and (statistics := [item for item in given if len(item.args) > 1]):
+            if len(over) > 1 or "#" not in over[0] or len(statistics) > 1 or op != "expect":
+                raise Unreadable("given a statistic, only the mean of a function of one observation is checked")
+            reading.doubts.pop(f"`{statistics[0].args[1].name}` is taken to be sufficient", None)
+            return Term("given total", (body, statistics[0].args[1]), over[0])
         if data and not any(map(reading.is_observed, held)):
             self._complete(data, held, marginal=False)
             parents = [name for name in reading.ancestors(data) if name not in data + held]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from symbayes.check import terms as t
 from symbayes.check.domains import domain
 from symbayes.check.facts import Definition, Factor, Facts, Formula
-from symbayes.check.laws import FORMS, law, support_of
+from symbayes.check.laws import FORMS, support_of
 from symbayes.check.meaning import Meaning
 from symbayes.check.terms import Support, Term
 from symbayes.read.latex.syntax import Unreadable
@@ -218,28 +218,17 @@ class Reading:
                 density = density.replace(lambda term: own if _is_own(term, factor) else None)
             laws = [term for term in density.walk() if term.op == "law" and term.args[0] == own]
             support = factor.support or (support_of(laws[0]) if laws else Support(t.NATURAL, t.NATURAL))
+            if laws:
+                support = support._replace(atoms=tuple(term.args[1] for term in density.walk() if term.op == "atom"))
         symbols = self.symbols(t.listed(density, support.low, support.high))
         return Distribution(factor, density, support, tuple(name for name in symbols if name != t.OWN))
 
     def _stand_in(self, factor: Factor) -> tuple[Term, Support]:
-        """A mixture of two laws on the variable's domain, whose position moves with the variable's parents."""
+        """A density on the variable's domain, whose position moves with the variable's parents."""
         support = factor.support or (t.REAL if factor.given else domain(self, factor.variable))
         shift = t.add(t.ZERO, *(t.div(t.symbol(name), t.number(k + 1)) for k, name in enumerate(factor.given)))
-        own, bend = t.symbol(t.OWN), t.call("tanh", shift)
-        parts = []
-        for weight, a, b in ((3, 4, 3), (7, 9, 4)):
-            shapes = t.add(t.number(a), bend), t.number(b)
-            if support.discrete:
-                part = law("Poisson", (t.div(*shapes),), None, t.add(own, t.neg(support.low)))
-            elif support.low == t.MINUS_INFINITY:
-                part = law("Normal", (t.add(shift, t.number(a / 4 - 1.25)), t.number(b / 4)), None, own)
-            elif support.high == t.INFINITY:
-                part = law("Gamma", shapes, None, t.add(own, t.neg(support.low)))
-            else:
-                width = t.add(support.high, t.neg(support.low))
-                part = t.div(law("Beta", shapes, None, t.div(t.add(own, t.neg(support.low)), width)), width)
-            parts.append(t.mul(t.div(t.number(weight), t.number(10)), part))
-        return Term("unspecified", (t.add(*parts),), factor.variable), support
+        arguments = t.symbol(t.OWN), shift, support.low, support.high, t.number(int(support.discrete))
+        return Term("unspecified", arguments, factor.variable), support
 
     def support(self, distribution: Distribution) -> Support:
         if distribution.support.low != t.NATURAL:
@@ -269,6 +258,9 @@ class Reading:
                 yield name
         elif term.op in ("element", "sample") and f"{term.name}[]" not in bound:
             yield f"{term.name}[]"
+        elif term.op == "given total":
+            yield from self._symbols(args[0], bound | {term.name}, depth)
+            args = args[1:]
         elif term.op == "size":
             args = (self.size(term.name),)
         elif term.op == "apply" and (definition := self.definition(f"{term.name}/{len(args)}")):
@@ -284,4 +276,4 @@ class Reading:
 
 
 def _is_own(term: Term, factor: Factor) -> bool:
-    return term.op in ("symbol", "element") and term.name == factor.variable
+    return term.op in ("symbol", "element") and term.name == (factor.alias or factor.variable)

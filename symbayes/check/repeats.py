@@ -2,6 +2,7 @@
 a Gauss rule in each observation."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -61,6 +62,27 @@ def over_samples(frame: "Frame", name: str, distribution: "Distribution", functi
             return frame.over(t.OWN, support, lambda inner, w=weight: inner.of(w) * evenly(inner, inner.plain(own)))  # type: ignore[misc]
     rough, fine = (_gauss(frame, distribution.density, support, count, order, at) for order in (4, 6))
     return fine.where(abs(rough.plain - fine.plain) <= 1e-6 * abs(fine.plain) + 1e-12, np.nan)
+
+
+def given_total(term: Term, frame: "Frame") -> Wide:
+    """E[g(X_1) | T], where T is the sample's sum or a function of it that can be undone."""
+    (body, statistic), reading = term.args, frame.point.reading
+    name = term.name.partition("#")[0]
+    distribution, size = reading.distribution(reading.facts.factors[name]), Term("size", (), name)
+    total = Term("sum", (Term("element", (t.symbol("i"),), name), t.ONE, size), "i")
+    sample = frame.point.sample(name)
+    one = _as_law(frame, distribution)
+    even, larger = (frame.bind({f"{name}[]": Wide(sample * 0 + sample.mean() + step)}).plain(statistic) for step in (0, 1))
+    if not one or f"{name}[]" in frame.bound or not np.allclose(even, frame.plain(statistic)) or np.allclose(even, larger):
+        raise Unreadable("an expectation is checked given the sum of the sample, but not given another statistic")
+    others, own = t.add(size, t.neg(t.ONE)), t.symbol(term.name)
+    rest = law(*_SUMS[one.name](others, *one.args[2:]), None, t.add(total, t.neg(own), t.neg(t.mul(others, one.args[1]))))
+    weight = t.mul(one._replace(args=(own, *one.args[1:])), rest)
+    support = support_of(one)
+    support = support if support.low == t.MINUS_INFINITY else support._replace(high=total)
+    reading.consulted += [distribution.factor] * (distribution.factor not in reading.consulted)
+    top, bottom = (frame.over(term.name, support, partial(type(frame).of, term=part)) for part in (t.mul(weight, body), weight))
+    return top / bottom
 
 
 def _as_law(frame: "Frame", distribution: "Distribution") -> Term | None:

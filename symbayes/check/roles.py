@@ -1,6 +1,7 @@
 """Names that mean the same in every course: L(θ; x), I(θ), π_J, δ_π(x), R(θ, δ), θ-hat and their like."""
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from symbayes.check import terms as t
@@ -168,25 +169,35 @@ class Roles:
         data = [item for item in items if reading.is_observed(item.name) and (reading.factor(item.name) or item.name[0] in "xyD")]
         return self.queries.joint(data or self.queries.data(), [item for item in items if item not in data], "L")
 
-    def _information(self, name: str, label: str) -> Term:
+    def _information(self, name: str, label: str, other: str = "", held: Sequence[str] = ()) -> Term:
+        """The information about a parameter, or the entry of the matrix for two."""
         reading = self.reading
         data = reading.data() or ["x"]
         if len(data) > 1:
             raise Unreadable("the information of several samples is not checked")
-        one = self.queries.joint([t.item(data[0])], [t.item(name)], "L")
-        if name not in reading.symbols_of(reading.factor(data[0])):
+        one = self.queries.joint([t.item(data[0])], [t.item(given) for given in held or [name]], "L")
+        if not {name, name.removesuffix("^2")} & set(reading.symbols_of(reading.factor(data[0]))):
             raise Unreadable(f"the data's distribution does not involve `{name}`; add `symbayes: model ...`")
-        score = Term("derivative", (t.call("log", one), t.symbol(name), t.ONE), name)
-        information = Term("expect", (t.power(score, t.TWO), one.args[1], t.listed(t.item(data[0]))))
+        scores = [Term("derivative", (t.call("log", one), t.symbol(by), t.ONE), by) for by in (name, other or name)]
+        square = t.power(scores[0], t.TWO) if scores[0] == scores[1] else t.mul(*scores)
+        information = Term("expect", (square, one.args[1], t.listed(t.item(data[0]))))
         sampled = data[0] in self.facts.samples or label == "n"
         options = [False] if label == "1" or not sampled else [True] if label == "n" and data[0] in self.facts.samples else [False, True]
         return t.mul(Term("size", (), data[0]), information) if reading.choose("information of all", options) else information
 
+    def _components(self, inside: Node) -> list[str]:
+        names = [self.facts.canonical(variable(part) or "") for node in entries(inside) for part in self.queries.components(node)]
+        if not all(names) or len(names) > 2:
+            raise Unreadable("the information is checked for one parameter or two")
+        return names
+
+    def determinant(self, inside: Node, label: str = "") -> Term:
+        first, *rest = names = self._components(inside)
+        diagonal = [self._information(name, label, held=names) for name in names]
+        return t.add(t.mul(*diagonal), *(t.neg(t.power(self._information(first, label, other, names), t.TWO)) for other in rest))
+
     def jeffreys(self, inside: Node) -> Term:
-        name = self.facts.canonical(variable(inside) or "")
-        if not name:
-            raise Unreadable("the Jeffreys prior of several parameters is not checked")
-        return Term("jeffreys", (t.call("sqrt", self._information(name, "1")),), name)
+        return Term("jeffreys", (t.call("sqrt", self.determinant(inside, "1")), *map(t.symbol, self._components(inside))))
 
     def _risk(self, letter: str, nodes: list[Node], names: list[str]) -> Term | None:
         reading, own = self.reading, self.parameter()

@@ -83,8 +83,8 @@ ZERO, ONE, TWO = number(0), number(1), number(2)
 INFINITY, MINUS_INFINITY = number("inf"), number("-inf")
 NATURAL = Term("natural")  # a limit left unsaid: the variable's own
 OWN = "@"  # the variable of a density
-BINDERS = ("sum", "prod", "max", "min", "integral", "argmin", "derivative", "at")
-MODEL_OPS = ("density", "expect", "variance")
+BINDERS = ("sum", "prod", "max", "min", "integral", "argmin", "derivative", "at", "root")
+MODEL_OPS = ("density", "expect", "variance", "given total")
 
 
 class Support(NamedTuple):
@@ -94,6 +94,7 @@ class Support(NamedTuple):
     high: Term = INFINITY
     discrete: bool = False
     values: tuple[Term, ...] = ()
+    atoms: tuple[Term, ...] = ()  # the point masses of an interval; the density there is the mass
 
 
 REAL, POSITIVE, UNIT = Support(), Support(ZERO), Support(ZERO, ONE)

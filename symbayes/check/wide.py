@@ -13,7 +13,7 @@ class Wide:
     __slots__ = ("factor", "scale")
 
     def __init__(self, factor: Array, scale: Array = None) -> None:
-        self.factor = np.float64(factor) if isinstance(factor, int | float) else factor
+        self.factor = np.float64(factor) if type(factor) in (int, float) else factor
         self.scale = scale
 
     @staticmethod

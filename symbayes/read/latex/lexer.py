@@ -9,6 +9,7 @@ from typing import NamedTuple
 from symbayes.read.latex import words
 from symbayes.read.latex.tokens import Stream, Token, text_of
 
+BRACED = " names "  # in the note of the first lexeme under a brace, between the brace's label and what it spans
 _LAYOUTS = re.compile(r"(align|aligned|alignedat|split|gather|gathered|array|eqnarray|equation|multlined?)\*?")
 _NUMBER_SETS = {"R": "\\mathbb{R}", "N": "\\mathbb{N}", "Z": "\\mathbb{Z}"}
 _LABELS = {"*": "*", "\\ast": "*", "\\star": "*", "\\prime": "'", "\\prime\\prime": "''", "\\top": "\\top"}
@@ -38,7 +39,7 @@ def latex_of(lexemes: Iterable[Lexeme]) -> str:
 
 def lex(tokens: list[Token]) -> list[Lexeme]:
     """The lexemes of one formula or one group in braces."""
-    found = _with_inverse_chi_squared(list(_Lexer(tokens).run()))
+    found = _with_letters_as_operators(_with_inverse_chi_squared(list(_Lexer(tokens).run())))
     for k, lexeme in enumerate(found):
         if lexeme.kind == "INFIX":
             return [lexeme._replace(kind="FRAC"), *_braced(found[:k], lexeme), *_braced(found[k + 1 :], lexeme)]
@@ -52,6 +53,14 @@ def _with_inverse_chi_squared(found: list[Lexeme]) -> list[Lexeme]:
             if re.fullmatch(r"(?i)(scaled?[- ]?)?inv(erse)?[- ]*", "".join(x.text for x in found[start:k])):
                 found[start : k + 5] = [found[k]._replace(kind="WORD", text="Inv-chi")]
                 break
+    return found
+
+
+def _with_letters_as_operators(found: list[Lexeme]) -> list[Lexeme]:
+    """Σ and Π are a sum and a product where a range or an indexed observation follows."""
+    for k, lexeme in enumerate(found):
+        if lexeme.text in ("\\Sigma", "\\Pi") and re.match(r"_\{[ijk]=|(_\{[ij]\})?\(?[a-zXY]_\{[ij]\}", "".join(x.text for x in found[k + 1 : k + 12])):
+            found[k] = lexeme._replace(kind="BIG", text="\\sum" if lexeme.text == "\\Sigma" else "\\prod")
     return found
 
 
@@ -84,6 +93,8 @@ class _Lexer:
                 yield from self.script(text)
             elif text == "{":
                 yield from self.group(self.stream.until("}"), visible=self.stream.peek() in ("^", "_"))
+            elif raised := re.fullmatch(r"<(super|sub)> (\w{4})", unicodedata.decomposition(text[0])):
+                yield from self.small(raised[1], text)
             elif text[0] == "\\":
                 yield from self.command(text)
             else:
@@ -108,6 +119,13 @@ class _Lexer:
                 self.stream.push([self.at._replace(text="-")])
         for part in words.split_letters(run, self.stream.peek() in ("(", "\\left", "\\big", "\\Big")):
             yield self.new("NAME" if len(part) == 1 or part in words.ABBREVIATIONS else "WORD" if words.is_known(part) else "PROSE", part)
+
+    def small(self, place: str, text: str) -> Iterator[Lexeme]:
+        """Unicode's raised and lowered characters, as in σ² and x₁."""
+        while self.stream and unicodedata.decomposition(self.stream.rest[-1].text[0]).startswith(f"<{place}>"):
+            text += self.stream.next().text
+        self.stream.push([self.at._replace(text=part) for part in f"{{{unicodedata.normalize('NFKC', text)}}}"])
+        yield from self.script("^" if place == "super" else "_")
 
     def character(self, text: str) -> Lexeme:
         if text == ":" and self.stream.skip("="):
@@ -146,7 +164,7 @@ class _Lexer:
             yield from (self.new("MARK", "^{*}" if c == "*" else c) for c in re.findall(r"\\top|.", _LABELS.get(plain, plain)))
         elif plain == "+":
             yield self.new("MARK", "_{+}")
-        else:
+        elif plain:
             yield from (start, *body)
 
     def group(self, tokens: list[Token], visible: bool) -> Iterator[Lexeme]:
@@ -178,9 +196,11 @@ class _Lexer:
             yield from self.argument()
         elif name in ("\\underbrace", "\\overbrace"):
             body = stream.argument()
+            label = ""
             while stream.skip("_") or stream.skip("^"):
-                self.argument()
-            yield from self.group(body, visible=True)
+                label = latex_of(self.argument()[1:-1]).strip(":= ")
+            for k, lexeme in enumerate(self.group(body, visible=True)):
+                yield lexeme._replace(note=label + BRACED + text_of(body)) if label and k == 0 else lexeme
         elif name in ("\\overset", "\\stackrel", "\\underset"):
             yield from self.stacked(name)
         elif name in words.TRANSPARENT:
@@ -197,6 +217,12 @@ class _Lexer:
         elif name in ("\\hspace", "\\hskip"):
             stream.skip("*")
             yield self.new("GAP", "\\quad") if stream.argument() else self.new("UNKNOWN", name)
+        elif name in ("\\dv", "\\pdv", "\\odv"):
+            yield from self.derivative("\\partial" if name == "\\pdv" else "d")
+        elif name in ("\\abs", "\\dd", "\\qty"):
+            opening, closing = {"\\abs": ("\\lvert", "\\rvert"), "\\dd": ("d", " "), "\\qty": ("(", ")")}[name]
+            if stream.peek() == "{" or name == "\\dd":
+                stream.push([self.at._replace(text=opening), *stream.argument(), self.at._replace(text=closing)])
         elif name == "\\#":
             yield self.new("PROSE", text_of(stream.until(")")))
             yield self.new("CLOSE", ")")
@@ -210,6 +236,14 @@ class _Lexer:
             yield self.new(*words.SYMBOLS[name])
         else:
             yield self.new("WORD", name[1:]) if len(name) > 3 and words.is_known(name[1:]) else self.new("UNKNOWN", name)
+
+    def derivative(self, d: str) -> Iterator[Lexeme]:
+        """The physics package's \\dv[2]{f}{x} and \\dv{x}."""
+        order = [self.new("SUP", "^"), *_braced(lex(option), self.new("", ""))] if (option := self.stream.option()) else []
+        first = self.argument()[1:-1]
+        body, variable = (first, self.argument()[1:-1]) if self.stream.peek() == "{" else ([], first)
+        sign = self.new("NAME", d)
+        yield from (self.new("FRAC", "\\frac"), *_braced([sign, *order, *body], sign), *_braced([sign, *variable, *order], sign))
 
     def delimiter(self, size: str) -> Iterator[Lexeme]:
         if size.endswith("vert"):
@@ -239,6 +273,7 @@ class _Lexer:
     def font(self, name: str, body: list[Token]) -> Iterator[Lexeme]:
         raw = text_of(body)
         plain = re.sub(r"\\(?:text|math)\w+|\\(?:rm|bf|sf|it)\b|[{}]|\\[,; ]|~", " ", raw).strip()
+        plain = re.sub(r"^arg +", "arg", plain)
         called = self.stream.peek() in ("(", "[", "\\{", "_", "^") or self.stream.peek() in words.SIZES
         if plain == "1" or plain == "I" and name not in ("\\mathcal", "\\mathscr", *words.BOLD):
             yield self.new("WORD", "indicator")

@@ -228,7 +228,7 @@ def _is_quantity(word: Lexeme, last: Lexeme | None, ahead: Lexeme | None) -> boo
 
 def _split_at_commas(run: list[Lexeme]) -> Iterator[list[Lexeme]]:
     """`a = 1, b = 2` is two statements; `x = 0, 1, 2` and `a, b > 0` are one each."""
-    signs = [k for k, (depth, x) in enumerate(_depths(run)) if depth == 0 and x.kind == "RELATION"]
+    signs = _signs(run)
     commas = [k for k, (depth, x) in enumerate(_depths(run)) if depth == 0 and x.kind == "COMMA"]
     start = 0
     for sign, following in zip(signs, signs[1:]):
@@ -240,11 +240,27 @@ def _split_at_commas(run: list[Lexeme]) -> Iterator[list[Lexeme]]:
     yield run[start:]
 
 
+def _signs(run: list[Lexeme]) -> list[int]:
+    """Where the relations are. In `θ | X = x \\sim ...` the first is part of the condition."""
+    signs: list[int] = []
+    bars: list[int] = []
+    for k, (depth, lexeme) in enumerate(_depths(run)):
+        if depth == 0 and lexeme.kind in ("BAR", "GIVEN"):
+            bars.append(k)
+        elif depth == 0 and lexeme.kind == "RELATION":
+            if lexeme.text == "\\sim":
+                while len(bars) % 2 and signs and signs[-1] > bars[-1]:
+                    signs.pop()
+                bars = []
+            signs.append(k)
+    return signs
+
+
 def _chain(run: list[Lexeme]) -> Statement:
     sides: list[list[Lexeme]] = [[]]
-    signs = []
-    for depth, lexeme in _depths(run):
-        if depth == 0 and lexeme.kind == "RELATION":
+    signs, cuts = [], set(_signs(run))
+    for k, lexeme in enumerate(run):
+        if k in cuts:
             signs.append(lexeme)
             sides.append([])
         else:

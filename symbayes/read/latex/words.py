@@ -29,7 +29,7 @@ THIN_SPACES = frozenset(["\\,", "\\;", "\\:", "\\ ", "~", "\\\n", "\\enspace", "
 TEXTS = _commands("text textrm textbf textit textsf texttt textsc textnormal textup mbox hbox emph intertext")
 UPRIGHT = _commands("mathrm mathsf mathit mathtt operatorname")
 SCRIPTS = _commands("mathbb mathcal mathscr mathfrak mathds mathbbm Bbb")
-BOLD = _commands("mathbf boldsymbol bm pmb vec")
+BOLD = _commands("mathbf boldsymbol bm pmb vec bold")
 SIZES = _commands("left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr bigm Bigm")
 ACCENTS = {
     **{f"\\{name}": f"\\{name}" for name in ("bar", "hat", "tilde", "check", "dot", "ddot")},
