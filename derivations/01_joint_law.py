@@ -12,11 +12,13 @@ notes = [
     r"""A decision rule $\delta$ turns data into an action. When the action is a guess at some $g(\theta)$, the rule is
     an estimator and its value on the data in hand is an estimate. A frequentist judges it by its risk, the mean loss
     at each fixed $\theta$. That is a curve, and the curves of two sensible rules usually cross.""",
+    f"""For a proportion $p$ under squared error, compare the sample proportion with the posterior mean of Section 5.
+    Their risks are $${mean.formula}\\quad\\text{{and}}\\quad {shrunk.formula}.$$""",
     sb.plot_risks(
         {"sample proportion": mean, "posterior mean": shrunk},
         values={"n": 10, "a": 2, "b": 2},
         limits=(0, 1),
-        caption="Squared-error risk of two estimators of a proportion, from ten trials. Neither is better everywhere.",
+        caption="The two risks for $n=10$ and $a=b=2$. Neither estimator is better everywhere.",
     ),
     r"To choose between them we weight the values of $\theta$, by a prior $\pi$.",
     sb.general_posterior(anything),

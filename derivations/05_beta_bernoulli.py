@@ -12,7 +12,7 @@ notes = [
     sb.plot_posterior(
         model,
         values={"n": 10, "T": 8, "a": 3, "b": 5},
-        caption="Eight successes in ten trials, with $a=3$ and $b=5$. The posterior lies between the other two curves.",
+        caption="Eight successes in ten trials, with $a=3$ and $b=5$.",
     ),
     sb.bayes_rule(model),
     sb.shrinkage(model),

@@ -23,7 +23,7 @@ notes = [
     sb.umvu(model, event="x > t0"),
     sb.Section("7.3 The Bayes rule", 2),
     sb.bayes_rule(model, target=survival),
-    sb.Section("7.4 Side by side", 2),
+    sb.Section("7.4 The three compared", 2),
     sb.estimators(model, target=survival),
     "Each is the exact answer to a different question, so we should not expect them to agree.",
 ]

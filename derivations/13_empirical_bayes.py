@@ -16,9 +16,14 @@ notes = [
     fit,
     sb.plot_fit(fit, caption="Twelve invented units with their fitted marginal, and the fitted rule."),
     sb.Section("13.2 Earlier units, or the same ones", 2),
+    """If the prior is fitted to past units and applied to a new one, we have an ordinary Bayes rule with a borrowed
+    prior. In a compound problem the same units are fitted and then estimated. Each observation then counts twice, and
+    the result is the Bayes rule for no fixed prior.""",
     sb.empirical_bayes(normal, method="marginal_mle", estimate=["mu", "v"], use="cross_fit", folds=3),
     sb.Section("13.3 What plugging in leaves out", 2),
     sb.empirical_bayes(normal, method="hierarchical", estimate=["mu", "v"], at={"x": 4.6}),
     sb.Section("13.4 Counts, with no model for the prior", 2),
+    r"Without a family for $\nu$ we could estimate the whole distribution. Often the rule asks for less than that.",
     sb.robbins(counts),
+    "The prior has dropped out, and the two marginal probabilities can be estimated by counting units.",
 ]

@@ -1,7 +1,6 @@
 """Prose, results and figures as one document."""
 
 import io
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from symbayes import render
+from symbayes.api.files import write_files
 from symbayes.api.problem import Problem
 from symbayes.api.result import Result
 from symbayes.errors import InputError, Refusal
@@ -74,12 +74,7 @@ class Notes:
 
     def pdf(self, path: str | PathLike[str]) -> None:
         """Typeset the notes with the installed TeX."""
-        render.compile_pdf(self.latex(standalone=True), Path(path), self.figures("pdf"))
-
-    def pdf_bytes(self) -> bytes:
-        with tempfile.TemporaryDirectory() as folder:
-            self.pdf(path := Path(folder, "notes.pdf"))
-            return path.read_bytes()
+        write_files({Path(path): render.pdf_bytes(self.latex(standalone=True), str(path), self.figures("pdf"))})
 
     def __str__(self) -> str:
         return self.text()

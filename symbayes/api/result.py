@@ -11,6 +11,8 @@ import sympy as sp
 from symbayes import render
 from symbayes.algebra.functions import indicator, standard
 from symbayes.algebra.symbols import restate, symbols_in
+from symbayes.api.files import write_files
+from symbayes.api.matrices import matrix_value
 from symbayes.derivation.outcome import Outcome, Status
 from symbayes.derivation.steps import Step
 from symbayes.errors import InputError, Refusal, Unknown
@@ -105,8 +107,15 @@ class Result:
         """The number at these data and values, which replace or add to the model's own.
 
         The ask is answered again, so numbers at which a condition fails get their own answer or a `Refusal`. With
-        several samples, `data` lists the data of each.
+        several samples, `data` lists the data of each. A formula in matrices takes them among the `values`.
         """
+        if isinstance(formula := self.outcome.expression, sp.MatrixExpr):
+            named = {str(key): item for key, item in (values or {}).items()}
+            arrays = {m.name: named.pop(m.name, None) for m in formula.atoms(sp.MatrixSymbol)}
+            result = self.given(data, named, at)
+            if result.status != "closed_form":
+                raise InputError(f"values: the formula needs {', '.join(map(str, self.conditions))}")
+            return matrix_value(formula, arrays, result.model.numbers.values)
         outcome = self.given(data, values, at).outcome
         if outcome.value is None:
             raise InputError(
@@ -191,7 +200,7 @@ class Result:
 
     def pdf(self, path: str | PathLike[str]) -> None:
         """Typeset the derivation with the installed TeX."""
-        render.compile_pdf(self.latex(standalone=True), Path(path))
+        write_files({Path(path): render.pdf_bytes(self.latex(standalone=True), str(path))})
 
     def __str__(self) -> str:
         return self.text()

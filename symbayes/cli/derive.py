@@ -1,10 +1,12 @@
 """Derive the results that problem files and scripts ask for."""
 
 import argparse
+import gc
 import json
 import re
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,6 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.macros and {*formats.values(), arguments.format or "latex"} != {"latex"}:
         raise InputError("--macros writes LaTeX alone; give -o a name that ends in .tex")
 
+    gc.set_threshold(50_000)  # SymPy makes many objects and few cycles
+
     from symbayes.cli.work import joined, work_on
 
     streams = arguments.format == "json" and not formats
@@ -72,7 +76,7 @@ def run(arguments: argparse.Namespace) -> int:
         print("" if formats else macros, end="")
         _list_gaps(parts if status else {})
     elif formats:
-        write_files(dict(file for path in formats for file in _files(notes, path, formats[path], arguments.fragment)))
+        write_files(dict(_files(notes, formats, arguments.fragment)))
         _list_gaps(parts if status else {})
     elif not streams:
         print(_printed(notes, arguments.format or "text", arguments.fragment), end="")
@@ -100,12 +104,19 @@ def _printed(notes: "Notes", form: str, fragment: bool = False, stem: str = "fig
     return (notes.markdown(stem) if form == "markdown" else notes.text()).rstrip("\n") + "\n"
 
 
-def _files(notes: "Notes", path: Path, form: str, fragment: bool) -> Iterator[tuple[Path, str | bytes]]:
-    """An output file, and the figures that go beside it."""
-    stem = re.sub(r"[^A-Za-z0-9]+", "-", f"{path.stem}-figure")
-    yield path, notes.pdf_bytes() if form == "pdf" else _printed(notes, form, fragment, stem)
-    if suffix := {"latex": "pdf", "markdown": "png"}.get(form):
-        yield from ((path.with_name(name), content) for name, content in notes.figures(suffix, stem).items())
+def _files(notes: "Notes", formats: dict[Path, str], fragment: bool) -> Iterator[tuple[Path, str | bytes]]:
+    """The output files, and the figures that go beside them. A figure is drawn once for its LaTeX and its PDF."""
+    from symbayes.render.pdf import pdf_bytes
+
+    figures = cache(notes.figures)
+    for path, form in formats.items():
+        stem = re.sub(r"[^A-Za-z0-9]+", "-", f"{path.stem}-figure")
+        if form == "pdf":
+            yield path, pdf_bytes(notes.latex(True, stem), str(path), figures("pdf", stem))
+            continue
+        yield path, _printed(notes, form, fragment, stem)
+        if suffix := {"latex": "pdf", "markdown": "png"}.get(form):
+            yield from ((path.with_name(name), content) for name, content in figures(suffix, stem).items())
 
 
 def _list_gaps(parts: "dict[Path, Notes]") -> None:

@@ -5,6 +5,7 @@ import sympy as sp
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import SampleMean, SampleSum
 from symbayes.algebra.polynomials import expanded, factored, vanishes
+from symbayes.algebra.symbols import negation
 from symbayes.algebra.tidy import shortest, tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.derivation.display import Frac, Plus, Shown, Times, call, value
@@ -25,7 +26,7 @@ def shrinkage(work: Work) -> Answer:
     try:
         centre = work.neat(prior.expect(target, work.case))
         mean = work.neat(measure.expect(target, work.case))
-        estimate = work.neat(target.xreplace(dict(zip(model.parameters, maximum_likelihood(work)))))
+        estimate = work.neat(target.xreplace(dict(zip(model.parameters, _likeliest(work)))))
     except Divergent as divergence:
         when = work.new_conditions()
         work.say(
@@ -62,7 +63,7 @@ def shrinkage(work: Work) -> Answer:
     )
     average = Plus(*(Times(Frac(share, below), part) for share, part in zip(shares, (shown, centre)) if part != 0))
     work.say(
-        "The posterior mean is their weighted average,",
+        "The posterior mean is their weighted average," if linear else "The posterior mean combines them as",
         show=chain(notation.mean(model, target, random=True), "=", mean, "=", average),
     )
     found, w = shares[0] / below, work.symbol(["w", "omega", "w_n"])
@@ -79,6 +80,19 @@ def shrinkage(work: Work) -> Answer:
         work.say("The prior therefore counts for {} observations.", strength, verified="definition")
     work.provided()
     return Answer(found, w, extras=extras)
+
+
+def _likeliest(work: Work) -> list[sp.Expr]:
+    """The maximum likelihood estimator, without a last condition whose failure leads to the same formula."""
+    supposed, before = work.case.supposed, len(work.case.supposed)
+    points = maximum_likelihood(work)
+    if len(supposed) > before:
+        edge = Work(work.model, work.ask, [*supposed[:-1], negation(supposed[-1])])
+        with edge.attempt():
+            same = all(edge.facts.sign(p - q) == 0 for p, q in zip(points, maximum_likelihood(edge)))
+            if same and len(edge.case.supposed) == len(supposed):
+                supposed.pop()
+    return points
 
 
 def _denominator(mean: sp.Expr, weight: sp.Expr) -> sp.Expr:

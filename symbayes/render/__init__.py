@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from symbayes.render.latex import steps_latex as steps_latex
     from symbayes.render.latex import to_latex as to_latex
     from symbayes.render.markdown import to_markdown as to_markdown
-    from symbayes.render.pdf import compile_pdf as compile_pdf
+    from symbayes.render.pdf import pdf_bytes as pdf_bytes
     from symbayes.render.records import to_json as to_json
     from symbayes.render.style import Style as Style
     from symbayes.render.syntax import source as source
@@ -30,7 +30,7 @@ _MODULES = {
     "items": "Item Picture Section Worked",
     "latex": "formula_latex latex_document prose_latex step_latex steps_latex to_latex",
     "markdown": "to_markdown",
-    "pdf": "compile_pdf",
+    "pdf": "pdf_bytes",
     "records": "to_json",
     "style": "Style",
     "syntax": "source",

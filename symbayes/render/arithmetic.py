@@ -7,7 +7,8 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symbayes.algebra.functions import Aggregate, indicator
-from symbayes.derivation.display import Call, Frac, Name, Node, Power, Root, Shown
+from symbayes.derivation.display import Call, Frac, Name, Node, Norm, Power, Root, Shown, Times
+from symbayes.model.distributions import Law, PointMass
 from symbayes.render import tree
 from symbayes.render.order import (
     BIG,
@@ -35,7 +36,10 @@ def number(at: "Arranger", value: sp.Number) -> Piece:
     if not (value.is_Float or value.is_Integer):
         return word(r"\infty" if value is sp.oo else r"\text{undefined}", value)
     digits, _, exponent = (str(value) if value.is_Float else f"{Decimal(int(value)):f}").partition("e")
-    digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
+    if "." in digits:
+        digits = (digits if at.rounded and len(digits.replace(".", "").lstrip("0")) < 9 else digits.rstrip("0")).rstrip(
+            "."
+        )
     if not exponent:
         return word(digits, value)
     return word(rf"{digits}\times 10^{{{int(exponent)}}}", value, Binding.PRODUCT)
@@ -53,6 +57,9 @@ def add(at: "Arranger", expression: sp.Add) -> Piece:
 
 def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
     """A product or a power: one fraction, followed by the factors that read better outside it."""
+    weight, law = expression.as_independent(Law, PointMass, as_Add=False)
+    if isinstance(law, Law | PointMass):
+        return at(Times(weight, law))
     coefficient, factors = _signs_tidied(at, expression)
     above, below = [], []
     for factor in factors:
@@ -98,7 +105,7 @@ def exponential(at: "Arranger", expression: sp.exp) -> Piece:
     argument = _collected(at, expression.args[0])
     small = at.but(slashed=True)(argument)
     body = tree.unsigned(small)[1]
-    intricate = argument.has(*BIG, sp.exp, AppliedUndef) or (small.level > 0 and body.binding <= Binding.SLASH)
+    intricate = argument.has(*BIG, sp.exp, AppliedUndef, Norm) or (small.level > 0 and body.binding <= Binding.SLASH)
     if intricate or small.level > 1 or width(small.latex) > _LONGEST_EXPONENT or "e" in at.letters.taken:
         return tree.applied(r"\exp", sp.exp, at(argument), least=2)
     return tree.raised(word("e", sp.E), small)

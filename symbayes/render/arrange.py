@@ -29,13 +29,15 @@ class Arranger:
     """A place in a formula. Calling it arranges what stands there.
 
     Fractions are `slashed` in scripts, in other fractions and in running text. `rows` pairs each symbol that runs over
-    a sample with its index, and observations are `random` variables inside an aggregate.
+    a sample with its index, and observations are `random` variables inside an aggregate. A `rounded` decimal keeps
+    its last zeros.
     """
 
     letters: Lettering
     slashed: bool = False
     rows: tuple[tuple[str, str], ...] = ()
     random: bool = False
+    rounded: bool = False
 
     def __call__(self, formula: sp.Basic) -> Piece:
         rule = next((_RULES[kind] for kind in type(formula).__mro__ if kind in _RULES), functions.unlisted)

@@ -19,7 +19,7 @@ from symbayes.render.style import Style
 from symbayes.render.width import LINE, text_width, width
 
 Roles = Mapping[sp.Symbol, Role]
-_ROWS_TO_A_TABLE = 35
+_ROWS_TO_A_TABLE = 30
 _COLUMN_GAP = 1.2
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage{amsmath,amssymb,graphicx}
@@ -50,8 +50,9 @@ class LatexPage(Page):
         if re.search(r"[\\{}%#$^~&\x00-\x1f]", picture.stem):
             raise InputError(f"LaTeX cannot include a picture named {picture.stem!r}; use letters, digits and hyphens")
         caption = f"\\par\n{{\\small {self.phrase(picture.caption)}\\par}}" if picture.caption else ""
-        image = rf"\includegraphics[width=0.8\linewidth]{{{picture.stem}.pdf}}"
-        return f"\\noindent\\begin{{minipage}}{{\\linewidth}}\\centering\n{image}{caption}\n\\end{{minipage}}"
+        image = rf"\includegraphics[width=0.75\linewidth]{{{picture.stem}.pdf}}"
+        box = f"\\begin{{minipage}}{{\\linewidth}}\\centering\n{image}{caption}\n\\end{{minipage}}"
+        return f"\\begin{{center}}{box}\\end{{center}}"
 
     def table(self, at: Arranger, table: Table) -> str:
         """A table that is too long or too wide comes in parts, each with the header and the first column."""
@@ -64,7 +65,7 @@ class LatexPage(Page):
 
     def _tabular(self, at: Arranger, rows: Sequence[Sequence[str | sp.Basic]], columns: list[int]) -> str:
         header, *lines = ("{}" + " & ".join(self.cell(at, row[k]) for k in columns) + r" \\" for row in rows)
-        start = rf"\begin{{center}}\begin{{tabular}}{{{'c' * len(columns)}}}"
+        start = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.25}}\begin{{tabular}}{{{'c' * len(columns)}}}"
         return "\n".join([start, header, r"\hline", *lines, r"\end{tabular}\end{center}"])
 
     def paragraph(self, parts: Sequence[str]) -> str:

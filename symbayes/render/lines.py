@@ -42,9 +42,13 @@ class _Chunk:
 def one_line(at: Arranger, formula: Chain | sp.Basic) -> str:
     if not isinstance(formula, Chain):
         return at(formula).latex
-    first, *rest = (at(side).latex for side in formula.sides)
+    first, *rest = (side.latex for side in _sides(at, formula))
     line = first + "".join(f" {SIGNS[sign]} {side}" for sign, side in zip(formula.signs, rest))
     return rf"\boxed{{{line}}}" if formula.boxed else line
+
+
+def _sides(at: Arranger, chain: Chain) -> list[Piece]:
+    return [at.but(rounded=sign == "approx")(side) for sign, side in zip(("", *chain.signs), chain.sides)]
 
 
 def display(at: Arranger, formulas: Sequence[Chain | sp.Basic], end: str = "") -> list[str]:
@@ -74,7 +78,7 @@ def _fitted(at: Arranger, formula: Chain | sp.Basic, end: str) -> str:
     if width(line) <= LINE - _MARGIN:
         return _closed(line, end)
     chain = formula if isinstance(formula, Chain) else Chain((formula,), ())
-    rows = _aligned([at(side) for side in chain.sides], chain.signs, LINE - _MARGIN - _BOX * chain.boxed)
+    rows = _aligned(_sides(at, chain), chain.signs, LINE - _MARGIN - _BOX * chain.boxed)
     if chain.boxed:
         return rf"\boxed{{{_environment('aligned', rows)}}}{end}"
     return _environment("aligned", [*rows[:-1], _closed(rows[-1], end)])

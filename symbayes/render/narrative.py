@@ -65,8 +65,9 @@ def shown_steps(model: Model, outcome: Outcome, detail: str, printed: list[Step]
     own = _boxed_steps(outcome)[-1:]
     if not steps:
         return _answer(model, outcome, brief=True)
-    if own and own[0] not in steps:
-        later = [step for step in steps if step.topic == "numbers"]
+    later = [step for step in steps if step.topic == "numbers"]
+    adds = any(step.display and not step.topic for step in steps)
+    if own and own[0] not in steps and not adds:
         return [*(step for step in steps if step not in later), *_answer(model, outcome, brief=True), *later]
     return steps
 

@@ -131,7 +131,8 @@ def _factor_key(factor: sp.Expr, letters: Lettering, linear: bool) -> tuple[Any,
     base = base_of(factor)
     ranks = _ranks(base, letters, _IN_PRODUCTS if base.is_Symbol else _IN_SUMS)
     place = _KINDS_OF_FACTOR.index(_kind_of_factor(factor, letters, linear))
-    return place, ranks[:1], len(ranks), ranks[1:], sp.default_sort_key(base), sp.default_sort_key(factor)
+    offset = abs(base.as_coeff_Add()[0]) if base.is_Add else 0
+    return place, ranks[:1], len(ranks), ranks[1:], offset, sp.default_sort_key(base), sp.default_sort_key(factor)
 
 
 def _kind_of_factor(factor: sp.Expr, letters: Lettering, linear: bool) -> str:

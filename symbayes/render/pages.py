@@ -18,6 +18,10 @@ from symbayes.render.width import LINE, width
 _LONGEST_INLINE = 0.6 * LINE
 
 
+def _fits_a_line(latex: str) -> bool:
+    return width(latex) <= _LONGEST_INLINE and r"\begin{cases}" not in latex
+
+
 class Block(str):
     """Finished text that stands on lines of its own."""
 
@@ -110,7 +114,7 @@ class Page:
         if text and not step.display and not goes_on and not re.search(r"[.?!:]\)?$", last):
             text.append(".")
         for k, part in enumerate(text):
-            if not isinstance(part, Chain | sp.Basic) or width(one_line(at.but(slashed=True), part)) <= _LONGEST_INLINE:
+            if not isinstance(part, Chain | sp.Basic) or _fits_a_line(one_line(at.but(slashed=True), part)):
                 parts.append(self.cell(at, part))
                 continue
             end = ""

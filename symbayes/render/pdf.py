@@ -15,29 +15,22 @@ _REPRODUCIBLE = r"\pdftrailerid{}\pdfinfoomitdate=1\pdfsuppressptexinfo=-1\input
 _SETTINGS = {"SOURCE_DATE_EPOCH": "0", "openin_any": "p", "openout_any": "p", "max_print_line": "1000"}
 
 
-def compile_pdf(
-    tex_source: str, target_path: str | Path, resources: Mapping[str, bytes] | None = None, seconds: float = SECONDS
-) -> None:
-    """Typeset a whole document. `resources` holds the files that it includes, by name.
-
-    The same source gives the same bytes, and the target is replaced only on success.
-    """
-    target = Path(target_path)
+def pdf_bytes(
+    tex_source: str, place: str, resources: Mapping[str, bytes] | None = None, seconds: float = SECONDS
+) -> bytes:
+    """Typeset a whole document, always to the same bytes. `resources` holds the files that it includes, by name."""
     with tempfile.TemporaryDirectory(prefix="symbayes-") as folder:
         for name, content in (resources or {}).items():
             if Path(name).is_absolute() or ".." in Path(name).parts:
-                raise InputError(f"{target}: the included file {name!r} must lie beside the document")
+                raise InputError(f"{place}: the included file {name!r} must lie beside the document")
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
-        typeset(tex_source, Path(folder), str(target), seconds)
-        draft = target.with_name(f".{target.name}.{os.getpid()}.part")
-        try:
-            shutil.copyfile(Path(folder, "page.pdf"), draft)
-            draft.replace(target)
-        except OSError as error:
-            if draft.is_file():
-                draft.unlink()
-            raise InputError(f"cannot write {target}: {error.strerror}") from None
+        typeset(tex_source, Path(folder), place, seconds)
+        return Path(folder, "page.pdf").read_bytes()
+
+
+def compile_pdf(tex_source: str, target: Path) -> None:
+    target.write_bytes(pdf_bytes(tex_source, str(target)))
 
 
 def typeset(tex_source: str, folder: Path, place: str, seconds: float = SECONDS) -> str:

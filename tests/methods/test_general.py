@@ -1,15 +1,21 @@
 """Rules for an unspecified posterior, against the chapter and against numerics under a definite one."""
 
+import math
+
 import pytest
 import sympy as sp
-from scipy import optimize, stats
+from scipy import integrate, optimize, stats
 
 import symbayes as sb
 
 ANY = sb.Model(posterior="f(theta)", parameter="theta", functions=["f", "g", "w"])
 POSITIVE = sb.Model("Poisson(theta)", "Gamma(alpha, beta)", "theta", "y", iid="n")
-POSTERIOR = stats.gamma(6.5, scale=0.4)
 theta, a = sp.symbols("theta a")
+
+
+def mean(g):
+    """Under a Gamma posterior with shape 6.5 and scale 0.4."""
+    return integrate.quad(lambda t: g(t) * t**5.5 * math.exp(-t / 0.4), 0, 40)[0] / (math.gamma(6.5) * 0.4**6.5)
 
 
 def squeezed(result):
@@ -47,10 +53,10 @@ def test_the_chapters_general_rules(loss, lines):
 )
 def test_a_general_rule_minimises_the_loss_under_a_gamma_posterior(loss):
     rule = sb.general_rule(POSITIVE, loss=loss).expression
-    rule = rule.replace(sp.Function("Expect"), lambda g: sp.S(POSTERIOR.expect(sp.lambdify(theta, g))))
-    rule = rule.replace(sp.Function("Quantile"), lambda g, level: POSTERIOR.ppf(float(level)))
+    rule = rule.replace(sp.Function("Expect"), lambda g: sp.S(mean(sp.lambdify(theta, g))))
+    rule = rule.replace(sp.Function("Quantile"), lambda g, level: stats.gamma.ppf(float(level), 6.5, scale=0.4))
     cost = sp.lambdify((a, theta), sp.sympify(loss), "math")
-    best = optimize.minimize_scalar(lambda action: POSTERIOR.expect(lambda t: cost(action, t)), bounds=(0.1, 20))
+    best = optimize.minimize_scalar(lambda action: mean(lambda t: cost(action, t)), bounds=(0.1, 20))
     assert float(rule) == pytest.approx(best.x, rel=1e-3)
 
 

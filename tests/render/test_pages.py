@@ -24,7 +24,7 @@ from symbayes.render import (
     Section,
     Style,
     Worked,
-    compile_pdf,
+    pdf_bytes,
     source,
     to_json,
     to_latex,
@@ -208,21 +208,18 @@ def test_problem_file_syntax(formula, written):
 
 def test_a_pdf_is_reproducible_and_a_failure_leaves_the_old_one(tmp_path):
     require_tex()
-    first, second = tmp_path / "first.pdf", tmp_path / "second.pdf"
     document = to_latex([worked(RULE)], standalone=True)
-    compile_pdf(document, first)
-    compile_pdf(document, second)
+    first = pdf_bytes(document, "first.pdf")
+    assert first == pdf_bytes(document, "second.pdf")
     with pytest.raises(InputError, match=r"Undefined control sequence.*\\oops"):
-        compile_pdf(document.replace("The rule", r"\oops"), second)
-    assert first.read_bytes() == second.read_bytes()
-    compile_pdf(to_latex([Picture("page_1", "A $p$")], True), second, {"page_1.pdf": first.read_bytes()})
-    assert sorted(tmp_path.iterdir()) == [first, second] and first.read_bytes() != second.read_bytes()
+        pdf_bytes(document.replace("The rule", r"\oops"), "second.pdf")
+    assert first != pdf_bytes(to_latex([Picture("page_1", "A $p$")], True), "second.pdf", {"page_1.pdf": first})
 
 
 def test_without_tex_the_message_names_the_packages(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match="texlive-latex-recommended"):
-        compile_pdf("", tmp_path / "page.pdf")
+        pdf_bytes("", "page.pdf")
 
 
 def test_a_style_needs_no_sympy():

@@ -166,7 +166,7 @@ def _by_gradient(work: Work, fit: _Regression, cost: sp.Expr, look: sp.Expr) -> 
         return None
     ones = sp.OneMatrix(fit.columns, 1)
     quadratic = (Y - A * B).T * (Y - A * B) / (2 * fit.variance) + curvature * B.T * B
-    terms = [*sp.MatAdd.make_args(sp.expand(quadratic).diff(B).doit()), tilt * ones]
+    terms = [*sp.MatAdd.make_args(quadratic.diff(B).expand().doit()), tilt * ones]
     left, right = [], []
     for scalar, factors in (sp.MatMul(term).doit().as_coeff_matrices() for term in terms if not term.is_ZeroMatrix):
         scalar = factored(scalar * fit.variance)
@@ -205,7 +205,7 @@ def _by_gradient(work: Work, fit: _Regression, cost: sp.Expr, look: sp.Expr) -> 
         ),
     )
     work.provided()
-    return Answer(found, extras={"design": A, "response": Y})
+    return Answer(found)
 
 
 def _by_coordinates(work: Work, fit: _Regression, name: sp.Symbol) -> Answer:

@@ -17,7 +17,7 @@ from symbayes.algebra.symbols import both, relation, restate
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.families import bell
 from symbayes.calculus.kernel import Kernel, kernel
-from symbayes.derivation.display import Frac, Plus, Times, value
+from symbayes.derivation.display import Frac, Plus, Shown, Times, call, value
 from symbayes.derivation.quantities import PosteriorDensity
 from symbayes.derivation.steps import chain, listed, text
 from symbayes.errors import InputError
@@ -115,6 +115,7 @@ def sparse_posterior(work: Work) -> Sparse:
     (mu,), point = model.parameters, spike.atoms[0][1]
     slabs = _slab_pieces(work, slab)
     normal_likelihood(Work(model, work.ask, work.case.supposed, foreseen=work.case.foreseen))
+    z = normal_likelihood(work)[0]
     curve = likelihood(work).kernel
     curve *= Kernel(1 / curve.shape.xreplace({mu: point}))
     if not all(work.facts.positive(-(k * curve).exponent[mu**2]) for k, _ in slabs):
@@ -135,7 +136,8 @@ def sparse_posterior(work: Work) -> Sparse:
         centre, spread = bell(k * curve, mu, work.facts)
         v = named(factored(spread), list("vsu"), "", positive=True)
         pull = expanded(centre / spread)
-        m = named(Times(v, pull) if v.is_Symbol and v in definitions else expanded(centre), list("mut"), tag)
+        terms = sorted(sp.Add.make_args(expanded(centre)), key=lambda term: not term.has(*z.free_symbols))
+        m = named(Times(v, pull) if v in definitions else Plus(*terms) if terms[1:] else terms[0], list("mut"), tag)
         bells.append(Bell(m, v, on))
         height = tidy((k * curve).constant * sp.sqrt(2 * sp.pi * v), work.facts)
         masses.append(Times(height, sp.exp(m**2 / (2 * v)), bells[-1].kept))
@@ -203,13 +205,17 @@ def inclusion(work: Work) -> Answer:
         return sparse_probability(work) or probability(work)
     shape = likelihood(work).kernel.shape * sp.Mul(*map(indicator, likelihood(work).support))
     state_prior(work)
-    constant, density = slab.density.as_independent(mu, as_Add=False)
-    mass = constant * integral(density * shape, [mu], slab.support, work.case)
-    h, look = work.abbreviate(mass, "hcd"), notation.probability(work.model, work.ask.event)
-    share = Frac(h, Plus(spike.density * shape.xreplace(dict(spike.atoms)), h))
+    point, look = spike.atoms[0][1], notation.probability(work.model, work.ask.event)
+
+    def height(at: sp.Expr) -> sp.Expr:
+        return Shown(call("L", at, given=notation.observed(work.model), separator=";"), shape.xreplace({mu: at}))
+
+    weight, density = slab.density.as_independent(mu, as_Add=False)
+    mass = Times(weight, integral(Times(height(mu), density), [mu], slab.support, work.case))
+    share = Frac(mass, Plus(Times(spike.density, height(point)), mass))
     work.say(
         "Each part of the prior is weighted by the likelihood that it predicts, so the slab has posterior probability",
-        show=[chain(look, "=", share, boxed=True), chain(h, ":=", mass)],
+        show=chain(look, "=", share, boxed=True),
     )
     return Answer(value(share), implicit=True)
 

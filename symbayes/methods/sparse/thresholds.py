@@ -51,7 +51,7 @@ def _of_the_median(work: Work, z: sp.Symbol, variance: sp.Expr) -> Answer:
     t, (mu,) = work.symbol(["t", "tau", "c"], positive=True), work.model.parameters
     work.say(
         "The likelihood ratio is monotone, so {} rises with {}. By symmetry, the posterior median is zero exactly "
-        "when {}, where at {}",
+        "when {}, where the threshold {} is the root of",
         notation.probability(work.model, relation(mu, ">", 0)),
         z,
         relation(sp.Abs(z), "<=", t),
@@ -85,9 +85,11 @@ def _of_the_mode(work: Work, z: sp.Symbol, variance: sp.Expr, spike: Component, 
     terms = [c * f for f, c in penalty_of(slab.density, mu, work, ()).items()]
     if any(term.xreplace({mu: 0}) != 0 for term in terms):
         raise Stuck("the slab's logarithm is not quadratic on each side")
+    work.provided("Suppose that")
     odds = tidy(spike.density / slab.density.xreplace({mu: 0}), work.facts)
     if not work.case.suppose(relation(odds, ">", 1)):
         raise Stuck("the slab's density at zero is at least the spike's weight, so the spike is never the mode")
+    needed = work.new_conditions()
     toll = work.abbreviate(sp.log(odds), ["kappa", "xi"], positive=True)
     found = shrinker(work, mu, z, variance, sp.Add(*terms) + toll * away, ())
     objective = Plus(Frac(Power(Plus(z, -mu), 2), 2 * variance), *terms, Times(toll, away))
@@ -96,6 +98,8 @@ def _of_the_mode(work: Work, z: sp.Symbol, variance: sp.Expr, spike: Component, 
         "the slab's density. The mode then minimises",
         show=[objective, chain(toll, ":=", sp.log(odds))],
     )
+    if needed:
+        work.say("which charges for leaving zero provided that {}.", relation(toll, ">", 0), verified="definition")
     t, curve = work.symbol(["t", "c"], positive=True), likelihood(work).kernel.shape.xreplace({z: found.threshold})
     work.say(
         "The best value away from zero gains on the spike as {} grows, and draws level at",
@@ -107,7 +111,7 @@ def _of_the_mode(work: Work, z: sp.Symbol, variance: sp.Expr, spike: Component, 
         for look, part, point in ((Name(r"#1^\ast", mu), slab, found.leap), (0, spike, sp.S.Zero))
     ]
     work.say(
-        "There it is some {} with {}, so the mode leaps: it is a hard threshold,",
+        "At that point it is some {} with {}. So the mode leaps from zero, as a hard threshold:",
         relation(Name(r"#1^\ast", mu), ">", 0),
         chain(heights[0], "=", heights[1]),
         show=chain(notation.estimate(mu, "MAP"), ":=", found.rule.xreplace({found.threshold: t})),
