@@ -4,7 +4,6 @@ import math
 import random
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -17,7 +16,7 @@ from symbayes.exam.moodle import moodle_xml
 from symbayes.exam.papers import INSTRUCTIONS, Printer
 from symbayes.exam.versions import Question, Setter, arrangement
 from symbayes.read.problem import Problem, located, read_problem
-from symbayes.render.pdf import compile_pdf
+from symbayes.render.pdf import pdf_bytes
 
 MOST_VARIANTS = 1000
 TOLERANCE = 0.001
@@ -184,13 +183,8 @@ def _some(names: Sequence[str]) -> str:
 
 
 def _typeset(name: str, source: str) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            compile_pdf(source, target := Path(folder, "exam.pdf"))
-        except InputError as error:
-            cause = str(error).removeprefix(f"{target}: ")
-            hint = "; on Debian or Ubuntu, install texlive-latex-extra" * ("exam.cls" in cause)
-            raise InputError(
-                f"{name}: {cause}{hint}. Nothing was written; --no-pdf writes the .tex files alone"
-            ) from None
-        return target.read_bytes()
+    try:
+        return pdf_bytes(source, name)
+    except InputError as error:
+        hint = "; on Debian or Ubuntu, install texlive-latex-extra" * ("exam.cls" in str(error))
+        raise InputError(f"{error}{hint}. Nothing was written; --no-pdf writes the .tex files alone") from None

@@ -9,7 +9,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import SampleMean, SampleSum, indicator
 from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import both, conjuncts, relation, symbols_in
-from symbayes.derivation.display import Given, Indexed, Name, Power, Random, Times, call, value
+from symbayes.derivation.display import Given, Indexed, Name, Random, Times, call, value
 from symbayes.derivation.steps import Chain, Formula, Step, Text, chain, listed, text
 from symbayes.errors import Refusal
 from symbayes.methods.likelihood import state_sampling
@@ -66,7 +66,7 @@ def definitions(model: Model, names: list[sp.Symbol]) -> list[Chain]:
     def opened(meaning: sp.Expr) -> sp.Expr:
         size = model.sample_of(meaning).count if model.samples else sp.S.One
         return (
-            Times(Power(size, -1), SampleSum(*meaning.args))
+            Times(Name(r"\frac{1}{#1}", size), SampleSum(*meaning.args))
             if isinstance(meaning, SampleMean) and size != 1
             else meaning
         )
