@@ -61,6 +61,10 @@ def test_the_condition_for_a_linear_rule(likelihood, truth):
         assert bool(condition.subs({s: {"c": c, "d": d}[s.name] for s in condition.free_symbols})) == truth(c, d)
 
 
+def test_a_rule_that_divides_by_zero_is_no_posterior_mean():
+    assert str(sb.is_bayes(model("Normal(theta, 1)"), "T/(n + k)").expression) == "k > 0"
+
+
 def test_the_sample_mean_is_refuted_by_tweedies_identity():
     page = sb.is_bayes(model(NORMAL), "xbar").latex().replace(" ", "").replace(r"{\pi}", r"\pi")
     assert r"x+s^2\frac{m_\pi'(x)}{m_\pi(x)}" in page

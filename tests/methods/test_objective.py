@@ -68,6 +68,12 @@ def test_regression_sums_the_information_over_the_rows():
     assert_proportional(sb.reference_prior(line), "1/b")
 
 
+def test_a_table_with_four_cells():
+    table = "Piecewise((a, x < 1), (b, x < 2), (c, x < 3), (1 - a - b - c, True))"
+    result = sb.jeffreys(model(table, "a b c", "0<=x<=3 a>0 b>0 c>0 a+b+c<1", integers=["x"]))
+    assert str(result.expression**-2) == "a*b*c*(-a - b - c + 1)"
+
+
 def test_two_samples():
     samples = [{"likelihood": "Poisson(a)", "iid": "n"}, {"likelihood": "Poisson(a*b)", "observation": "y", "iid": "m"}]
     assert_proportional(sb.jeffreys(sb.Model(sample=samples, parameter=["a", "b"], assume=["b > 0"])), "1/sqrt(b)")
@@ -113,6 +119,7 @@ def test_a_bad_order(order, words):
     ("likelihood", "parameter", "let", "truth"),
     [
         ("Bernoulli(p)", "p", {"a": "log(p/(1 - p))"}, "exp(a/2)/(1 + exp(a))"),
+        ("Bernoulli(p)", "p", {"a": "asin(sqrt(p))"}, "1"),
         ("Poisson(r)", "r", {"a": "sqrt(r)"}, "1"),
         ("Exponential(r)", "r", {"a": "1/r"}, "1/a"),
         ("Gamma(k, r)", "k r", {"a": "2*k", "b": "k/r"}, "sqrt(a*polygamma(1, a/2)/2 - 1)/b"),

@@ -29,25 +29,30 @@ def arguments_of(work: Work) -> tuple[sp.Basic, ...]:
     return (Name(r"\theta"),) if several else work.model.parameters
 
 
+def is_open(e: sp.Basic) -> bool:
+    """Whether an integral or an infinite series is left."""
+    return e.has(sp.Integral) or any(series.has(sp.oo, -sp.oo) for series in e.atoms(sp.Sum))
+
+
 def fisher_information(work: Work) -> Answer:
     several = len(work.model.samples) > 1
     found, head = whole_information(work, boxed=True) if several else (row_information(work, boxed=True)[0], "I")
     work.provided()
     written = work.written_out(found)
-    is_open = written.has(sp.Integral, sp.Sum)
+    implicit = is_open(written)
     look = call(head, *arguments_of(work))
     if len(found) == 1:
-        number = _number(work, written[0]) if is_open else None
-        return Answer(found[0], look, value=number, implicit=is_open)
+        number = _number(work, written[0]) if implicit else None
+        return Answer(found[0], look, value=number, implicit=implicit)
     numbers = [[_number(work, entry) for entry in row] for row in written.tolist()]
-    return Answer(found, value=None if any(None in row for row in numbers) else numbers, implicit=is_open)
+    return Answer(found, value=None if any(None in row for row in numbers) else numbers, implicit=implicit)
 
 
 def _number(work: Work, entry: sp.Expr) -> float | None:
     """The number of a formula that may hold an integral, or None while something is missing."""
     values = values_for(work, entry)
     with suppress(NoValue, Inconclusive):
-        if not entry.has(sp.Integral, sp.Sum):
+        if not is_open(entry):
             return closed_value(entry, values)
         if not work.model.functions and entry.free_symbols <= values.keys():
             at = {symbol: values[symbol] for symbol in entry.free_symbols}

@@ -19,6 +19,7 @@ from symbayes.derivation.display import Random, Shown, call, value
 from symbayes.derivation.quantities import ObservationExpect
 from symbayes.derivation.steps import Chain, chain, listed, text
 from symbayes.methods.information import means
+from symbayes.methods.information.factors import as_product
 from symbayes.methods.information.page import Page
 from symbayes.methods.information.pivots import pivot
 from symbayes.methods.information.regularity import Row
@@ -104,7 +105,7 @@ def _neat(entry: sp.Expr, row: Row) -> sp.Expr:
         if not others or not all(vanishes(entry - other) for other in others):
             raise Stuck("the formula has cases")
     plain = tidy(entry, facts)
-    whole = tidy(factored(plain), facts) if plain.is_Add else plain
+    whole = as_product(plain, facts) if plain.is_Add or plain.has(sp.cos) else plain
     return whole if size(whole) <= 1.3 * size(plain) else plain
 
 

@@ -55,6 +55,9 @@ def over_samples(problem: Setting, case: Case) -> Case:
 def constant(problem: Setting, case: Case) -> Finding | None:
     """A rule that is not constant keeps the conditions that settle the sign of its slope."""
     rule = tidy(problem.rule, case.facts)
+    divisor = sp.denom(factored(problem.rule)).as_independent(problem.t, as_Add=False)[0]
+    if not all(case.sign(factor.as_base_exp()[0]) for factor in sp.Mul.make_args(divisor)):
+        return by_theorem(False, "the rule is not defined.")
     if rule.has(*BRANCHING):
         return None
     if rule.has(problem.t):

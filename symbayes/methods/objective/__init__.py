@@ -12,7 +12,8 @@ from symbayes.calculus.kernel import kernel
 from symbayes.derivation.display import Frac, Name, Power, Root, Shown, call
 from symbayes.derivation.steps import Chain, chain, text
 from symbayes.errors import Unknown
-from symbayes.methods.information import arguments_of, whole_information
+from symbayes.methods.information import arguments_of, is_open, whole_information
+from symbayes.methods.information.factors import as_product
 from symbayes.methods.information.regularity import irregular
 from symbayes.methods.objective.propriety import state_propriety
 from symbayes.methods.work import Answer, Work
@@ -28,9 +29,9 @@ def jeffreys(work: Work) -> Answer:
 
 
 def prior_answer(work: Work, density: sp.Expr) -> Answer:
-    is_open = work.written_out(density).has(sp.Integral, sp.Sum)
-    proper = None if is_open else state_propriety(work, density)
-    return Answer(density, implicit=is_open, extras={"proper": proper})
+    implicit = is_open(work.written_out(density))
+    proper = None if implicit else state_propriety(work, density)
+    return Answer(density, implicit=implicit, extras={"proper": proper})
 
 
 def jeffreys_density(work: Work) -> sp.Expr:
@@ -39,7 +40,7 @@ def jeffreys_density(work: Work) -> sp.Expr:
         with work.about("posterior"):
             start = len(work.steps)
             _, density = derive_jeffreys(work)
-            if work.written_out(density).has(sp.Integral, sp.Sum):
+            if is_open(work.written_out(density)):
                 raise Unknown("the Jeffreys prior of this model has no closed form")
             state_propriety(work, density)
             work.steps[start:] = [
@@ -60,7 +61,7 @@ def derive_jeffreys(work: Work) -> tuple[ImmutableMatrix, sp.Expr]:
     volume, look = nonsingular_determinant(work, matrix), call(head, *arguments)
     if len(matrix) > 1:
         look = Name(r"\det #1", look)
-        work.say("Its determinant is", show=chain(Shown(look, matrix.det(method="berkowitz")), "=", volume))
+        work.say("Its determinant is", show=chain(Shown(look, leibniz(matrix)), "=", volume))
     density, prior = root_kernel(volume, work.model.parameters, facts), call(r"\pi_J", *arguments)
     work.say(
         "The Jeffreys prior is {}, so",
@@ -71,10 +72,17 @@ def derive_jeffreys(work: Work) -> tuple[ImmutableMatrix, sp.Expr]:
     return matrix, density
 
 
+def leibniz(matrix: ImmutableMatrix) -> sp.Expr:
+    """The determinant, with its entries left as they are."""
+    masks = {entry: sp.Dummy() for entry in matrix if not entry.is_Rational}
+    masked = matrix.applyfunc(lambda entry: masks.get(entry, entry))
+    return masked.det(method="berkowitz").xreplace({mask: entry for entry, mask in masks.items()})
+
+
 def determinant(matrix: ImmutableMatrix, facts: Facts) -> sp.Expr:
     if len(matrix) <= 1:
         return matrix[0] if len(matrix) else sp.S.One
-    whole = factored(matrix.det(method="berkowitz"))
+    whole = factored(leibniz(matrix))
     return shortest(tidy(whole, facts), whole)
 
 
@@ -87,7 +95,7 @@ def nonsingular_determinant(work: Work, matrix: ImmutableMatrix) -> sp.Expr:
 
 def root_kernel(positive: sp.Expr, variables: tuple[sp.Symbol, ...], facts: Facts) -> sp.Expr:
     """The square root of a positive function, without the factors that are free of the variables."""
-    whole = tidy(factored(positive), facts)
+    whole = as_product(positive, facts)
     return kernel(sp.Pow(whole, sp.S.Half, evaluate=False), variables, facts).shape
 
 

@@ -14,9 +14,10 @@ from symbayes.derivation.display import Frac, Name, Power, Shown, Times, call
 from symbayes.derivation.quantities import ObservationExpect
 from symbayes.derivation.steps import chain, listed
 from symbayes.errors import InputError, Unknown
-from symbayes.methods.information import arguments_of
+from symbayes.methods.information import arguments_of, is_open
+from symbayes.methods.information.factors import as_product
 from symbayes.methods.information.inverse import inverse
-from symbayes.methods.objective import determinant, prior_answer, root_kernel, root_layout
+from symbayes.methods.objective import determinant, leibniz, prior_answer, root_kernel, root_layout
 from symbayes.methods.objective.propriety import nested_ranges
 from symbayes.methods.work import Answer, Work
 
@@ -40,7 +41,7 @@ def reparameterised(work: Work, information: ImmutableMatrix, density: sp.Expr) 
 
     jacobian = ImmutableMatrix([back[theta] for theta in old]).jacobian(phi).applyfunc(lambda e: tidy(e, facts))
     stretch = tidy(sp.Abs(determinant(jacobian, facts)), facts)
-    volume = tidy(there(determinant(information, _facts(work))) * stretch**2, facts)
+    volume = as_product(there(determinant(information, _facts(work))) * stretch**2, facts)
     found = root_kernel(volume, phi, facts)
     work.say(
         "Now put {}, so that",
@@ -68,9 +69,9 @@ def reparameterised(work: Work, information: ImmutableMatrix, density: sp.Expr) 
     carried = Times(call(r"\pi_J", *theta), Name(r"\left|#1\right|", slope))
     work.say(
         "Changing variables in the first prior gives the same, so the Jeffreys prior is invariant:",
-        show=chain(Shown(carried, density * sp.Abs(jacobian.det().xreplace(new))), "propto", answer),
+        show=chain(Shown(carried, density * sp.Abs(leibniz(jacobian).xreplace(new))), "propto", answer),
     )
-    return Answer(found, implicit=work.written_out(found).has(sp.Integral, sp.Sum))
+    return Answer(found, implicit=is_open(work.written_out(found)))
 
 
 def _facts(work: Work) -> Facts:
@@ -117,9 +118,7 @@ def _from_the_scores(
     """The determinant of the new information by its definition, for the verifier."""
     sample, *others = work.model.samples
     if others or sample.covariates or work.model.functions:
-        return information.det() * jacobian.det().xreplace(new) ** 2
+        return leibniz(information) * leibniz(jacobian).xreplace(new) ** 2
     scores = [sp.log(sample.density.xreplace(back)).diff(phi).xreplace(new) for phi in new]
     d = len(scores)
-    return ImmutableMatrix(d, d, lambda i, j: ObservationExpect(scores[i] * scores[j], sample.observation)).det(
-        "berkowitz"
-    )
+    return leibniz(ImmutableMatrix(d, d, lambda i, j: ObservationExpect(scores[i] * scores[j], sample.observation)))

@@ -16,6 +16,7 @@ from symbayes.methods.information import arguments_of, whole_information
 from symbayes.methods.objective import (
     derive_jeffreys,
     determinant,
+    leibniz,
     nonsingular_determinant,
     prior_answer,
     root_kernel,
@@ -82,7 +83,7 @@ def _information_left(work: Work, matrix: ImmutableMatrix, order: list[sp.Symbol
     blocks = [matrix.extract(places[k:], places[k:]) for k in range(len(order) + 1)]
     minors = [determinant(block, facts) for block in blocks]
     left = [tidy(minors[k] / minors[k + 1], facts) for k in range(len(order))]
-    raw = [block.det(method="berkowitz") for block in blocks]
+    raw = [leibniz(block) for block in blocks]
     h, j = Name(_letter(work)), Name("j")
     work.say(
         "Take the parameters in the order {}, with the one of interest first. Let {} be the information about"
