@@ -84,7 +84,7 @@ def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
 
 
 def power(at: "Arranger", base: sp.Basic, exponent: sp.Basic) -> Piece:
-    if exponent == 1:
+    if exponent == 1 or base == 1:
         return at(base)
     piece = Group(at(base)) if _is_mean(base) else at(base)
     return tree.raised(piece, _exponent(at.but(slashed=True), exponent))

@@ -14,6 +14,7 @@ from symbayes.render.items import Worked
 from symbayes.render.latex import formula_latex, to_latex
 from symbayes.render.markdown import MarkdownPage
 from symbayes.render.narrative import abbreviations, boxed_answer
+from symbayes.render.width import LINE, width
 
 _PASSAGES = {"derivation": "full", "steps": "own", "result": "answer"}
 _FORMULAS = ("equation", "formula", "conditions", "value")
@@ -33,7 +34,7 @@ class Mathematics(str):
 def excerpts(worked: Worked) -> dict[str, Mathematics]:
     """The "equation", its right side as "formula", the "conditions" and the "value", as far as the result has them.
 
-    Abbreviations are written out, since the author's text has not defined them.
+    The author's text has not defined the abbreviations, so they are written out unless that overruns a line.
     """
     outcome = worked.outcome
     if outcome.status in ("refused", "unknown"):
@@ -52,12 +53,8 @@ def excerpts(worked: Worked) -> dict[str, Mathematics]:
         )
 
     chains = [_ends(chain) for chain in boxed_answer(outcome)]
-    chains = [
-        replace(
-            c, sides=tuple(side if k == 0 and side.is_Symbol else written_out(side) for k, side in enumerate(c.sides))
-        )
-        for c in chains
-    ]
+    opened = [replace(chain, sides=(chain.sides[0], *map(written_out, chain.sides[1:]))) for chain in chains]
+    chains = opened if width(printed(*opened)) <= LINE else chains
     found = {"equation": printed(*chains)} if chains else {}
     if len(chains) == 1 and outcome.status == "closed_form" and {*chains[0].signs} <= {"=", ":=", "~"}:
         found["formula"] = printed(chains[0].sides[-1])

@@ -22,7 +22,7 @@ def transposed(at: "Arranger", formula: sp.Basic) -> Piece:
 def _entries(at: "Arranger", matrix: sp.MatrixBase) -> Piece:
     rows = (" & ".join(f"#{i * matrix.cols + j + 1}" for j in range(matrix.cols)) for i in range(matrix.rows))
     cells = [at.but(slashed=True)(cell) for cell in matrix]
-    template = r"\begin{pmatrix} " + r" \\{} ".join(rows) + r" \end{pmatrix}"
+    template = r"\begin{pmatrix} " + r" \\ ".join(rows) + r" \end{pmatrix}"
     return Form(template, lambda *values: sp.ImmutableMatrix(*matrix.shape, values), tuple(cells))
 
 

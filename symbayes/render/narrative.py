@@ -13,6 +13,8 @@ from symbayes.derivation.outcome import Outcome
 from symbayes.derivation.steps import Chain, Step, listed, text
 from symbayes.model.model import Model
 
+_SETTING = ("model", "posterior")
+
 
 def continues(step: Step) -> bool:
     """Whether the step goes on with the sentence before it."""
@@ -35,41 +37,58 @@ class Story:
 
     def __init__(self) -> None:
         self.model: Model | None = None
-        self.printed: list[Step] = []
+        self.told: list[Step] = []
+        self.latest: list[Step] = []
 
     def tell(self, model: Model, outcome: Outcome, detail: str) -> list[Step]:
+        """The steps to print, at this level of detail."""
+        self._turn_to(model, outcome)
+        if detail == "answer" or not outcome.steps:
+            self.latest = []
+            return _answer(model, outcome)
+        kept = [
+            step for step in outcome.steps if detail != "outline" or not step.minor or step.verified == "unverified"
+        ]
+        groups = [group for group in sentences(kept) if detail != "own" or group[0].topic not in _SETTING]
+        steps = [step for group in self._untold(groups) for step in group]
+        self.told += map(_bare, steps)
+        self.latest = [_bare(step) for step in kept]
+        if not steps:
+            return _answer(model, outcome, brief=True)
+        own = _boxed_steps(outcome)[-1:]
+        if own and own[0] not in steps and not any(step.display and not step.topic for step in steps):
+            later = [step for step in steps if step.topic == "numbers"]
+            return [*(step for step in steps if step not in later), *_answer(model, outcome, brief=True), *later]
+        return steps
+
+    def _turn_to(self, model: Model, outcome: Outcome) -> None:
         """Under another prior for the same samples, only the opening that both derivations share stays told."""
         if self.model is None or _sampling(model) != _sampling(self.model):
-            self.printed = []
+            self.told = []
         elif model.prior != self.model.prior:
-            shared = takewhile(lambda pair: pair[0] == _bare(pair[1]), zip(self.printed, outcome.steps))
-            self.printed = [step for step, _ in shared]
+            shared = takewhile(lambda pair: pair[0] == _bare(pair[1]), zip(self.told, outcome.steps))
+            self.told = [step for step, _ in shared]
         self.model = model
-        return shown_steps(model, outcome, detail, self.printed)
+
+    def _untold(self, groups: list[list[Step]]) -> list[list[Step]]:
+        """The model and its posterior are told once. The ask's own sentences lean on one another, so only an opening
+        run of them is left out, and only if the result just above leads on to what follows."""
+
+        def among(group: list[Step], steps: list[Step]) -> bool:
+            return all(_bare(step) in steps for step in group)
+
+        own = (k for k, group in enumerate(groups) if group[0].topic not in _SETTING)
+        known = list(takewhile(lambda k: among(groups[k], self.told), own))
+        known = known if known and among(groups[known[-1]], self.latest) else []
+        return [
+            group
+            for k, group in enumerate(groups)
+            if k not in known and not (group[0].topic in _SETTING and among(group, self.told))
+        ]
 
 
 def _sampling(model: Model) -> tuple[object, ...]:
     return model.title, model.parameters, model.samples
-
-
-def shown_steps(model: Model, outcome: Outcome, detail: str, printed: list[Step]) -> list[Step]:
-    """The steps at this level of detail, less the sentences in `printed`, which gains the new ones."""
-    if detail == "answer" or not outcome.steps:
-        return _answer(model, outcome)
-    steps = [step for step in outcome.steps if detail != "outline" or not step.minor or step.verified == "unverified"]
-    if detail == "own":
-        steps = [step for group in sentences(steps) if group[0].topic not in ("model", "posterior") for step in group]
-    fresh = [group for group in sentences(steps) if not all(_bare(step) in printed for step in group)]
-    steps = [step for group in fresh for step in group]
-    printed += map(_bare, steps)
-    own = _boxed_steps(outcome)[-1:]
-    if not steps:
-        return _answer(model, outcome, brief=True)
-    later = [step for step in steps if step.topic == "numbers"]
-    adds = any(step.display and not step.topic for step in steps)
-    if own and own[0] not in steps and not adds:
-        return [*(step for step in steps if step not in later), *_answer(model, outcome, brief=True), *later]
-    return steps
 
 
 def _bare(step: Step) -> Step:

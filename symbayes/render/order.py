@@ -70,7 +70,8 @@ def terms_in_order(terms: Sequence[sp.Expr], letters: Lettering) -> list[sp.Expr
 
 def factors_in_order(factors: Sequence[sp.Expr], letters: Lettering) -> list[sp.Expr]:
     """Numbers, constants, the parameter and the data; then functions, exponentials, operators and indicators."""
-    linear = any(factor.is_Symbol and letters.role(factor) == "parameter" for factor in factors)
+    simple = [base_of(factor) for factor in factors if factor.is_Symbol or (factor.is_Pow and factor.exp == 2)]
+    linear = any(base.is_Symbol and letters.role(base) == "parameter" for base in simple)
     factors = sorted(factors, key=lambda factor: _factor_key(factor, letters, linear))
     return _as_wished(factors, letters, lambda factor: base_of(factor) if base_of(factor).is_Symbol else sp.S.One)
 
@@ -136,7 +137,7 @@ def _factor_key(factor: sp.Expr, letters: Lettering, linear: bool) -> tuple[Any,
 
 
 def _kind_of_factor(factor: sp.Expr, letters: Lettering, linear: bool) -> str:
-    """In a product that is `linear` in a parameter, any bracket without one is that parameter's coefficient."""
+    """In a product that is `linear` in a parameter or its square, any bracket without one is that parameter's coefficient."""
     base = base_of(factor)
     constant = not letters.has(base, *_IN_PRODUCTS[_IN_PRODUCTS.index("parameter") :])
     if factor.is_Number:

@@ -29,10 +29,6 @@ def pdf_bytes(
         return Path(folder, "page.pdf").read_bytes()
 
 
-def compile_pdf(tex_source: str, target: Path) -> None:
-    target.write_bytes(pdf_bytes(tex_source, str(target)))
-
-
 def typeset(tex_source: str, folder: Path, place: str, seconds: float = SECONDS) -> str:
     """Run pdflatex in the folder, which gains `page.pdf`, and return its log."""
     program = shutil.which("pdflatex")

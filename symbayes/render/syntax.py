@@ -6,7 +6,6 @@ from sympy.printing.str import StrPrinter
 from symbayes.algebra.functions import Aggregate, standard
 from symbayes.algebra.symbols import free_name, ordered
 from symbayes.derivation.display import value
-from symbayes.model.distributions import Law
 
 
 class _Printer(StrPrinter):
@@ -31,9 +30,6 @@ class _Printer(StrPrinter):
         if isinstance(function, Aggregate):
             return f"{function.word}({self._print(function.args[0])})"
         return super()._print_Function(function)
-
-    def _print_Law(self, law: Law) -> str:
-        return f"{law.family.name}({self.stringify(law.parameters, ', ')})"
 
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
         return self._print(matrix.tolist())

@@ -238,6 +238,8 @@ def glue(left: Piece, right: Piece) -> str:
         return r"\cdot "
     if any(piece.latex.startswith((r"\mathrm", r"\text")) for piece in (left, right)) or left.latex.endswith("!"):
         return r"\,"
+    if left.latex.endswith("|") and right.latex.startswith((r"\mathbf", "|")):
+        return r"\,"
     if left.latex.startswith(r"\sqrt") and right.latex[0] not in "({" and not right.latex.startswith(r"\left"):
         return r"\,"
     if number and right.binding > Binding.OPERATOR and not right.latex.startswith((r"\mathbf", "e^")):

@@ -41,3 +41,13 @@ n, k = sp.symbols("n k", positive=True)
 )
 def test_shapes(formula, latex):
     assert formula_latex(formula).replace(" ", "") == latex
+
+
+def test_each_result_keeps_its_own_conditions_and_context():
+    model = sb.Model(posterior="Gamma(k, r)", parameter="theta")
+    relative, squared = (sb.bayes_rule(model, loss=loss, verify=False) for loss in ("relative", "squared"))
+    risk = sb.posterior_risk(model, loss="relative", verify=False)
+    assert sb.Notes([relative, risk]).latex().count("relative squared-error") == 1
+    assert sb.Notes([relative, squared, risk]).latex().count("relative squared-error") == 2
+    reciprocals = [sb.bayes_rule(model, target=target, verify=False) for target in ("1/theta", "2/theta")]
+    assert sb.Notes(reciprocals).latex().count("k>1") == 2

@@ -163,7 +163,7 @@ BY_RULES = [
     (sp.Float("1.25e-9"), r"1.25\times10^{-9}"),
     (sp.Tuple(a, -Rational(1, 3)), r"(a,-\frac13)"),
     ((D.T * D + lam * sp.Identity(k)).inv() * D.T, r"(D^TD+\lambda I)^{-1}D^T"),
-    (sp.ImmutableMatrix([[1 / s, 0], [0, 2]]), r"\begin{pmatrix}1/s&0\\{}0&2\end{pmatrix}"),
+    (sp.ImmutableMatrix([[1 / s, 0], [0, 2]]), r"\begin{pmatrix}1/s&0\\0&2\end{pmatrix}"),
 ]
 E_g = call("E", g(theta), given=[x])
 precision = n / sigma**2 + 1 / tau**2

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
-from symbayes.algebra.evaluate import number
+from symbayes.algebra.evaluate import number, truth
 from symbayes.algebra.functions import indicator
 from symbayes.algebra.polynomials import vanishes
 from symbayes.algebra.symbols import exact, relation, symbols_in
@@ -63,7 +63,8 @@ def _of_the_median(work: Work, z: sp.Symbol, variance: sp.Expr) -> Answer:
     chance = work.written_out(chance).xreplace({z: t})
     values = values_for(work, chance)
     found = None
-    if all(symbol in values for symbol in symbols_in(chance) if symbol != t):
+    complete = all(symbol in values for symbol in symbols_in(chance) if symbol != t)
+    if complete and all(truth(condition, values) for condition in work.case.supposed):
         found = _root(
             lambda at: number(chance - sp.S.Half, {**values, t: exact(at)}), float(number(variance, values)) ** 0.5
         )
