@@ -89,7 +89,7 @@ class _Walk:
         if isinstance(e, Phi):
             return self._weighed(special.log_ndtr(self.plain(e.args[0])))
         if e.is_Add and e.has(sp.exp, sp.gamma, sp.beta, Phi):
-            return reduce(np.logaddexp, map(self.log, e.args))
+            return self._log_of_sum(e.args)
         if e.is_Add or e.is_number or e in self.values:
             if self.weighing and e.is_Add:
                 self._weighed(sum(np.abs(self.plain(term)) for term in e.args) / self.plain(e))
@@ -97,6 +97,15 @@ class _Walk:
         other = self._other(e)
         self._weighed(other.blur / _ROUNDING)
         return np.where(other.sign < 0, np.nan, other.log)
+
+    def _log_of_sum(self, terms: tuple[sp.Expr, ...]) -> Array:
+        """Each term's rounding counts by its share of the sum."""
+        walks = [_Walk(self.values, self.weighing) for _ in terms]
+        logs = [walk.log(term) for walk, term in zip(walks, terms)]
+        total = reduce(np.logaddexp, logs)
+        if self.weighing:
+            self._weighed(sum(walk.bulk * np.exp(log - total) for walk, log in zip(walks, logs)))
+        return total
 
     def _weighed(self, term: Array) -> Array:
         if self.weighing:

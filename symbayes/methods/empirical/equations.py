@@ -26,12 +26,9 @@ def arranged(estimate: sp.Expr, spread: sp.Symbol) -> sp.Expr:
     """An estimate as a lecturer writes it: the square of `spread` stays whole, and is not subtracted."""
     whole = sp.Dummy(positive=True)
     estimate = sp.factor(estimate.subs(spread, sp.sqrt(whole)))
-    if (
-        not estimate.is_rational_function()
-        and (estimate**2).is_polynomial()
-        and not estimate.could_extract_minus_sign()
-    ):
-        return sp.sqrt(expanded(estimate**2).xreplace({whole: spread**2}))
+    if not estimate.is_rational_function() and (square := sp.expand(estimate**2)).is_polynomial():
+        sign = -1 if sp.Mul.make_args(estimate)[0].is_negative else 1
+        return sign * sp.sqrt(square.xreplace({whole: spread**2}))
     top, bottom = sp.fraction(estimate)
     if bottom == whole:
         parts = sp.collect(expanded(top), whole, evaluate=False)

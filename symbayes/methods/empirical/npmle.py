@@ -19,6 +19,7 @@ from symbayes.verify.wide import Array
 
 _MOST_ROWS = 4000
 _MOST_SHOWN = 15
+_NO_WEIGHT = 1e-11
 
 
 def npmle(ensemble: Ensemble) -> Procedure:
@@ -77,6 +78,7 @@ def npmle(ensemble: Ensemble) -> Procedure:
 def _as_fit(nu: Mixture, target: sp.Expr) -> Fit:
     problem = nu.problem
     ensemble, order = problem.ensemble, np.argsort(nu.atoms)
+    order = order[nu.weights[order] > _NO_WEIGHT]
     atoms, weights = nu.atoms[order], nu.weights[order]
     at = {ensemble.theta: atoms[:, None]}
 

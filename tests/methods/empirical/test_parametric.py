@@ -75,6 +75,7 @@ def test_data_with_too_little_spread_get_the_pooled_estimate(method, likelihood,
 def test_a_weight_on_the_edge_of_its_range():
     result = fit("Normal(theta, 1)", "(1 - w)*PointMass(0) + w*Normal(0, v)", [5, 6, -7, 8], verify=False)
     assert result.extras["hyperparameters"] == pytest.approx({"w": 1, "v": 42.5}, rel=1e-6)
+    assert result.extras["boundary"]
 
 
 def test_rounding_does_not_pass_for_likelihood():
