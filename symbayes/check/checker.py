@@ -19,7 +19,7 @@ from symbayes.read.latex.statements import Statement, componentwise, statements_
 from symbayes.read.latex.syntax import Unreadable
 from symbayes.read.latex.words import family_named
 
-MAX_LINKS = 5000
+MAX_LINKS = 50_000
 
 
 def check_statements(statements: list[Statement], file: str, facts: Facts) -> Report:

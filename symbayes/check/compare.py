@@ -172,7 +172,8 @@ class Comparison:
             trial = self._trial(Point(self.reading, seed, small=idle > 0 and seed % 2 == 1), strictly=seed < ATTEMPTS * 2 // 3)
             status = self.status(trial) if trial else "undefined"
             if trial is None or status == "undefined":
-                idle += 1 + (5 * (trial.frame.point.tolerance > 1e-8) + trial.frame.point.effort // 2000 if trial else 0)
+                integrated = trial is not None and trial.frame.point.tolerance > 1e-8
+                idle += 1 + 5 * integrated + 12 * (integrated and bool(self.reading.invented))
                 if idle >= ATTEMPTS or trial and not (trial.left_read | trial.right_read) - trial.frame.point.pinned:
                     break
                 continue

@@ -89,7 +89,9 @@ class Densities:
 
     def as_jeffreys(self, node: Node, right: Node) -> Node | None:
         """π_J(θ) for a prior that the words call Jeffreys's, or that is written with the information."""
-        said = _has_information(right) or re.search(r"(?i)jeffrey[^.«]{0,50}(«[^»]{0,12}»[^.«]{0,30})?$", self.facts.cue)
+        before = self.context.nodes(self.facts.position - 1)[:1] if self.facts.position else []
+        following = any(map(_has_information, before)) and "jeffrey" in self.context.text[-500:].lower()
+        said = following or _has_information(right) or re.search(r"(?i)jeffrey[^.«]{0,50}(«[^»]{0,12}»[^.«]{0,30})?$", self.facts.cue)
         if not said or not (call := as_call(node)) or letter_of(call[0]) not in ("p", "\\pi", "f", "g", "J") or not variable(call[1]):
             return None
         return call_node("\\pi_{J}", call[1]) if self.facts.is_unknown(variable(call[1]) or "") else None

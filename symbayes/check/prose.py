@@ -42,7 +42,7 @@ def words_only(text: str) -> str:
 
 def loss_named(text: str) -> str | None:
     """`squared`, `absolute` or `zero_one`; or the empty string for a loss that needs its formula."""
-    found = re.findall(r"(?i)(\w+[\s-]+)?(squared?|quadratic|absolute|zero.one|0.{1,2}1|linex|stein'?s?|entropy)[\s-]+(?:error[\s-]+)?(?:loss|error)", text)
+    found = re.findall(r"(?i)(\b\w{1,20}[\s-]{1,9})?(squared?|quadratic|absolute|zero.one|0.{1,2}1|linex|stein'?s?|entropy)[\s-]+(?:error[\s-]+)?(?:loss|error)", text)
     if not found:
         return None
     qualifier, name = (part.lower() for part in found[-1])

@@ -62,7 +62,7 @@ class Wide:
     def __pow__(self, other: "Wide") -> "Wide":
         exponent = other.plain
         if self.scale is None and np.ndim(exponent) == 0 and exponent in (-2, -1, 0, 1, 2, 3):
-            return Wide(self.factor ** int(exponent))
+            return Wide(self.factor ** float(exponent))
         sign = 1.0
         if np.any(self.factor < 0):
             whole = np.round(exponent)

@@ -85,7 +85,7 @@ class _Lexer:
             if text in words.INVISIBLE_WITH_ARGUMENT:
                 self.stream.skip("*")
                 self.stream.argument()
-            elif text[0].isascii() and text[0].isdigit() or text == "." and self.stream.peek().isdigit():
+            elif text[0].isascii() and text[0].isdigit() or text == "." and re.match("[0-9]", text_of(self.stream.rest[-1:])):
                 yield self.number()
             elif text.isascii() and text.isalpha():
                 yield from self.letters(text)
