@@ -12,13 +12,14 @@ from symbayes.algebra.budget import attempt
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.evaluate import NoValue, number
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Aggregate, SampleMax, SampleMean, SampleMin, SampleSum
+from symbayes.algebra.functions import Aggregate, Phi, SampleMax, SampleMean, SampleMin, SampleSum
+from symbayes.algebra.polynomials import coefficients, factored
 from symbayes.algebra.regions import Interval, span
 from symbayes.algebra.symbols import is_inequality, margin, ordered, relation, symbols_in
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus import endpoints
 from symbayes.derivation.display import Name, value
-from symbayes.derivation.steps import chain, listed
+from symbayes.derivation.steps import Verified, chain, listed
 from symbayes.errors import InputError, Unknown
 from symbayes.methods.catalogue import METHODS
 from symbayes.methods.frequentist import looks, page
@@ -72,8 +73,9 @@ def _goals(work: Work) -> dict[sp.Symbol, sp.Expr]:
     points *= len(symbols) if len(points) == 1 else 1
     if not symbols or len(points) != len(symbols):
         raise InputError('limit: name the `symbols` and where each goes, as in symbols = ["a", "b"] and to = [0, 0]')
+    names = Work(model, replace(work.ask, options={})).taken
     for symbol, point in zip(symbols, points):
-        if symbol.name not in work.taken or model.roles.get(symbol) in ("observation", "covariate", "statistic"):
+        if symbol.name not in names or model.roles.get(symbol) in ("observation", "covariate", "statistic"):
             raise InputError(f"limit: {symbol} is no constant of this problem")
         on = range_of(symbol, work.case.known.conditions)
         outside = work.facts.holds(relation(point, "<", on.low)) or work.facts.holds(relation(point, ">", on.high))
@@ -96,25 +98,36 @@ def limit_of(e: sp.Expr, goals: Goals, case: Case) -> sp.Expr:
     """The limit in one symbol after another, each from inside its range."""
     e = e.replace(sp.Piecewise, lambda *pieces: _steady(pieces, goals))
     for k, (symbol, point) in enumerate(goals.items()):
-        e = tidy(_limit(e, symbol, point, _side(symbol, point, case), case.inside((), *list(goals)[k:])), case.facts)
+        e = tidy(limit_at(e, symbol, point, _side(symbol, point, case), case.inside((), *list(goals)[k:])), case.facts)
     if e.has(sp.nan, sp.zoo):
         raise Stuck("the limit is undefined")
     return e
 
 
-def _limit(e: sp.Expr, t: sp.Symbol, point: sp.Expr, side: int, case: Case) -> sp.Expr:
+def limit_at(e: sp.Expr, t: sp.Symbol, point: sp.Expr, side: int, case: Case) -> sp.Expr:
+    """The limit from above (side 1) or from below. A maximum or minimum settles on the entry that wins there."""
     for extreme in (part for part in ordered(e.atoms(sp.Max, sp.Min)) if part.has(t)):
-        ends = {entry: _limit(entry, t, point, side, case) for entry in extreme.args}
+        ends = {entry: limit_at(entry, t, point, side, case) for entry in extreme.args}
         sign = ">" if isinstance(extreme, sp.Max) else "<"
         for entry, end in ends.items():
             if all(case.facts.holds(relation(end, sign, ends[other])) for other in ends if other != entry):
                 e = e.xreplace({extreme: entry})
-    with suppress(Stuck), case.trial():
-        return endpoints.limit(e, t, point, side, case)
+    areas = [area for area in ordered(e.atoms(Phi)) if area.has(t)]
+    if areas and not e.xreplace(dict.fromkeys(areas, sp.Dummy())).has(t):
+        there = e.xreplace({area: Phi(limit_at(area.args[0], t, point, side, case)) for area in areas})
+        if not there.has(sp.nan, sp.zoo):
+            return there
     far = sp.Dummy(positive=True)
     moved = e.xreplace({t: -side * far if point.is_infinite else point + side / far})
+    top, bottom = (coefficients(part, far) for part in sp.fraction(factored(moved)))
+    if top and bottom and len(top) <= len(bottom) and case.suppose(relation(bottom[-1], "!=", 0)):
+        return top[-1] / bottom[-1] if len(top) == len(bottom) else sp.S.Zero
+    with suppress(Stuck), case.trial():
+        return endpoints.limit(e, t, point, side, case)
     found = attempt(3, lambda: sp.limit(moved, far, sp.oo))
-    if found is None or found.has(sp.Limit, sp.AccumBounds) or (found.has(sp.oo, -sp.oo) and not found.is_Atom):
+    if found is not None and found.has(sp.oo, -sp.oo):
+        found = found.replace(sp.sign, lambda factor: case.sign(factor) or sp.nan)
+    if found is None or found.has(sp.nan, sp.Limit, sp.AccumBounds) or (found.has(sp.oo, -sp.oo) and not found.is_Atom):
         raise Stuck(f"cannot find the limit of {e}")
     return found
 
@@ -138,18 +151,18 @@ def holds_near(condition: sp.Basic, goals: Goals, case: Case) -> bool:
 def approaching(e: sp.Basic, goals: Goals) -> sp.Expr:
     """The look of a limit. The first symbol's is innermost."""
     for symbol, point in goals.items():
-        e = Name(r"\lim_{#1\to#2}#3", symbol, point, sp.Tuple(e) if e.is_Add else e)
+        e = Name(r"\lim_{#1\to#2}\,#3", symbol, point, sp.Tuple(e) if e.is_Add else e)
     return e
 
 
-def checked(work: Work, before: sp.Expr, goals: Goals, found: sp.Expr) -> str:
+def checked(work: Work, before: sp.Expr, goals: Goals, found: sp.Expr) -> Verified:
     """Compare a limit with the formula far along the way there, at the verifier's points."""
     model, far = work.model, {}
     for k, (symbol, point) in enumerate(goals.items()):
         step = sp.Integer(_FAR) ** (len(goals) - k)
         far[symbol] = sp.sign(point) * step if point.is_infinite else point + _side(symbol, point, work.case) / step
     conditions = [work.written_out(c) for c in (*work.case.supposed, *work.ranges)]
-    verdict = "unverified"
+    verdict: Verified = "unverified"
     for numbers in islice(Verifier(model).points(conditions, work.statistics), 3):
         values = valuation(model, numbers, work.statistics, [before, found])
         spare = [s for s in symbols_in(before, found) if s not in values and s not in far]

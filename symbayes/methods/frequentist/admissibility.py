@@ -38,8 +38,6 @@ def admissible(work: Work) -> Answer:
     for argument, verdict in dict.fromkeys([*arguments, (by_domination, False)]) if rule.closed else ():
         with page.attempt(work):
             work.closed_forms()
-            with page.draft(work, keep=False):
-                argument(sampling, rule)
             argument(sampling, rule)
             work.provided()
             return Answer(sp.S(verdict), value=verdict)
@@ -125,6 +123,7 @@ def _by_karlin(sampling: Sampling, rule: Estimator) -> None:
     slope, offset = _line(sampling, rule.formula, z)
     if not (case.suppose(relation(slope, ">", 0)) and case.suppose(relation(slope, "<=", 1))):
         raise Stuck("the rule does not shrink")
+    slope = slope if case.suppose(relation(slope, "<", 1)) else sp.S.One
     k, c = sampling.neat(1 / slope - 1), sampling.neat(offset / slope)
     shape = likelihood(work).kernel
     logs = [p * sp.log(b) for b, p in shape.powers.items()] + [e * b for b, e in shape.exponent.items()]
@@ -142,7 +141,7 @@ def _by_karlin(sampling: Sampling, rule: Estimator) -> None:
         show=[chain(name, ":=", e) for name, e in zip(names, (looks.random(model, z), eta, sampling.neat(normaliser)))],
     )
     work.say(
-        "The target is the mean of {}, {}, and the rule is {} with {} and {}. The weight",
+        "The target is the mean of {}, {}, and the rule is {} with {} and {}. Karlin's weight is",
         big,
         chain(sampling.expectation(big, z), "=", square[1]),
         Frac(Plus(big, pull), Plus(1, shrink)),
@@ -158,7 +157,7 @@ def _by_karlin(sampling: Sampling, rule: Estimator) -> None:
         ),
     )
     work.say(
-        "has an infinite integral at both ends of the parameter space, so by Karlin's theorem {} is admissible.",
+        "and its integral is infinite at both ends of the parameter space. By Karlin's theorem, {} is admissible.",
         rule.name,
         verified="theorem",
     )

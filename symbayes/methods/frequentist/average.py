@@ -115,7 +115,7 @@ def _over_the_marginal(sampling: Sampling, prior: Measure, g: sp.Expr) -> tuple[
         if g.has(*BRANCHING):
             raise Stuck("the marginal law keeps the cases simpler")
         given = sampling.mean(g)
-        found = looks.simplest(work.written_out(prior.expect(given, work.case)), work.facts)
+        found = _short(work, prior.expect(given, work.case))
         sampling.state(g)
         shown = looks.random(model, g)
         work.say("Given the parameter, this has mean", show=chain(sampling.expectation(shown, g), "=", given))
@@ -127,11 +127,17 @@ def _over_the_marginal(sampling: Sampling, prior: Measure, g: sp.Expr) -> tuple[
     inner = work.case.inside(fixed, *variables)
     density = sp.Mul(*(block.density for block in blocks), *map(indicator, moving))
     marginal = tidy(work.written_out(prior.expect(density, inner)), inner.facts)
-    found = looks.simplest(integrate(e * marginal, variables, fixed, work.case), work.facts)
+    found = _short(work, integrate(e * marginal, variables, fixed, work.case))
     sampling.state(g)
     line = chain(Shown(call("m", *variables), PriorExpect(density)), "=", marginal)
     work.say("Averaged over the prior, that law has the density", show=[line, *[both(fixed)] * bool(fixed)])
     return integral(e * marginal, variables, tuple(fixed), work.case), found
+
+
+def _short(work: Work, e: sp.Expr) -> sp.Expr:
+    if looks.is_unwieldy(e := looks.pinned(work.written_out(e), work.case)):
+        raise Stuck("the closed form is longer than the integral")
+    return looks.simplest(e, work.facts)
 
 
 def integrated(work: Work, rule: Estimator, prior: Measure, risk: sp.Expr, boxed: bool = False) -> sp.Expr:
@@ -141,7 +147,7 @@ def integrated(work: Work, rule: Estimator, prior: Measure, risk: sp.Expr, boxed
     written = Against(looks.risk(model, rule.name), call(r"\pi", element), Name(r"\Theta"))
     sides = (looks.bayes_risk(rule.name), ":=", Shown(written, PriorExpect(risk)), "=")
     try:
-        found = looks.simplest(work.written_out(prior.expect(risk, work.case)), work.facts)
+        found = _short(work, prior.expect(looks.pinned(risk, work.case), work.case))
     except Divergent as divergence:
         if not under_prior(work, prior).case.facts.nonnegative(rule.problem.loss) and not rule.problem.title:
             raise Stuck("the loss may have either sign") from None

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Phi, SampleSum, indicator
-from symbayes.algebra.symbols import ordered, relation, symbols_in
+from symbayes.algebra.symbols import is_inequality, ordered, relation, symbols_in
+from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import integrate
 from symbayes.methods.frequentist import looks
@@ -66,25 +68,38 @@ def _events(sampling: Sampling, g: sp.Expr) -> Iterator[sp.Basic]:
             yield from (relation(x, sign, threshold) for sign in (">", "<="))
 
 
-def first_given_sum(sampling: Sampling, block: Block) -> tuple[sp.Expr, Law] | None:
-    """The first observation is `scale` times a variable with this law, given the block's variable."""
-    sample, (t,) = sampling.model.samples[0], block.variables[:1]
-    x, n = sample.observation, sample.count
+def first_given(sampling: Sampling, blocks: tuple[Block, ...]) -> tuple[sp.Expr, sp.Expr, Law] | None:
+    """Given the blocks' variables, the first observation is a shift plus a scale times a variable with this law."""
+    sample, block = sampling.model.samples[0], blocks[0]
+    x, n, t = sample.observation, sample.count, block.variables[0]
     if block.law is None or block.statistics[0] not in (SampleSum(x), SampleSum(x) / n):
         return None
-    law = term_law(sample, x, sampling.case).law
-    if law.family.name not in _GIVEN_THE_SUM or not sampling.case.suppose(relation(n, ">", 1)):
+    law, whole = term_law(sample, x, sampling.case).law, t * SampleSum(x) / block.statistics[0]
+    if law.family.name not in _GIVEN_THE_SUM or not sampling.case.suppose(relation(n, ">", len(blocks))):
         return None
-    whole = t * SampleSum(x) / block.statistics[0]
-    return whole if law.family.name == "Gamma" else sp.S.One, _GIVEN_THE_SUM[law.family.name](whole, n, *law.parameters)
+    if len(blocks) == 2:  # given its mean and spread, a normal sample is uniform on a sphere
+        reach = sp.sqrt(blocks[1].variables[0] * (n - 1) / n)
+        return t - reach, 2 * reach, Law("Beta", n / 2 - 1, n / 2 - 1)
+    scale = whole if law.family.name == "Gamma" else sp.S.One
+    return sp.S.Zero, scale, _GIVEN_THE_SUM[law.family.name](whole, n, *law.parameters)
 
 
-def conditional_chance(sampling: Sampling, block: Block, event: sp.Basic) -> sp.Expr:
-    """The probability of an event about the first observation, given the block's variable."""
+def standardised(point: sp.Expr, shift: sp.Expr, scale: sp.Expr, facts: Facts) -> sp.Expr:
+    """(point - shift) / scale, with a number that it holds set apart."""
+    fixed = sp.Add(*(term for term in sp.Add.make_args(shift) if (term / scale).is_number))
+    return tidy((point - shift + fixed) / scale, facts) - fixed / scale
+
+
+def conditional_chance(sampling: Sampling, blocks: tuple[Block, ...], event: sp.Basic) -> sp.Expr:
+    """The probability of an event about the first observation, given the blocks' variables."""
     x = sampling.model.samples[0].observation
-    if (given := first_given_sum(sampling, block)) is None:
+    if (given := first_given(sampling, blocks)) is None:
         raise Stuck("the conditional law is not known")
-    scale, law = given
+    shift, scale, law = given
     y = sp.Dummy("y", real=True, **({"integer": True} if x.is_integer else {}))
-    case = sampling.case.inside(block.support, *block.variables)
-    return integrate(indicator(event.xreplace({x: scale * y})) * law.density(y), [y], law.support(y), case)
+    case = sampling.case.inside([c for b in blocks for c in b.support], *(t for b in blocks for t in b.variables))
+    if law.family.name == "Beta" and is_inequality(event) and x in event.args:
+        threshold = standardised(event.lhs + event.rhs - x, shift, scale, case.facts)
+        point = case.facts.smallest(sp.S.One, case.facts.largest(sp.S.Zero, threshold))
+        return sp.betainc_regularized(*law.parameters, *((0, point) if event.lts == x else (point, 1)))
+    return integrate(indicator(event.xreplace({x: shift + scale * y})) * law.density(y), [y], law.support(y), case)

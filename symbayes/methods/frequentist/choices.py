@@ -19,7 +19,7 @@ from symbayes.methods.frequentist import looks, page
 from symbayes.methods.frequentist.average import average_risk, stated_prior
 from symbayes.methods.frequentist.estimators import estimator
 from symbayes.methods.frequentist.risk import check_place, risk_function
-from symbayes.methods.frequentist.sampling import Sampling
+from symbayes.methods.frequentist.sampling import Sampling, require_sampling
 from symbayes.methods.frequentist.unbiased import umvu
 from symbayes.methods.modes import mle
 from symbayes.methods.numbers import closed_value, decimal, defined_value, values_for
@@ -84,6 +84,7 @@ def least(cost: sp.Expr, constants: list[sp.Symbol], limits: list[sp.Basic], cas
 
 def estimators(work: Work) -> Answer:
     """Each estimator that exists is derived, and then all are set in one table."""
+    require_sampling(work)
     work.scalar_target()
     methods = [("Plug-in", "maximum likelihood", mle), ("UMVU", "least variance without bias", umvu)]
     methods += [("Bayes", "least Bayes risk", bayes_rule)] * (work.model.prior is not None)

@@ -1,18 +1,17 @@
 """Complete sufficient statistics, by the two standard theorems: full-rank exponential and truncation families."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
-from symbayes.algebra.functions import Aggregate, SampleMax, SampleMin, SampleSum, indicator
+from symbayes.algebra.functions import Aggregate, SampleMax, SampleMin
 from symbayes.algebra.polynomials import factored, vanishes
 from symbayes.algebra.regions import Interval, span
-from symbayes.algebra.symbols import is_inequality, margin, ordered
+from symbayes.algebra.symbols import is_inequality, margin, ordered, relation, restate
 from symbayes.algebra.tidy import size
 from symbayes.calculus.endpoints import limit
-from symbayes.calculus.integrate import points
 from symbayes.calculus.kernel import linear_parts
 from symbayes.derivation.steps import listed
 from symbayes.errors import Unknown
@@ -48,8 +47,9 @@ def complete_statistic(sampling: Sampling) -> Complete:
     blocks: list[Block] = []
     with suppress(Stuck), work.case.trial():
         blocks = _blocks(sampling, sums, extremes)
-    if extremes and not (blocks and all(_sweeps(sampling, block) for block in blocks if block.law is None)):
+    if extremes and not blocks:
         raise Unknown(_NOT_FOUND)
+    blocks = [block if block.law is not None else _swept(sampling, block, len(blocks) == 1) for block in blocks]
     names = [sampling.named(e) for block in blocks for e in block.statistics] or sums
     if definitions := new_definitions(work):
         work.say("Write", show=definitions)
@@ -58,6 +58,12 @@ def complete_statistic(sampling: Sampling) -> Complete:
         reason = "The support ends at a point that moves freely with the parameter"
         reason += ", and the rest is an exponential family of full rank" if sums else ""
     shown = [looks.random(model, name) for name in names]
+    if blocks and blocks[0].stop is not None:
+        on, moving, _ = ends_of(sampling, blocks[0])
+        reason = "The end of the support moves with the parameter, but only as far as the parameter space allows"
+        shown = [
+            looks.random(model, (sp.Max if moving == on.high else sp.Min)(names[0], blocks[0].stop, evaluate=False))
+        ]
     are = "is" if len(shown) == 1 else "together are"
     work.say(reason + ", so {} " + are + " sufficient and complete.", listed(shown), verified="theorem")
     return Complete(tuple(sums), tuple(blocks), tuple(names))
@@ -86,24 +92,12 @@ def natural_form(sampling: Sampling) -> tuple[list[sp.Expr], list[sp.Expr]]:
 def _coordinates(sampling: Sampling, e: sp.Expr) -> dict[sp.Expr, sp.Expr]:
     """A statistic as a combination of simple sums, up to a constant."""
     model = sampling.model
-    e = _without_last_cell(sampling, moments(model, sampling.opened(e)))
+    e = sampling.without_last_cell(moments(model, sampling.opened(e)))
     names = {a: sp.Dummy(real=True) for a in ordered(e.atoms(Aggregate)) if sampling.is_random(a)}
     variables = [*names.values(), *(s.observation for s in model.samples if s.size is None)]
     parts = linear_parts(e.xreplace(names), variables, sampling.case.facts)
     back = {name: a for a, name in names.items()}
     return {basis.xreplace(back): factored(c) for basis, c in parts.items() if basis != 1 and not vanishes(c)}
-
-
-def _without_last_cell(sampling: Sampling, e: sp.Expr) -> sp.Expr:
-    """The counts of all the cells of a table add up to the sample size."""
-    for sample in sampling.model.samples if e.has(indicator) else ():
-        x = sample.observation
-        intervals = span([c for c in sample.support if not c.has(*sampling.model.parameters)], x, sampling.case)
-        if len(intervals) == 1 and (cells := points(x, intervals[0])):
-            ones = [indicator(sp.Eq(x, cell, evaluate=False)) for cell in cells]
-            *counts, last = map(SampleSum, ones) if sample.size else ones
-            e = e.xreplace({last: sample.count - sp.Add(*counts)})
-    return e
 
 
 def _rank(functions: list[sp.Expr], parameters: tuple[sp.Symbol, ...]) -> int:
@@ -159,21 +153,30 @@ def ends_of(sampling: Sampling, block: Block) -> tuple[Interval, sp.Expr, sp.Exp
     return (on, on.high, on.low) if moves else (on, on.low, on.high)
 
 
-def _sweeps(sampling: Sampling, block: Block) -> bool:
-    """Whether the parameters can shrink the support to nothing. If they cannot, an extreme is not complete."""
+def _swept(sampling: Sampling, block: Block, alone: bool) -> Block:
+    """An extreme is complete if the parameters can shrink the support to nothing. If not, it is so up to a stop."""
     model, case = sampling.model, sampling.work.case
     if len(block.variables) == 2:
-        inside = sampling.work.facts.given(*block.support)
-        return all(inside.holds(c) for c in model.space)
+        low, high = block.support[0].lts, block.support[-1].gts
+        plain = {p: sp.Dummy(real=True) for p in model.parameters}
+        floors = [c for c in model.space if is_inequality(c) and c.gts == low and not c.lts.has(*plain)]
+        ordering = case.facts.given(*(restate(c, plain) for c in (relation(low, "<", high), *floors)))
+        if all(ordering.holds(restate(c, plain)) for c in model.space):
+            return block
+        raise Unknown(_NOT_FOUND)
     on, moving, fixed = ends_of(sampling, block)
     for theta in (p for p in model.parameters if moving.has(p)):
-        rest = [c for c in model.space if not c.has(theta)]
-        inner = case.inside(rest, *(p for p in model.parameters if p != theta))
+        inner = case.inside([c for c in model.space if not c.has(theta)], *(p for p in model.parameters if p != theta))
         with suppress(Stuck), case.trial():
-            intervals = span([c for c in model.space if c.has(theta)], theta, inner)
-            if len(intervals) == 1 and theta.is_integer == block.variables[0].is_integer:
-                whole, along = intervals[0], inner.inside(intervals[0].interior(theta), theta)
-                reached = [limit(moving, theta, end, side, along) for end, side in ((whole.low, 1), (whole.high, -1))]
-                steps = not theta.is_integer or (moving - theta).is_constant()
-                return steps and any(end == fixed for end in reached)
-    return False
+            whole, *more = span([c for c in model.space if c.has(theta)], theta, inner)
+            steps = theta.is_integer and not (moving - theta).has(theta)
+            if more or not (steps if block.variables[0].is_integer else not theta.is_integer):
+                raise Stuck("the end of the support jumps")
+            along = inner.inside(whole.interior(theta), theta)
+            rising = steps or along.facts.sign(moving.diff(theta))
+            end, side = (whole.low, 1) if rising == (1 if moving == on.high else -1) else (whole.high, -1)
+            if rising and (stop := limit(moving, theta, end, side, along)) == fixed:
+                return block
+            if rising and alone and len(model.parameters) == 1 and stop.is_finite:
+                return replace(block, stop=stop)
+    raise Unknown(_NOT_FOUND)

@@ -130,7 +130,7 @@ def completed(work: Work, derive: Callable[[Work], Answer], answer: Answer, need
     elif needs:
         work.say("The other samples, taken one by one, lead to the same formula.", verified="definition")
     work.provided()
-    return general
+    return looks.pinned(general, work.case)
 
 
 def _agree(general: sp.Expr, special: sp.Expr, probe: Work) -> bool:

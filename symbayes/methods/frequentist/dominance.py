@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symbayes.algebra.case import Stuck
+from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import indicator
 from symbayes.algebra.polynomials import coefficients, factored
 from symbayes.algebra.regions import span
@@ -49,12 +49,10 @@ def by_domination(sampling: Sampling, rule: Estimator) -> None:
                 show=chain(Shown(looks.risk(model, _RIVAL), sampling.quantity(rival.loss)), "=", theirs),
             )
             difference = Plus(Shown(looks.risk(model, rule.name), own), -Shown(looks.risk(model, _RIVAL), theirs))
-            work.say("The difference", show=chain(difference, "=", gain))
             work.say(
-                "is never negative and somewhere positive. So {} dominates {}, which is inadmissible.",
-                _RIVAL,
-                rule.name,
+                "The difference is never negative, and somewhere it is positive:", show=chain(difference, "=", gain)
             )
+            work.say("So {} dominates {}, which is inadmissible.", _RIVAL, rule.name, verified="definition")
             return
     raise Stuck("no better rule was found")
 
@@ -111,35 +109,39 @@ def _positive_somewhere(sampling: Sampling, gain: sp.Expr) -> sp.Expr:
     case, parameters = sampling.case, sampling.model.parameters
     if case.facts.positive(gain):
         return sampling.neat(gain)
-    if len(parameters) == 1 and len(terms := coefficients(gain, parameters[0]) or []) == 3:
+    theta = parameters[0]
+    if len(parameters) == 1 and len(terms := coefficients(gain, theta) or []) == 3:
         lead, centre = sampling.neat(terms[2]), sampling.neat(-terms[1] / (2 * terms[2]))
         lowest = sampling.neat(terms[0] - lead * centre**2)
         with suppress(Stuck), case.trial():
-            if not (case.suppose(relation(lead, ">", 0)) and (lowest == 0 or case.suppose(relation(lowest, ">", 0)))):
-                raise Stuck("the parabola dips below zero")
-            return lead * (parameters[0] - centre) ** 2 + lowest
+            for part in (lowest, lead) if lowest != 0 else (lead,):
+                _suppose_positive(part, case)
+            return lead * (theta - centre) ** 2 + lowest
     constant, varying = factored(sampling.neat(gain)).as_independent(*parameters, as_Add=False)
-    side = case.facts.direction(varying)
-    if side and not case.facts.sign(varying) and len(parameters) == 1:
-        (on, *_), (theta,) = span(sampling.model.space, parameters[0], sampling.work.case), parameters
-        finite = [end for end in (on.low, on.high) if end.is_finite]
-        inner = (
-            sp.Add(*finite) / 2
-            if len(finite) == 2
-            else on.low + 1
-            if on.low.is_finite
-            else on.high - 1
-            if finite
-            else sp.S.One
-        )
-        side = side * (not theta.is_integer and case.suppose(relation(varying.xreplace({theta: inner}), "!=", 0)))
-    elif not case.facts.sign(varying):
-        side = None
-    if not side or not case.suppose(
-        relation(side * constant, "!=" if case.facts.nonnegative(side * constant) else ">", 0)
-    ):
+    if not (side := case.facts.direction(varying)):
         raise Stuck("the risks may cross")
+    if not case.facts.sign(varying):
+        on = span(sampling.model.space, theta, sampling.work.case)[0]
+        ends = [end for end in (on.low, on.high) if end.is_finite]
+        inner = sp.Add(*ends) / 2 if len(ends) == 2 else on.high - 1 if on.high.is_finite else sp.Add(1, *ends)
+        if len(parameters) > 1 or theta.is_integer:
+            raise Stuck("the risks may be equal")
+        _suppose_positive(side * varying.xreplace({theta: inner}), case)
+    _suppose_positive(side * constant, case)
     return constant * varying
+
+
+def _suppose_positive(e: sp.Expr, case: Case) -> None:
+    """One simple condition for each factor, rather than one for the product."""
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(factored(e))]
+    odd = [base for base, k in powers if not k.is_even and not case.facts.sign(base)]
+    for base in (base for base, k in powers if k.is_even):
+        case.suppose(relation(base, "!=", 0))
+    for base in odd[:-1]:
+        case.sign(base)
+    rest = sp.Mul(*(case.facts.sign(base) or 0 for base, k in powers if not k.is_even and base not in odd[-1:]))
+    if not (case.suppose(relation(rest * sp.Mul(*odd[-1:]), ">", 0)) and case.facts.positive(factored(e))):
+        raise Stuck("the risks may cross")
 
 
 def by_projection(sampling: Sampling, rule: Estimator) -> None:

@@ -1,28 +1,32 @@
 """Solving E h = g for a function h of the complete sufficient statistic."""
 
+from contextlib import suppress
 from itertools import combinations_with_replacement, permutations
 
 import sympy as sp
 
 from symbayes.algebra.budget import attempt
 from symbayes.algebra.case import Case, Stuck
-from symbayes.algebra.functions import indicator
-from symbayes.algebra.polynomials import factored
+from symbayes.algebra.functions import SampleSum, indicator
+from symbayes.algebra.polynomials import coefficients, factored
 from symbayes.algebra.regions import Interval, span
-from symbayes.algebra.symbols import relation
+from symbayes.algebra.symbols import negation, relation
 from symbayes.algebra.tidy import tidy
-from symbayes.calculus.endpoints import Divergent, limit
+from symbayes.calculus.endpoints import Divergent, require_integrable
 from symbayes.calculus.families import identify
-from symbayes.calculus.integrate import require_convergence
 from symbayes.calculus.kernel import kernel, linear_parts
 from symbayes.derivation.display import value
+from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.completeness import Complete, ends_of
 from symbayes.methods.frequentist.inversion import TRANSFORMS, Impossible
 from symbayes.methods.frequentist.joint import Block
 from symbayes.methods.frequentist.sampling import Sampling
 from symbayes.methods.frequentist.sums import as_closed
+from symbayes.methods.limits import limit_at
+from symbayes.model.statistics import moments
 
 _MOST_CUT = 10
+_HIGHEST_ORDER = 4
 _DIFFERENTIATING = "Differentiating the condition of unbiasedness in the end of the support"
 
 
@@ -46,7 +50,7 @@ def by_blocks(sampling: Sampling, blocks: tuple[Block, ...], g: sp.Expr) -> tupl
             try:
                 g, words = _inverted(sampling, block, theta, g, case)
             except Impossible:
-                if how or len(parameters) > len(blocks):
+                if how or len(parameters) > len(blocks) or _depends(tuple(b for b in blocks if b is not block), theta):
                     raise Stuck("a part has no estimator") from None
                 raise
             how = how or words
@@ -117,19 +121,20 @@ def _at_the_end(sampling: Sampling, block: Block, theta: sp.Symbol, g: sp.Expr, 
         chance = tidy(within.xreplace({t: t - side}).xreplace(there), inner.facts)
         before = target.xreplace({t: t - side})
         h = sp.together((target - before * chance) / (1 - chance))
+    else:
+        slope = target.rewrite(sp.Piecewise).diff(t) if target.has(sp.Max, sp.Min, sp.Abs) else target.diff(t)
+        h = _by_cases(target + slope * tidy(within / within.diff(t), inner.facts).xreplace(there), inner)
+    if block.stop is not None:
+        if not (last := target.xreplace({t: block.stop})).is_finite:
+            raise Stuck("the target has no value where the support stops")
+        return sp.Piecewise((last, side * t <= side * block.stop), (h, True))
+    if t.is_integer:
         defined = fixed.is_infinite or not before.xreplace({t: fixed}).has(sp.zoo, sp.nan, sp.oo, -sp.oo)
         return h if defined else sp.Piecewise((target.xreplace({t: fixed}), sp.Eq(t, fixed)), (h, True))
-    slope = target.rewrite(sp.Piecewise).diff(t) if target.has(sp.Max, sp.Min, sp.Abs) else target.diff(t)
-    h = target + slope * tidy(within / within.diff(t), inner.facts).xreplace(there)
-    try:
-        for term in sp.Add.make_args(sp.expand_mul(h)):
-            require_convergence(term * block.density, t, on, case)
-    except Divergent:
-        left = None
-    else:
-        left = sp.S.Zero if target.has(sp.Max, sp.Min) else None
-    ones = {s.size: sp.S.One for s in sampling.model.samples if s.size and case.facts.at_most(s.size, sp.S.One)}
-    left = limit(tidy((target * within).xreplace(ones), inner.facts), t, fixed, side, inner) if left is None else left
+    with suppress(Stuck, Divergent):
+        for term in sp.Add.make_args(sp.expand_mul(h)) if not h.has(sp.Piecewise) else ():
+            require_integrable(kernel(term * block.density, [t], inner.facts), t, fixed, side, inner)
+    left = limit_at(tidy(looks.pinned(target * within, case), inner.facts), t, fixed, side, inner)
     if left != 0 and (left.is_infinite or 0 not in case.facts.signs(left)):
         raise Impossible(
             "As the support shrinks, the mean of any estimator times {} tends to 0."
@@ -138,14 +143,23 @@ def _at_the_end(sampling: Sampling, block: Block, theta: sp.Symbol, g: sp.Expr, 
         )
     if left != 0:
         raise Stuck("the end of the support contributes")
-    return sp.piecewise_fold(h)
+    return h
+
+
+def _by_cases(h: sp.Expr, case: Case) -> sp.Expr:
+    """A formula by cases with each case tidied under its own condition."""
+    if not isinstance(h := sp.piecewise_fold(h), sp.Piecewise):
+        return h
+    ruled_out = [[negation(c) for _, c in h.args[:k]] for k in range(len(h.args))]
+    return sp.Piecewise(*((tidy(e, case.facts.given(c, *past)), c) for (e, c), past in zip(h.args, ruled_out)))
 
 
 def _between_extremes(sampling: Sampling, block: Block, g: sp.Expr) -> sp.Expr:
     """Both ends of the support are parameters: differentiate in each."""
     (u, v), parameters, facts = block.variables, sampling.model.parameters, sampling.case.inside(block.support).facts
-    low = span([c for c in block.support if not c.has(v)], u, sampling.case)[0]
-    roots = attempt(2, lambda: sp.solve([low.low - u, low.high - v], parameters, dict=True)) or []
+    roots = (
+        attempt(2, lambda: sp.solve([block.support[0].lts - u, block.support[-1].gts - v], parameters, dict=True)) or []
+    )
     own, rest = block.density.as_independent(*parameters, as_Add=False)
     if len(roots) != 1 or rest.has(u, v) or not g.is_polynomial(*parameters):
         raise Stuck("the ends are not the parameters")
@@ -177,8 +191,10 @@ def by_moments(sampling: Sampling, complete: Complete, g: sp.Expr) -> tuple[sp.E
     """A polynomial in the natural statistics, with its coefficients found by matching means."""
     parameters, facts = list(sampling.model.parameters), sampling.case.facts
     terms, means = [sp.S.One], [sp.S.One]
-    for degree in range(1, 5 if len(complete.sums) == 1 else 3):
-        fresh = [sp.Mul(*factors) for factors in combinations_with_replacement(complete.sums, degree)]
+    orders = {s: _order(sampling, s) for s in complete.sums}
+    products = [f for k in range(1, _HIGHEST_ORDER + 1) for f in combinations_with_replacement(complete.sums, k)]
+    for order in range(1, (_HIGHEST_ORDER if len(orders) < 3 else 2) + 1):
+        fresh = [sp.Mul(*factors) for factors in products if sum(map(orders.__getitem__, factors)) == order]
         try:
             terms, means = terms + fresh, means + [sampling.mean(term) for term in fresh]
         except Divergent:
@@ -190,3 +206,9 @@ def by_moments(sampling: Sampling, complete: Complete, g: sp.Expr) -> tuple[sp.E
             if all(sampling.case.sign(factor.as_base_exp()[0]) for factor in sp.Mul.make_args(sp.denom(h))):
                 return h, "Matching the moments of the statistic"
     raise Stuck("no polynomial in the statistic is unbiased")
+
+
+def _order(sampling: Sampling, statistic: sp.Expr) -> int:
+    """Its degree in the observations, or 1 where it is no polynomial in them."""
+    one_row = moments(sampling.model, sampling.opened(statistic)).replace(SampleSum, lambda body: body)
+    return max(1, *(len(coefficients(one_row, s.observation) or []) - 1 for s in sampling.model.samples))

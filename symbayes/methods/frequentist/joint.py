@@ -27,7 +27,8 @@ Meanings = dict[sp.Basic, sp.Expr]
 class Block:
     """Variables with a joint density. `statistics` gives each of them as a formula in aggregates.
 
-    For the largest or smallest value, `beyond` is the chance that all rows lie on its inner side of the variable.
+    For the largest or smallest value, `beyond` is the chance that all rows lie on its inner side of the variable,
+    and `stop` the point past which the parameter space does not let the support shrink.
     """
 
     variables: tuple[sp.Symbol, ...]
@@ -37,6 +38,7 @@ class Block:
     reason: Text = ()
     law: Law | None = None
     beyond: sp.Expr | None = None
+    stop: sp.Expr | None = None
 
 
 @dataclass
@@ -64,7 +66,7 @@ class Joint:
 
     def _variable(self, meaning: sp.Expr, **assumptions: bool) -> sp.Symbol:
         if meaning not in self._variables:
-            self._variables[meaning] = self.work.symbol("tusvwz", **assumptions)
+            self._variables[meaning] = self.work.symbol("tusvwz", "other", None, None, **assumptions)
         return self._variables[meaning]
 
     def _named(self, meaning: sp.Expr, law: Law, reason: Text) -> Block:
@@ -130,7 +132,7 @@ class Joint:
         if body.is_integer or not self.case.suppose(relation(n, ">", 1)):
             raise Stuck("the extremes may coincide")
         (u, low, before, _, first), (v, high, upto, _, second) = (self._distribution(sample, body, e) for e in ends)
-        support = (*first, *second, relation(u, "<", v))
+        support = (*(c for c in first if c.gts == u), relation(u, "<", v), *(c for c in second if c.lts == v))
         facts = self.case.inside(support).facts
         density = tidy(n * (n - 1) * tidy(upto - before, facts) ** (n - 2) * low * high, facts)
         reason = text("one value lies at each extreme and the others between them")
@@ -180,7 +182,7 @@ class Joint:
         if not exponential or not facts.positive(towards * body.diff(x)) or not self.case.suppose(relation(n, ">", 1)):
             raise Stuck("the excesses depend on the extreme")
         excess = term.side * (whole - n * body.xreplace({x: extreme}))
-        reason = text("an exponential variable has no memory, so that the excesses are independent of the extreme")
+        reason = text("the excesses over the extreme are exponential and independent of it (lack of memory)")
         blocks.append(self._named(excess, Law("Gamma", n - 1, term.law.parameters[1]), reason))
         written = term.side * blocks[1].variables[0] + n * body.xreplace({x: meanings[extreme]})
         return blocks, meanings | {a: sp.expand_mul(e.xreplace({whole: written})) for a, e in opened.items()}

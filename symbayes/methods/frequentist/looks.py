@@ -4,14 +4,16 @@ from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
+from symbayes.algebra.case import Case
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.polynomials import coefficients, factored, vanishes
-from symbayes.algebra.symbols import ordered
+from symbayes.algebra.symbols import is_inequality, margin, ordered
 from symbayes.algebra.tidy import merged, shortest, size, tidy
 from symbayes.derivation.display import Indexed, Name, Random, Shown, call, value
 from symbayes.model.model import Model, Sample
 
 _WORTH = 2
+_MOST_INK = 90
 
 
 def under(model: Model, head: str, *arguments: sp.Basic, given: Iterable[sp.Basic] = ()) -> sp.Expr:
@@ -55,7 +57,7 @@ def simplest(e: sp.Expr, facts: Facts, by: Sequence[sp.Symbol] = ()) -> sp.Expr:
     """
     halves = [p.base for p in e.atoms(sp.Pow) if p.exp.is_Rational and p.exp.q == 2]
     roots = {s: sp.Dummy(positive=True) for s in ordered(set(halves)) if s.is_Symbol and s.is_positive}
-    plain = tidy(e.replace(lambda part: isinstance(part, sp.Max | sp.Min), lambda part: _scaled(part, facts)), facts)
+    plain = tidy(scaled(e, facts), facts)
     joined = factored(plain.xreplace({s: root**2 for s, root in roots.items()}))
     joined = joined.xreplace({root: sp.sqrt(s) for s, root in roots.items()})
     if joined.is_Mul:
@@ -67,11 +69,31 @@ def simplest(e: sp.Expr, facts: Facts, by: Sequence[sp.Symbol] = ()) -> sp.Expr:
     return joined if size(joined) < size(plain) + _WORTH * (open_sums or stacked) else plain
 
 
-def _scaled(extreme: sp.Expr, facts: Facts) -> sp.Expr:
-    """A maximum or minimum with the positive factors that its entries share in front."""
-    factors = [set(sp.Mul.make_args(entry)) for entry in extreme.args]
-    shared = sp.Mul(*(factor for factor in set.intersection(*factors) if facts.positive(factor)))
-    return extreme if shared == 1 else shared * extreme.func(*(entry / shared for entry in extreme.args))
+def scaled(e: sp.Expr, facts: Facts) -> sp.Expr:
+    """Each maximum and minimum with the positive factors that its entries share in front."""
+
+    def opened(extreme: sp.Expr) -> sp.Expr:
+        factors = [set(sp.Mul.make_args(entry)) for entry in extreme.args]
+        shared = sp.Mul(*(factor for factor in set.intersection(*factors) if facts.positive(factor)))
+        return extreme if shared == 1 else shared * extreme.func(*(entry / shared for entry in extreme.args))
+
+    return e.replace(lambda part: isinstance(part, sp.Max | sp.Min), opened)
+
+
+def is_unwieldy(e: sp.Expr) -> bool:
+    """Whether a closed form says less than the integral or sum that it came from."""
+    return e.has(sp.floor, sp.ceiling) or (e.has(sp.hyper) and size(e) > _MOST_INK)
+
+
+def pinned(e: sp.Expr, case: Case) -> sp.Expr:
+    """The formula with its value in place of each symbol that the suppositions leave only one."""
+    for condition in filter(is_inequality, case.supposed):
+        for s in condition.free_symbols if len(condition.free_symbols) == 1 else ():
+            if len(line := coefficients(gap := margin(condition)[0], s) or []) == 2 and case.facts.sign(gap) == 0:
+                e = e.xreplace({s: -line[0] / line[1]})
+            elif len(line) == 2 and s.is_integer and case.facts.sign(s - 1) == 0:
+                e = e.xreplace({s: sp.S.One})
+    return e
 
 
 def _collected(e: sp.Expr, by: Sequence[sp.Symbol]) -> sp.Expr:

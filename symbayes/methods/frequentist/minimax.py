@@ -10,6 +10,7 @@ import sympy as sp
 from symbayes.algebra.budget import attempt
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.symbols import is_inequality, margin, relation, restate, symbols_in
+from symbayes.calculus.integrate import at_point
 from symbayes.calculus.kernel import linear_parts
 from symbayes.derivation.display import Name, Shown, call, value
 from symbayes.derivation.steps import chain, listed
@@ -37,11 +38,7 @@ def minimax(work: Work) -> Answer:
         raise InputError("minimax needs a prior, whose hyperparameters it chooses, such as Beta(alpha, beta)")
     if work.cautious or is_proper(work) is False:
         raise Unknown(_NOT_FOUND if work.cautious else "minimax needs a family of proper priors")
-    hyperparameters = [s for s, role in model.roles.items() if role == "hyperparameter"]
-    bound = symbols_in(
-        *model.space, *sp.Tuple(*work.ask.loss.arguments), *filter(None, [work.ask.loss.formula, work.ask.target])
-    )
-    free = [s for s in hyperparameters if s.name not in model.numbers.values and s.name not in {b.name for b in bound}]
+    free = _free(work)
     bayes = bayes_estimator(work)
     needs = page.release(work, page.about(free)) + [c for c in model.known if c.has(*free)]
     if not bayes.closed or len(free) > _MOST_FREE or any(c.has(*model.parameters) for c in work.case.supposed):
@@ -55,6 +52,15 @@ def minimax(work: Work) -> Answer:
                 return _by_equaliser(sampling, bayes, rule, level, goals, needs)
     _refuse_if_unbounded(work, bayes, free, needs)
     raise Unknown(_NOT_FOUND)
+
+
+def _free(work: Work) -> list[sp.Symbol]:
+    """The hyperparameters that have no value, or all of them if each has one. They belong to the prior alone."""
+    model, ask = work.model, work.ask
+    elsewhere = [*model.space, *ask.loss.arguments, *(e for e in (ask.loss.formula, ask.target) if e is not None)]
+    bound = {s.name for s in symbols_in(*elsewhere)}
+    own = [s for s, role in model.roles.items() if role == "hyperparameter" and s.name not in bound]
+    return [s for s in own if s.name not in model.numbers.values] or own
 
 
 def _limits(work: Work, free: list[sp.Symbol], needs: list[sp.Basic]) -> list[Goals]:
@@ -83,13 +89,28 @@ def _candidates(
     for solution in attempt(3, lambda: _flattening(sampling, risk, unknowns)) or [] if unknowns else [{}]:
         values = {s: sampling.neat(solution[s]) for s in free if s in solution}
         rule, level = (sampling.neat(e.xreplace(values)) for e in (formula, risk))
+        if len(heights := {sampling.neat(height) for height in _heights(work, level)}) == 1:
+            (level,) = heights
         if not sp.Tuple(rule, level).has(*free, sp.nan, sp.zoo, sp.I):
             yield {**values, **ends}, replace(bayes, formula=rule, name=_STAR, bayes=False, derived=None), level
 
 
+def _heights(work: Work, risk: sp.Expr) -> list[sp.Expr]:
+    """The risk at each value of a parameter that has only a few; otherwise the risk itself."""
+    theta, *others = work.model.parameters
+    return (
+        [risk]
+        if others or theta not in work.table_ranges
+        else [at_point(risk, {theta: v}) for v in work.table_ranges[theta]]
+    )
+
+
 def _flattening(sampling: Sampling, risk: sp.Expr, unknowns: list[sp.Symbol]) -> list[dict[sp.Symbol, sp.Expr]]:
     parameters = list(sampling.model.parameters)
-    slopes = [risk.xreplace({p: p + 1}) - risk if p.is_integer else risk.diff(p) for p in parameters]
+    few = _heights(sampling.work, risk)
+    slopes = [height - few[0] for height in few[1:]] or [
+        risk.xreplace({p: p + 1}) - risk if p.is_integer else risk.diff(p) for p in parameters
+    ]
     parts = [linear_parts(sp.numer(sp.factor(slope)), parameters, sampling.case.facts) for slope in slopes]
     return sp.solve([sp.numer(sp.factor(c)) for part in parts for c in part.values()], unknowns, dict=True)
 
@@ -156,13 +177,11 @@ def _is_bayes(work: Work, values: Goals, formula: sp.Expr) -> bool:
     return False
 
 
-def _limiting_risk(
-    work: Work, bayes: Estimator, goals: Goals, needs: list[sp.Basic], free: list[sp.Symbol]
-) -> tuple[sp.Expr, sp.Expr]:
+def _limiting_risk(work: Work, bayes: Estimator, goals: Goals, needs: list[sp.Basic]) -> tuple[sp.Expr, sp.Expr]:
     """Write the Bayes risk down, and give it with its limit, where the derivation holds on the way there."""
     average = average_risk(work, bayes, stated_prior(work))
     work.provided()
-    for need in (c for c in (*needs, *page.release(work, page.about(free))) if c.has(*goals)):
+    for need in (c for c in (*needs, *page.release(work, page.about(_free(work)))) if c.has(*goals)):
         moving = [s for s in goals if need.has(s)]
         on = range_of(moving[0], work.case.known.conditions)
         either_side = len(need.free_symbols) == 1 and goals[moving[0]] not in (on.low, on.high) and is_inequality(need)
@@ -178,17 +197,10 @@ def _limiting_risk(
 def _by_limit(
     sampling: Sampling, bayes: Estimator, rule: Estimator, level: sp.Expr, goals: Goals, needs: list[sp.Basic]
 ) -> Answer:
-    work, model = sampling.work, sampling.model
-    free = [
-        s
-        for s in symbols_in(bayes.formula)
-        if model.roles.get(s) == "hyperparameter" and s.name not in model.numbers.values
-    ]
-    with page.draft(work, keep=False):
-        gap = sampling.neat(_limiting_risk(work, bayes, goals, needs, free)[1] - level)
-        if gap.has(sp.oo, *free) or not sampling.case.facts.nonnegative(gap):
-            raise Stuck("the Bayes risks stay below the rule's risk")
-    average, bound = _limiting_risk(work, bayes, goals, needs, free)
+    work, model, free = sampling.work, sampling.model, _free(sampling.work)
+    average, bound = _limiting_risk(work, bayes, goals, needs)
+    if (gap := sampling.neat(bound - level)).has(sp.oo, *free) or not sampling.case.facts.nonnegative(gap):
+        raise Stuck("the Bayes risks stay below the rule's risk")
     look, shown = call(_STAR, *notation.data(model)), looks.random(model, rule.formula)
     work.say(
         "As {}, the Bayes rule and its Bayes risk tend to",
@@ -212,10 +224,9 @@ def _by_limit(
 def _refuse_if_unbounded(work: Work, bayes: Estimator, free: list[sp.Symbol], needs: list[sp.Basic]) -> None:
     for goals in (ends for ends in _limits(work, free, needs) if len(ends) == 1):
         with page.attempt(work):
-            with page.draft(work, keep=False):
-                if _limiting_risk(work, bayes, goals, needs, free)[1] != sp.oo:
-                    raise Stuck("the Bayes risk stays bounded")
-            average, _ = _limiting_risk(work, bayes, goals, needs, free)
+            average, bound = _limiting_risk(work, bayes, goals, needs)
+            if bound != sp.oo:
+                raise Stuck("the Bayes risk stays bounded")
             work.say(
                 "The largest risk of any rule is at least every Bayes risk, and",
                 show=chain(approaching(looks.bayes_risk(bayes.name), goals), ":=", sp.oo),

@@ -11,6 +11,7 @@ from symbayes.derivation.quantities import PriorExpect, Quantity, SampleExpect
 from symbayes.derivation.steps import chain
 from symbayes.errors import Unknown
 from symbayes.methods.frequentist.estimators import Estimator
+from symbayes.methods.frequentist.joint import Block
 from symbayes.methods.frequentist.sampling import Sampling
 from symbayes.methods.numbers import plain, values_for
 from symbayes.methods.work import Answer, Work
@@ -39,8 +40,7 @@ def by_definition(
     if rule.closed and blocks is not None:
         formula = quantity = definition(sampling.integral)
     else:
-        delta = sp.Function(work.symbol(["delta", "d"]).name)(*(s.observation for s in model.samples))
-        formula = definition(lambda g: _over_data(sampling, g if rule.closed else g.xreplace({rule.formula: delta})))
+        formula = definition(lambda g: _written(sampling, rule, g, blocks))
         quantity = definition(lambda g: SampleExpect(work.written_out(g)))
         if blocks is not None and not rule.closed and (reduced := _reduced(sampling, about)) is not None:
             model = reduced
@@ -50,10 +50,13 @@ def by_definition(
     return Answer(formula, look, value=_number(work, model, quantity, bool(prior)), implicit=True)
 
 
-def _over_data(sampling: Sampling, g: sp.Expr) -> sp.Expr:
-    if all(sample.size is None for sample in sampling.model.samples):
-        return sampling.integral(g)
-    return sp.Function("E")(g)
+def _written(sampling: Sampling, rule: Estimator, g: sp.Expr, blocks: list[Block] | None) -> sp.Expr:
+    """The mean of g with the rule under its name, as a function of the statistics where their law is known."""
+    if blocks is None:
+        data = [sample.observation for sample in sampling.model.samples]
+        return sp.Function("E")(g if rule.closed else g.xreplace({rule.formula: sp.Function("delta")(*data)}))
+    named = sp.Function("delta")(*(t for block in blocks for t in block.variables))
+    return sampling.against(blocks, g.xreplace({rule.formula: named}))
 
 
 def _reduced(sampling: Sampling, kernel: sp.Basic) -> Model | None:

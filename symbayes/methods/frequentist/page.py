@@ -15,13 +15,12 @@ _WRITTEN_ONCE = ("introduced", "stated blocks", "likelihood", "posterior", "prio
 @contextmanager
 def draft(work: Work, keep: bool = True) -> Iterator[None]:
     """Work that leaves nothing on the page if it gets `Stuck`, or if it is not to be kept."""
-    steps, stated = len(work.steps), work._stated
+    steps, stated, supposed, ranges = len(work.steps), work._stated, list(work.case.supposed), list(work.ranges)
     written = {key: copy(work.memo[key]) for key in _WRITTEN_ONCE if key in work.memo}
     try:
-        with work.case.trial():
-            yield
+        yield
     except Stuck:
-        keep = False
+        keep, work.case.supposed[:], work.ranges[:] = False, supposed, ranges
         raise
     finally:
         if not keep:

@@ -1,7 +1,9 @@
 """The risk function of a rule, its bias and variance, and its Bayes risk."""
 
+from collections import ChainMap
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NoReturn
 
 import sympy as sp
@@ -12,12 +14,12 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import SampleSum
 from symbayes.algebra.polynomials import coefficients, factored, vanishes
 from symbayes.algebra.regions import BRANCHING
-from symbayes.algebra.symbols import is_inequality, margin, relation, symbols_in
-from symbayes.algebra.tidy import shortest, tidy
+from symbayes.algebra.symbols import exact, is_inequality, margin, relation, symbols_in
+from symbayes.algebra.tidy import shortest, size, tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.kernel import linear_parts
 from symbayes.derivation.display import Plus, Power, Shown, Times, call, value
-from symbayes.derivation.steps import chain, text
+from symbayes.derivation.steps import Text, chain, text
 from symbayes.errors import InputError, Refusal
 from symbayes.methods import notation
 from symbayes.methods.frequentist import looks, page
@@ -25,9 +27,10 @@ from symbayes.methods.frequentist.estimators import Estimator, estimator
 from symbayes.methods.frequentist.numerics import by_definition
 from symbayes.methods.frequentist.sampling import Sampling
 from symbayes.methods.loss import Decision
-from symbayes.methods.numbers import values_for
 from symbayes.methods.posterior import behaviour
 from symbayes.methods.work import Answer, Work
+
+_LONGEST_TIDIED = 100
 
 
 def risk(work: Work) -> Answer:
@@ -53,6 +56,9 @@ def bias(work: Work) -> Answer:
 
 
 def variance(work: Work) -> Answer:
+    if work.ask.rule is not None and work.ask.target is None:  # a variance is about no target
+        work.ask = replace(work.ask, target=work.model.parameters[0])
+
     def look(rule: Estimator) -> sp.Expr:
         return looks.under(work.model, r"\operatorname{Var}", _at_data(work, rule))
 
@@ -91,7 +97,8 @@ def _averaged(
 
 
 def check_place(work: Work) -> None:
-    values = values_for(work, *work.model.space)
+    given = ChainMap(dict(work.ask.at), work.model.numbers.values)  # type: ignore[arg-type]
+    values = {s: exact(given[s.name]) for s in symbols_in(*work.model.space) if s.name in given}
     for condition in (c for c in work.model.space if truth(c, values) is False):
         raise InputError(f"{work.ask.find}: `at` lies outside the parameter space, which needs {condition}")
 
@@ -160,14 +167,28 @@ def refuse_infinite(
     sampling.state(about)
     when = work.new_conditions()
     verdict = "is infinite" if cause == "infinite_risk" else "does not exist"
+    size_of = g if sampling.case.facts.nonnegative(g) or what == "risk" else sp.Abs(g)
     work.say(
-        "{} density times {} is not integrable: {}. So the " + f"{what} {verdict}.",
+        "{} density times {} is not integrable: {}. So {}, and the " + f"{what} {verdict}.",
         text("When {}, the", when) if when else text("The"),
         looks.random(work.model, g),
-        behaviour(divergence),
-        verified="theorem",
+        _explained(sampling, about, divergence),
+        chain(sampling.expectation(looks.random(work.model, size_of), size_of), "=", sp.oo),
     )
     work.refuse(cause, f"the {what} of the rule {verdict}")
+
+
+def _explained(sampling: Sampling, about: sp.Expr, divergence: Divergent) -> Text:
+    """Where a mean diverges, in the statistic's own name."""
+    t, names = divergence.variable, {}
+    with suppress(Stuck):
+        for block in sampling.blocks(about)[0]:
+            names |= dict(zip(block.variables, map(sampling.named, block.statistics)))
+    if t.is_integer and divergence.point.is_finite:
+        return text(
+            "it is infinite at {}, which has positive probability", chain(names.get(t, t), ":=", divergence.point)
+        )
+    return behaviour(Divergent(names.get(t, t), divergence.point, sp.S(divergence.like).xreplace(names)))
 
 
 def risk_function(sampling: Sampling, rule: Estimator, boxed: bool = False) -> sp.Expr:
@@ -176,11 +197,12 @@ def risk_function(sampling: Sampling, rule: Estimator, boxed: bool = False) -> s
     if not rule.closed:
         raise Stuck("the rule has no closed form")
     _keep_in_domain(sampling, rule)
-    if (square := squared_error(rule.problem, sampling.case.facts)) is not None and sampling.is_random(rule.formula):
+    smooth = sampling.is_random(rule.formula) and not rule.formula.has(*BRANCHING)
+    if smooth and (square := squared_error(rule.problem, sampling.case.facts)) is not None:
         return _by_bias_and_variance(sampling, rule, *square, boxed)
     work, model, problem = sampling.work, sampling.model, rule.problem
     at_data = _at_data(work, rule)
-    means = _term_by_term(sampling, rule)
+    means = _term_by_term(sampling, rule) if smooth else {}
     found = sampling.neat(sp.Add(*(c * mean for c, mean in means.values()))) if means else None
     if found is None:
         try:
@@ -227,7 +249,7 @@ def quiet_risk(sampling: Sampling, rule: Estimator) -> sp.Expr:
 def _term_by_term(sampling: Sampling, rule: Estimator) -> dict[sp.Expr, tuple[sp.Expr, sp.Expr]]:
     """For a loss that is a sum of f(theta) h(a): each h with its f and its mean."""
     problem, a = rule.problem, rule.problem.action
-    if problem.loss.has(*BRANCHING) or a.is_integer or not sampling.is_random(rule.formula):
+    if problem.loss.has(*BRANCHING) or a.is_integer:
         return {}
     with suppress(Stuck), sampling.case.trial():
         parts = linear_parts(problem.loss, [a], sampling.case.facts.given(*problem.constraints))
@@ -243,9 +265,10 @@ def _by_bias_and_variance(sampling: Sampling, rule: Estimator, w: sp.Expr, g: sp
     work, model, at_data = sampling.work, sampling.model, _at_data(sampling.work, rule)
     mean, spread = mean_and_variance(sampling, rule.formula, "risk")
     error = sampling.neat(mean - g)
-    above, below = sp.fraction(error)
-    joined = sampling.neat(w / below**2) * (sampling.neat(spread * below**2) + above**2)
-    found = shortest(sampling.neat(w * (spread + error**2)), *[joined] * (error != 0))
+    found, (above, below) = w * (spread + error**2), sp.fraction(error)
+    if size(found) < _LONGEST_TIDIED:
+        joined = sampling.neat(w / below**2) * (sampling.neat(spread * below**2) + above**2)
+        found = shortest(sampling.neat(found), *[joined] * (error != 0))
     sampling.state(rule.formula)
     left = Shown(
         looks.under(model, r"\operatorname{Var}", at_data), sampling.quantity((rule.formula - mean) ** 2, raw=False)

@@ -6,12 +6,13 @@ from contextlib import suppress
 import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
-from symbayes.algebra.functions import Aggregate, SampleMean, SampleProduct, SampleSum
+from symbayes.algebra.functions import Aggregate, SampleMean, SampleProduct, SampleSum, indicator
 from symbayes.algebra.polynomials import factored
+from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import both, ordered, relation, restate
-from symbayes.algebra.tidy import size
+from symbayes.algebra.tidy import size, tidy
 from symbayes.calculus.endpoints import Divergent
-from symbayes.calculus.integrate import integrate
+from symbayes.calculus.integrate import at_point, integrate, points
 from symbayes.calculus.kernel import linear_parts
 from symbayes.derivation.display import Name, Shown, call, value
 from symbayes.derivation.quantities import ObservationExpect, SampleExpect
@@ -51,7 +52,8 @@ class Sampling:
         self._row_means: dict[tuple[sp.Expr, Sample, tuple[sp.Basic, ...]], sp.Expr] = {}
 
     def neat(self, e: sp.Expr) -> sp.Expr:
-        return looks.simplest(e, self.case.facts, self.model.parameters)
+        constants = [s for s, role in self.work.roles.items() if role == "other" and e.has(s)]
+        return looks.simplest(e, self.case.facts, [*self.model.parameters, *constants])
 
     def is_random(self, e: sp.Basic) -> bool:
         return self.work.written_out(e).xreplace(self.work.statistics).has(*(s.observation for s in self.model.samples))
@@ -66,7 +68,8 @@ class Sampling:
         sample, body = self.model.sample_of(aggregate), aggregate.args[0]
         if sample.size is None:
             return body.replace(lambda part: isinstance(part, Aggregate), lambda part: part.args[0])
-        if isinstance(aggregate, SampleProduct) and row_facts(self.work, sample).positive(body):
+        allowed = {1} if sample.observation.is_integer else {0, 1}
+        if isinstance(aggregate, SampleProduct) and row_facts(self.work, sample).signs(body) <= allowed:
             return sp.exp(SampleSum(sp.log(body)))
         if not isinstance(aggregate, SampleSum | SampleMean):
             return aggregate
@@ -115,10 +118,39 @@ class Sampling:
                 return self.neat(self._by_cumulants(g))
             except Divergent:
                 raise Stuck("a moment is infinite") from None
-        return self.neat(self.over(*self.blocks(g)))
+        blocks, e = self.blocks(g)
+        found = self.over(blocks, e)
+        if self._take_sides(found):
+            found = self.over(blocks, e)
+        if not looks.is_unwieldy(found):
+            return self.neat(found)
+        if (whole := self.integral(g)).has(sp.Integral, sp.oo):
+            raise Stuck("the closed form is longer than the integral")
+        return whole
+
+    def _take_sides(self, e: sp.Expr) -> bool:
+        """Suppose that the parameter lies beyond each threshold, and that each threshold is positive."""
+        before, parameters = list(self.case.supposed), self.model.parameters
+        for extreme in ordered(looks.scaled(e, self.case.facts).atoms(sp.Max, sp.Min)):
+            low, *_, high = sorted(extreme.args, key=lambda entry: (entry.has(*parameters), entry != 0))
+            if len(extreme.args) == 2 and (low == 0 or high.has(*parameters)) and not extreme.has(sp.floor, sp.ceiling):
+                with suppress(Stuck):
+                    self.case.sign(high - low)
+        return self.case.supposed != before
+
+    def without_last_cell(self, e: sp.Expr) -> sp.Expr:
+        """The counts of all the cells of a table add up to the sample size."""
+        for sample in self.model.samples if e.has(indicator) else ():
+            x = sample.observation
+            intervals = span([c for c in sample.support if not c.has(*self.model.parameters)], x, self.case)
+            if len(intervals) == 1 and (cells := points(x, intervals[0])):
+                ones = [indicator(sp.Eq(x, cell, evaluate=False)) for cell in cells]
+                *counts, last = map(SampleSum, ones) if sample.size else ones
+                e = e.xreplace({last: sample.count - sp.Add(*counts)})
+        return e
 
     def _by_cumulants(self, g: sp.Expr) -> sp.Expr:
-        e = moments(self.model, self.opened(g))
+        e = self.without_last_cell(moments(self.model, self.opened(g)))
         for sample in (s for s in self.model.samples if e.has(s.observation)):
             if sample.size is None:
                 raise Stuck("a single observation has its own law")
@@ -135,11 +167,22 @@ class Sampling:
         """The mean of a formula in the blocks' variables: by independence where it splits, else as one integral."""
         variables = [t for block in blocks for t in block.variables]
         support = [c for block in blocks for c in block.support]
+        for block in (b for b in blocks if len(b.variables) == 1 and b.variables[0].is_integer):
+            self._require_finite_at_the_ends(block, e)
         if len(blocks) > 1:
             with suppress(Stuck, Divergent), self.case.trial():
                 parts = linear_parts(e, variables, self.case.inside(support).facts)
                 return sp.Add(*(c * self._separately(blocks, basis) for basis, c in parts.items()))
         return integrate(e * sp.Mul(*(block.density for block in blocks)), variables, support, self.case)
+
+    def _require_finite_at_the_ends(self, block: Block, e: sp.Expr) -> None:
+        """The least and the largest value of a count have positive probability."""
+        (t,) = block.variables
+        for end in (end for on in span(block.support, t, self.case) for end in (on.low, on.high) if end.is_finite):
+            if at_point(e, {t: end}).has(sp.zoo, sp.oo, -sp.oo):
+                if not self.case.facts.positive(tidy(at_point(block.density, {t: end}), self.case.facts)):
+                    raise Stuck("the formula is infinite at an end")
+                raise Divergent(t, end, e)
 
     def _separately(self, blocks: list[Block], product: sp.Expr) -> sp.Expr:
         means, rest = [], sp.expand_power_exp(product)
@@ -152,12 +195,14 @@ class Sampling:
 
     def integral(self, g: sp.Expr) -> sp.Expr:
         """The mean of g as an integral or sum against the law of its statistics."""
-        blocks, e = self.blocks(g)
+        return self.against(*self.blocks(g))
+
+    def against(self, blocks: list[Block], e: sp.Expr) -> sp.Expr:
         for block in blocks:
             constant, varying = (e * block.density).as_independent(
                 *block.variables, *self.model.parameters, as_Add=False
             )
-            e = constant * integral(varying, list(block.variables), block.support, self.case)
+            e = constant * integral(sp.powsimp(varying, combine="exp"), list(block.variables), block.support, self.case)
         return e
 
     def quantity(self, g: sp.Expr, raw: bool = True) -> sp.Expr:
@@ -184,13 +229,9 @@ class Sampling:
 
     def state(self, g: sp.Basic) -> None:
         """Give the law of the statistics in g, or else the moments of one observation that have been used."""
-        try:
-            before = list(self.case.supposed)
+        blocks: list[Block] = []
+        with suppress(Stuck, Divergent), self.case.trial():
             blocks = self.blocks(g)[0]
-        except (Stuck, Divergent):
-            blocks = []
-        if self.case.supposed != before:
-            self.case.supposed[:], blocks = before, []
         self.state_blocks(blocks)
         if not blocks:
             self._state_moments()
@@ -200,7 +241,7 @@ class Sampling:
         if definitions := new_definitions(work):
             work.say("Write", show=definitions)
         stated: list[Block] = work.memo.setdefault("stated blocks", [])
-        fresh = [block for block in blocks if block not in stated and block.statistics != block.variables]
+        fresh = [block for block in blocks if block not in stated and not block.statistics[0].is_Symbol]
         stated += fresh
         for reason in dict.fromkeys(block.reason for block in fresh):
             lines = [line for block in fresh if block.reason == reason for line in self._law(block)]
@@ -211,24 +252,15 @@ class Sampling:
         if block.law is not None:
             return [chain(names[0], "~", block.law)]
         head = Name("f_{" + ",".join(f"#{k + 1}" for k in range(len(names))) + "}", *names)
-        return [chain(call(head, *block.variables), ":=", block.density), both(_essential(block, self.case))]
+        return [chain(call(head, *block.variables), ":=", block.density), both(block.support)]
 
     def _state_moments(self) -> None:
         lines = []
-        for (g, sample, _), mean in self._row_means.items():
+        for (g, sample, _), mean in sorted(self._row_means.items(), key=lambda item: size(item[0][0])):
             look = looks.under(self.model, "E", looks.in_row(sample, g))
             lines.append(chain(Shown(look, ObservationExpect(g, sample.observation)), "=", looks.indexed(sample, mean)))
         if lines := list(dict.fromkeys(lines)):
             self.work.say("The observations are independent, with {}.", listed(lines))
-
-
-def _essential(block: Block, case: Case) -> list[sp.Basic]:
-    """The support, less the bounds that the others imply."""
-    kept = list(block.support)
-    for condition in block.support if len(block.variables) > 1 else ():
-        if case.facts.given(*(c for c in kept if c != condition)).holds(condition):
-            kept.remove(condition)
-    return kept
 
 
 def _outer(e: sp.Basic) -> list[sp.Expr]:

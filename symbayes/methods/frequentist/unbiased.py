@@ -17,7 +17,13 @@ from symbayes.derivation.steps import chain, text
 from symbayes.errors import InputError, Unknown
 from symbayes.methods import notation
 from symbayes.methods.frequentist import looks, page
-from symbayes.methods.frequentist.blackwell import chance_of, conditional_chance, event_with_chance, first_given_sum
+from symbayes.methods.frequentist.blackwell import (
+    chance_of,
+    conditional_chance,
+    event_with_chance,
+    first_given,
+    standardised,
+)
 from symbayes.methods.frequentist.completeness import Complete, complete_statistic
 from symbayes.methods.frequentist.estimable import by_blocks, by_moments, by_truncation
 from symbayes.methods.frequentist.inversion import Impossible
@@ -39,10 +45,10 @@ def umvu(work: Work) -> Answer:
     look = notation.estimate(g, "UMVU")
     before = list(work.case.supposed)
     with page.draft(work, keep=False):  # the conditions of the variance decide where the verifier can look
-        _state_variance(sampling, h)
+        _state_variance(sampling, h, event)
         mean, written = sampling.quantity(h), sampling.written(h)
     work.case.supposed[:] = before
-    if event is not None and len(complete.blocks) == 1:
+    if event is not None and complete.blocks:
         _by_conditioning(sampling, complete, g, event, h, look)
         check = chain(Shown(looks.under(work.model, "E", look), mean), *written, "=", g)
         work.say("As a check,", show=check, minor=True)
@@ -57,7 +63,7 @@ def umvu(work: Work) -> Answer:
             verified="theorem",
         )
     work.provided()
-    _state_variance(sampling, h)
+    _state_variance(sampling, h, event)
     return Answer(h, look)
 
 
@@ -88,7 +94,7 @@ def _solution(sampling: Sampling, complete: Complete, g: sp.Expr, event: sp.Basi
         [c for block in blocks for c in block.support if not c.has(*sampling.model.parameters)]
     )
     methods = [lambda: by_blocks(sampling, blocks, g)] * bool(blocks)
-    methods += [lambda: (conditional_chance(sampling, blocks[0], event), "")] * (event is not None and len(blocks) == 1)
+    methods += [lambda: (conditional_chance(sampling, blocks, event), "")] * (event is not None and bool(blocks))
     methods += [lambda: by_truncation(sampling, g), lambda: by_moments(sampling, complete, g)] * bool(complete.sums)
     for method in methods:
         with suppress(Stuck), sampling.case.trial():
@@ -101,17 +107,18 @@ def _solution(sampling: Sampling, complete: Complete, g: sp.Expr, event: sp.Basi
 def _by_conditioning(
     sampling: Sampling, complete: Complete, g: sp.Expr, event: sp.Basic, h: sp.Expr, look: sp.Expr
 ) -> None:
-    work, model, (block,), (name, *_) = sampling.work, sampling.model, complete.blocks, complete.names
+    work, model, names = sampling.work, sampling.model, complete.names
     sample, one = model.samples[0], sp.S.One
     crude = indicator(looks.in_row(sample, event, one), evaluate=False)
     mean = Shown(looks.under(model, "E", crude), ObservationExpect(indicator(event), sample.observation))
     work.say("The first observation alone gives an unbiased estimator, since", show=chain(mean, "=", g))
-    if (given := first_given_sum(sampling, block)) is not None:
-        scale, law = (part.xreplace({block.variables[0]: name}) for part in given)
-        first = looks.in_row(sample, sample.observation / scale, one)
+    if (given := first_given(sampling, complete.blocks)) is not None:
+        variables = [t for block in complete.blocks for t in block.variables]
+        shift, scale, law = (part.xreplace(dict(zip(variables, names))) for part in given)
+        first = looks.in_row(sample, standardised(sample.observation, shift, scale, sampling.case.facts), one)
         work.say(
             "Given the statistic, its law is free of the parameter:",
-            show=chain(Given([first], [name]), "~", law),
+            show=chain(Given([first], names), "~", law),
             verified="theorem",
         )
     work.say(
@@ -121,12 +128,12 @@ def _by_conditioning(
     )
 
 
-def _state_variance(sampling: Sampling, h: sp.Expr) -> None:
-    """Say when the variance is finite, where that can be told from the tails."""
+def _state_variance(sampling: Sampling, h: sp.Expr, event: sp.Basic | None) -> None:
+    """Say when the variance is finite, where the tails tell. A conditional probability is bounded."""
     work = sampling.work
     try:
         with suppress(Stuck), sampling.case.trial():
-            blocks, e = sampling.blocks(h)
+            blocks, e = sampling.blocks(h if event is None else sp.S.One)
             for block in (b for b in blocks if len(b.variables) == 1 and not b.variables[0].is_integer):
                 others = [b for b in blocks if b is not block]
                 case = sampling.case.inside(

@@ -1,0 +1,66 @@
+"""UMVU estimators are unbiased at sample sizes that the verifier does not reach, and absent where theory says so."""
+
+import re
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import stats
+from tex import assert_compiles
+
+import symbayes as sb
+
+RELIABILITY = sb.Model("Exponential(theta)", "Gamma(beta, alpha)", "theta", iid="n", assume=["t0 > 0"])
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "target", "law"),
+    [
+        ("Bernoulli(p)", "p**2*(1 - p)**3 + 2*p", stats.binom(11, 0.4)),
+        ("Poisson(p)", "p**3*exp(-2*p)", stats.poisson(11 * 0.4)),
+        ("Geometric(p)", "p**2*(1 - p)**2", stats.nbinom(11, 0.4)),
+        ("Geometric(p)", "(1 - p)**14", stats.nbinom(11, 0.4)),
+        ("Geometric(p)", "sqrt(p)", stats.nbinom(11, 0.4)),
+    ],
+)
+def test_the_mean_over_the_law_of_the_sum_is_the_target(likelihood, target, law):
+    model = sb.Model(likelihood, parameter="p", iid="n", values={"n": 11})
+    estimator = sb.umvu(model, target=target, verify=False).expression.subs("n", 11)
+    mean = sum(law.pmf(t) * float(estimator.subs("T", t)) for t in range(110) if law.pmf(t) > 0)
+    assert mean == pytest.approx(float(sp.sympify(target).subs("p", 0.4)), rel=1e-7)
+
+
+def test_a_normal_area_with_both_parameters_unknown_is_unbiased():
+    model = sb.Model("Normal(mu, v)", parameter=["mu", "v"], iid="n")
+    found = sb.umvu(model, event="x <= 1", verify=False).expression.subs("n", 6)
+    end = sp.lambdify(sp.symbols("xbar S"), found.args[3].rewrite(sp.Piecewise))
+    draws = np.random.default_rng(1).normal(0.2, 1.5, (200_000, 6))
+    estimates = stats.beta.cdf(end(draws.mean(axis=1), 6 * draws.var(axis=1)), *map(float, found.args[:2]))
+    assert estimates.mean() == pytest.approx(stats.norm.cdf(1, 0.2, 1.5), abs=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "assume"),
+    [("Uniform(theta, theta + 1)", []), ("Normal(theta, theta**2)", ["theta > 0"]), ("Cauchy(theta, 1)", [])],
+)
+def test_without_a_complete_statistic_there_is_neither_answer_nor_refusal(likelihood, assume):
+    with pytest.raises(sb.Unknown, match="no complete sufficient statistic"):
+        sb.umvu(sb.Model(likelihood, parameter="theta", iid="n", assume=assume))
+
+
+def test_a_target_outside_the_tables_is_not_refused():
+    with pytest.raises(sb.Unknown):
+        sb.umvu(sb.Model("Poisson(theta)", parameter="theta", iid="n"), target="cos(theta)", verify=False)
+
+
+def test_the_variance_has_its_own_condition():
+    model = sb.Model("Pareto(c, k)", parameter="c", iid="n")
+    assert sb.umvu(model, verify=False).conditions == (sp.Symbol("k") * sp.Symbol("n") > 2,)
+
+
+def test_the_three_estimators_stand_side_by_side_with_the_positive_part():
+    page = sb.estimators(RELIABILITY, target="exp(-theta*t0)").latex()
+    bare = re.sub(r"\\left|\\right|\s", "", page)
+    assert r"(1-\frac{t_0}{T})_+^{n-1}" in bare
+    assert "Rao" in page
+    assert_compiles(page)
