@@ -19,7 +19,7 @@ from symbayes.verify.wide import Array
 
 _MOST_ROWS = 4000
 _MOST_SHOWN = 15
-_NO_WEIGHT = 1e-11
+_NO_WEIGHT = 1e-9
 
 
 def npmle(ensemble: Ensemble) -> Procedure:

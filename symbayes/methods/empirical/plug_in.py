@@ -24,7 +24,6 @@ from symbayes.methods.empirical.ensemble import (
     require_enough,
     require_squared_error,
     rounded,
-    unboxed,
 )
 from symbayes.methods.empirical.rows import Rows
 from symbayes.methods.identities import tweedie
@@ -44,7 +43,6 @@ def plug_in(ensemble: Ensemble) -> Procedure:
     identity = tweedie(work).expression
     needed = both(map(work.written_out, work.case.supposed))
     boxed = next(c for step in reversed(work.steps) for c in step.chains() if c.boxed).sides[-1]
-    work.steps = unboxed(work.steps)
     estimate = (_frequencies if x.is_integer else _smoothed)(ensemble, identity)
     look, f_hat = ensemble.rule_look(r"\widehat\delta"), sp.Function("fhat")
     shown = boxed.args[0] if isinstance(boxed, Shown) else boxed
