@@ -36,9 +36,7 @@ notes = [
     sb.inclusion(any_slab),
     sb.Section("A normal slab", 3),
     sb.bayes_rule(normal),
-    sb.bayes_rule(normal, loss="absolute"),
-    sb.threshold(normal, estimator="median"),
-    sb.threshold(normal, estimator="map"),
+    "This shrinks small observations hard, but does not set them to zero. For that we need a median or a mode.",
     sb.Section("A Laplace slab", 3),
     mean,
     median,
@@ -49,6 +47,6 @@ notes = [
         over="x",
         limits=(-6, 6),
         values={"w": 0.2, "b": 2},
-        caption="Three estimates under a Laplace slab with $w=0.2$ and $b=2$. The mean is never exactly zero.",
+        caption="Three estimates under a Laplace slab with $w=0.2$ and $b=2$. Only the mean has no flat stretch.",
     ),
 ]

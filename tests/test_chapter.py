@@ -37,7 +37,7 @@ def sections(chapter):
 
 
 def squeezed(latex):
-    return re.sub(r"\s|\\left|\\right|\\,", "", latex)
+    return re.sub(r"\s|\\left|\\right|\\,", "", re.sub(r"_\{(\\[a-z]+)\}", r"_\1", latex))
 
 
 @pytest.fixture(scope="module")

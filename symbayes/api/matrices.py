@@ -1,6 +1,7 @@
 """The numbers of a formula in matrix symbols."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -24,14 +25,21 @@ def matrix_value(formula: sp.MatrixExpr, arrays: Mapping[str, Any], scalars: Map
         if symbol.name not in scalars:
             raise InputError(f"values: {symbol} needs a number")
         known[symbol] = scalars[symbol.name]
-    names = [sp.MatrixSymbol(f"M{k}", *array.shape) for k, array in enumerate(matrices.values())]
 
-    def evaluated(part: sp.MatrixExpr) -> np.ndarray:
-        return sp.lambdify(names, part.xreplace(known | dict(zip(matrices, names))), "numpy")(*matrices.values())
+    def evaluated(part: sp.Expr) -> np.ndarray:
+        if isinstance(part, sp.MatMul):
+            scalar, factors = part.as_coeff_matrices()
+            return float(scalar.xreplace(known)) * reduce(np.matmul, map(evaluated, factors))
+        if isinstance(part, sp.MatAdd):
+            return reduce(np.add, map(evaluated, part.args))
+        if isinstance(part, sp.Transpose):
+            return evaluated(part.arg).T
+        if isinstance(part, sp.Inverse):
+            if np.linalg.cond(square := evaluated(part.arg)) > _WORST_CONDITION:
+                raise InputError(f"values: {part.arg} is singular, or too nearly so")
+            return np.linalg.inv(square)
+        return matrices[part] if part in matrices else np.array(part.xreplace(known).as_explicit(), dtype=float)
 
-    for inverse in formula.atoms(sp.Inverse):
-        if np.linalg.cond(evaluated(inverse.arg)) > _WORST_CONDITION:
-            raise InputError(f"values: {inverse.arg} is singular, or too nearly so")
     return evaluated(formula).ravel().tolist()
 
 

@@ -38,7 +38,7 @@ class Notes:
         return render.to_latex(self._items(stem), standalone, self.title)
 
     def macros(self) -> str:
-        r"""LaTeX that defines `\sbderivation{name}` and the like. A result without a name goes by its find, if it can."""
+        r"""LaTeX that defines `\sbderivation{name}` and the like. A result without a name goes by its find."""
         named = [result for result in self.results if result.ask.name]
         names = Counter(result.name for result in named)
         if twice := [name for name, count in names.items() if count > 1]:

@@ -21,6 +21,7 @@ from symbayes.render.width import LINE, text_width, width
 Roles = Mapping[sp.Symbol, Role]
 _ROWS_TO_A_TABLE = 30
 _COLUMN_GAP = 1.2
+_FONTS = (("", LINE), (r"\small", 1.07 * LINE), (r"\footnotesize", 1.14 * LINE))
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage{amsmath,amssymb,graphicx}
 \usepackage[a4paper,margin=30mm]{geometry}
@@ -55,31 +56,38 @@ class LatexPage(Page):
         return f"\\begin{{center}}{box}\\end{{center}}"
 
     def table(self, at: Arranger, table: Table) -> str:
-        """A table that is too long or too wide comes in parts, each with the header and the first column."""
+        """A table that is too long, or too wide in small type, comes in parts, each with its headings."""
         starts = range(0, max(len(table.rows), 1), _ROWS_TO_A_TABLE)
+        sizes = _column_widths(at, table)
+        font, room = next(((font, room) for font, room in _FONTS if sum(sizes) <= room), _FONTS[0])
         return "\n".join(
-            self._tabular(at, [table.header, *table.rows[start : start + _ROWS_TO_A_TABLE]], columns)
-            for columns in _column_groups(at, table)
+            self._tabular(at, [table.header, *table.rows[start : start + _ROWS_TO_A_TABLE]], columns, font)
+            for columns in _column_groups(sizes, room)
             for start in starts
         )
 
-    def _tabular(self, at: Arranger, rows: Sequence[Sequence[str | sp.Basic]], columns: list[int]) -> str:
+    def _tabular(self, at: Arranger, rows: Sequence[Sequence[str | sp.Basic]], columns: list[int], font: str) -> str:
         header, *lines = ("{}" + " & ".join(self.cell(at, row[k]) for k in columns) + r" \\" for row in rows)
-        start = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.25}}\begin{{tabular}}{{{'c' * len(columns)}}}"
+        start = (
+            rf"\begin{{center}}{font}\renewcommand{{\arraystretch}}{{1.25}}\begin{{tabular}}{{{'c' * len(columns)}}}"
+        )
         return "\n".join([start, header, r"\hline", *lines, r"\end{tabular}\end{center}"])
 
     def paragraph(self, parts: Sequence[str]) -> str:
         return "\n".join(parts)
 
 
-def _column_groups(at: Arranger, table: Table) -> list[list[int]]:
+def _column_widths(at: Arranger, table: Table) -> list[float]:
     def size(cell: str | sp.Basic) -> float:
         return text_width(cell) if isinstance(cell, str) else width(one_line(at.but(slashed=True), cell))
 
-    sizes = [_COLUMN_GAP + max(map(size, column)) for column in zip(table.header, *table.rows)]
+    return [_COLUMN_GAP + max(map(size, column)) for column in zip(table.header, *table.rows)]
+
+
+def _column_groups(sizes: list[float], room: float) -> list[list[int]]:
     groups = [[0]]
     for k in range(1, len(sizes)):
-        if len(groups[-1]) > 1 and sum(sizes[j] for j in (*groups[-1], k)) > LINE:
+        if len(groups[-1]) > 1 and sum(sizes[j] for j in (*groups[-1], k)) > room:
             groups.append([0])
         groups[-1].append(k)
     return groups

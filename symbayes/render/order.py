@@ -137,7 +137,7 @@ def _factor_key(factor: sp.Expr, letters: Lettering, linear: bool) -> tuple[Any,
 
 
 def _kind_of_factor(factor: sp.Expr, letters: Lettering, linear: bool) -> str:
-    """In a product that is `linear` in a parameter or its square, any bracket without one is that parameter's coefficient."""
+    """Where a product is `linear` in a parameter or its square, a bracket without one is the coefficient."""
     base = base_of(factor)
     constant = not letters.has(base, *_IN_PRODUCTS[_IN_PRODUCTS.index("parameter") :])
     if factor.is_Number:

@@ -60,6 +60,12 @@ def test_a_general_rule_minimises_the_loss_under_a_gamma_posterior(loss):
     assert float(rule) == pytest.approx(best.x, rel=1e-3)
 
 
+def test_log_loss_asks_for_the_mean_of_a_proportion():
+    model = sb.Model("Bernoulli(p)", "Beta(u, v)", "p", iid="n", assume="0 < a < 1")
+    rule = sb.general_rule(model, loss="-p*log(a) - (1 - p)*log(1 - a)")
+    assert rule.expression == sp.Function("Expect")(sp.Symbol("p"))
+
+
 def test_a_loss_with_no_summary_is_left_as_its_definition():
     rule = sb.general_rule(POSITIVE, loss="(a - theta)^4")
     assert rule.status == "implicit" and r"\arg\min_{a}C(a,y)" in squeezed(rule)

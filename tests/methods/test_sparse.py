@@ -55,6 +55,11 @@ def test_ridge_minimises_the_objective(prior, penalty, shape):
     assert found == pytest.approx(best, abs=1e-5)
 
 
+def test_ridge_with_unit_constants():
+    values = {"A": [[1, 0], [1, 1], [1, 2]], "y": [1, 2, 2], "lambda": 1, "sigma": 1}
+    assert sb.linear_map(regression("exp(-lambda*beta^2/2)")).value(values=values) == pytest.approx([0.8, 0.6])
+
+
 @pytest.mark.parametrize(
     ("values", "message"),
     [
@@ -106,6 +111,11 @@ def test_the_objective_for_any_penalty_is_the_chapters():
 def test_another_model_is_turned_away(model):
     with pytest.raises(sb.InputError, match="linear_map"):
         sb.linear_map(model)
+
+
+def test_matrix_symbols_in_a_model_get_advice():
+    with pytest.raises(sb.InputError, match="plain symbols"):
+        sb.Model(sb.Normal(sp.MatrixSymbol("A", 3, 2) * sp.MatrixSymbol("b", 2, 1), 1), "flat", "b")
 
 
 def sparse(slab, **keys):

@@ -1,5 +1,7 @@
 """Losses that are sums of f(theta) h(a): the expected loss is a formula in posterior moments, and so is the rule."""
 
+from itertools import product
+
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
@@ -46,7 +48,7 @@ def _quadratic(setting: Setting, w: sp.Expr, g: sp.Expr) -> Answer | None:
     """The loss w (g - a)^2. The mean is linear, so each power of the action takes one moment."""
     work, a, facts = setting.work, setting.problem.action, setting.case.facts
     weighted = w.has(*setting.unknowns)
-    if facts.sign(w) == -1 or not (weighted or work.case.suppose(relation(w, ">", 0))):
+    if facts.direction(w) == -1 or not (weighted or work.case.suppose(relation(w, ">", 0))):
         return None
     names = [sp.Dummy("A", positive=True), sp.Dummy("A", real=True), sp.Dummy("A", real=True)]
     y, shift = sp.Dummy("y", real=True), sp.Dummy("d", real=True)
@@ -136,6 +138,10 @@ def _separable(setting: Setting) -> Answer | None:
     moments = {name: setting.mean(basis.doit(), _look(basis)) for basis, name in names.items()}
     cost = sp.Add(*(c * names.get(basis, 1) for basis, c in parts.items()))
     work.closed_forms()
+    ends = [end for on in problem.actions for end in (on.low, on.high) if end.is_finite]
+    for (basis, name), sign, end in product(names.items(), "<>", ends):
+        if facts.holds(relation(basis, sign, end)):
+            work.case.learn(relation(name, sign, end))
     best = minimiser(cost, a, list(problem.actions), work.case)
     if any(condition.has(*moments) for condition in work.case.supposed):
         raise Stuck("the rule depends on how the moments compare")

@@ -143,9 +143,9 @@ def _regression(work: Work) -> _Regression:
     if len(components) != 1 or components[0].atoms or components[0].density.has(design):
         raise InputError("linear_map: give the prior as one density, such as exp(-lambda*Abs(beta))")
     support = components[0].support
-    sizes = [work.symbol(letters, "size", integer=True, positive=True) for letters in ("nN", "dpk")]
+    rows, columns = (work.symbol(letters, "size", integer=True, positive=True) for letters in ("nN", "dpk"))
     penalty = penalty_of(components[0].density, b, work, support)
-    return _Regression(design, y, b, variance, penalty, support, *sizes, work.symbol("jkl", integer=True))
+    return _Regression(design, y, b, variance, penalty, support, rows, columns, work.symbol("jkl", integer=True))
 
 
 def _objective(fit: _Regression) -> sp.Expr:
