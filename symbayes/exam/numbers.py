@@ -27,7 +27,7 @@ def complete(model: Model, ask: Ask, outcome: Outcome) -> list[Step]:
     """The outcome's steps, with the numbers also put into an answer that is a distribution or a function."""
     steps = [_retyped(step) if step.topic == "numbers" else step for step in outcome.steps]
     answer, laws = answer_step(steps), [step for step in steps if states_a_posterior(step)]
-    whole = ask.target is None and ask.find == "posterior"
+    whole = ask.target is None and ask.find == "posterior" and bool(model.samples)
     if laws and (whole or outcome.family is not None and ask.find in ("posterior", "predictive")):
         lines = [line for line in laws[-1].chains() if line.signs == ("~",)]
     elif outcome.value is None and answer is not None and outcome.status == "closed_form":
@@ -36,14 +36,11 @@ def complete(model: Model, ask: Ask, outcome: Outcome) -> list[Step]:
         return steps
     if (numbers := _with_numbers(model, ask, outcome, lines)) is None:
         return steps
-    if steps[-1].topic != "numbers":
+    *working, last = steps
+    if last.topic != "numbers" or outcome.value is None:
         return [*steps, numbers]
-    point = [part for part in steps[-1].text if isinstance(part, Chain) and part.sides[0] not in _inputs(numbers)]
-    return [
-        *steps[:-1],
-        numbers,
-        replace(steps[-1], text=text("and at {},", listed(list(point))) if point else ("and",)),
-    ]
+    point = [part for part in last.text if isinstance(part, Chain) and _name(part.sides[0]) in ask.at]
+    return [*working, numbers, replace(last, text=text("and at {},", listed(list(point)))) if point else last]
 
 
 def states_a_posterior(step: Step) -> bool:
@@ -57,8 +54,9 @@ def sign_of(line: Chain) -> str:
     return next((sign for sign in line.signs if sign not in ("=", ":=")), "=")
 
 
-def _inputs(step: Step) -> list[sp.Basic]:
-    return [part.sides[0] for part in step.text if isinstance(part, Chain)]
+def _name(symbol: sp.Basic) -> str:
+    """The name by which `at` knows a symbol, which may belong to a new observation."""
+    return str(symbol).removesuffix("_new")
 
 
 def _retyped(step: Step) -> Step:
@@ -85,7 +83,7 @@ def _with_numbers(model: Model, ask: Ask, outcome: Outcome, lines: list[Chain]) 
     inputs.sort(key=lambda s: ([*_ORDER, roles.get(s.name)].index(roles.get(s.name)), [*roles, s.name].index(s.name)))
     given = {symbol: values[symbol] for symbol in inputs}
     for symbol in symbols_in(*sides):  # the covariates of a new observation
-        if roles.get(symbol.name) == "covariate" and (name := symbol.name.removesuffix("_new")) in ask.at:
+        if roles.get(symbol.name) == "covariate" and (name := _name(symbol)) in ask.at:
             given[symbol] = ask.at[name]
     steep = any(line.signs != ("~",) for line in lines) and any(abs(v) > _LARGEST_ARGUMENT for v in given.values())
     if not given or steep or any(side.has(Aggregate, sp.Integral, sp.Sum, Notation) for side in sides):

@@ -42,12 +42,9 @@ class Script:
         used: list[tuple[int, Step]] = []
         for group in map(tuple, sentences(self._without_the_model(steps))):
             earlier, original = self.printed.setdefault(tuple(map(_bare, group)), (self.parts, group))
-            shared = group[0].topic in ("model", "posterior") or all(map(_is_a_definition, group))
-            if (
-                earlier < self.parts
-                and (shared or not own)
-                and not (group[-1] is steps[-1] and group[-1].topic == "numbers")
-            ):
+            shared = group[0].topic in ("model", "posterior", "numbers") or all(map(_is_a_definition, group))
+            closing = group[-1] is steps[-1] and group[-1].topic == "numbers"
+            if earlier < self.parts and (shared or not own) and not closing:
                 used += [(earlier, step) for step in original if step.topic != "model"]
             else:
                 own += [group, *self._parameterisation(group)]

@@ -108,6 +108,11 @@ def test_numbers_do_not_go_into_a_formula_whose_symbols_only_stand_for_others(pr
     assert key_of(exam)[0]["exact"] == ""
 
 
+def test_a_truncated_posterior_is_not_given_as_its_family(problem):
+    text = 'posterior = "Gamma(k, 1)"\nparameter = "t"\nassume = ["t < 2"]\nvalues = { k = 3 }\n'
+    assert "Gamma(3" not in key_of(make_exam(problem(text + '[[ask]]\nfind = "posterior"')))[0]["exact"]
+
+
 def test_a_loss_is_displayed_once(coin):
     loss = 'loss = "(a - p)^2/p"\n'
     exam = make_exam(coin(ask=f'{loss}[[ask]]\nfind = "posterior_risk"\n{loss}'))
