@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 PDF := $(if $(shell command -v pdflatex),-o build/chapter.pdf)
 
-.PHONY: chapter test lint
+.PHONY: chapter test lint benchmark
 
 # The lecture notes in derivations/, as LaTeX and, where TeX is installed, as PDF.
 chapter: $(READY)
@@ -13,6 +13,9 @@ chapter: $(READY)
 
 test: $(READY)
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks
 
 lint: $(READY)
 	$(BIN)/ruff check

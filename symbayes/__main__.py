@@ -1,8 +1,21 @@
-"""`python -m symbayes`."""
+"""The `symbayes` program, and `python -m symbayes`."""
 
+import gc
+import os
 import sys
 
 from symbayes.cli import main
 
+
+def run() -> int:
+    """The command line, in a process that is tuned for a short life."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the arrays are small, and idle threads spin
+    gc.set_threshold(200_000, 20, 100)  # SymPy makes many objects and little garbage
+    try:
+        return main()
+    finally:
+        gc.freeze()  # spares the last collection
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run())

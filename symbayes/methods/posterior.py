@@ -76,8 +76,12 @@ def posterior(work: Work) -> Answer:
 
 def posterior_measure(work: Work) -> Measure:
     """Derive the posterior and write it down, once."""
-    if "posterior" in work.memo:
-        return work.memo["posterior"]
+    if "posterior" not in work.memo:
+        work.open_with(_derive)
+    return work.memo["posterior"]
+
+
+def _derive(work: Work) -> None:
     prior_components(work)
     sampled = likelihood(work)
     state_prior(work)
@@ -107,7 +111,6 @@ def posterior_measure(work: Work) -> Measure:
             "The posterior is proper for" if model.samples and is_proper(work) is not True else "This holds for"
         )
     work.memo["posterior"] = measure
-    return measure
 
 
 def _state_kernel(work: Work, components: list[Component], measure: Measure | None) -> None:

@@ -45,6 +45,7 @@ class Solver:
     def __init__(self, model: Model, time_limit: float = 20.0, verify: bool = True) -> None:
         self.model, self.time_limit, self.verify = model, time_limit, verify
         self._verifiers: dict[Any, Verifier] = {}
+        self._openings: dict[object, dict[str, Any]] = {}
         self._defect: Refusal | None = None
         self._screened = False
 
@@ -79,6 +80,7 @@ class Solver:
         general: tuple[Work, Answer] | None = None
         for _ in range(_MOST_CASES):
             work = Work(self.model, ask, supposed, cautious, foreseen)
+            work.openings = self._openings
             result: Answer | Refusal
             try:
                 self._screen(work)

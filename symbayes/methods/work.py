@@ -1,7 +1,8 @@
 """The page that a method writes on, with the names and the conditions that it has introduced so far."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn
@@ -70,6 +71,7 @@ class Work:
         self.ranges: list[sp.Basic] = []
         self.roles: dict[sp.Symbol, Role] = dict(model.roles)
         self.memo: dict[str, Any] = {}
+        self.openings: dict[object, dict[str, Any]] = {}
         self._stated = 0
         parts = [ask.target, ask.loss.formula, *ask.loss.arguments, ask.event, ask.rule, *ask.options.values()]
         flat = [p for part in parts for p in (part if isinstance(part, tuple) else [part]) if isinstance(p, sp.Basic)]
@@ -122,6 +124,20 @@ class Work:
         except Stuck:
             del self.steps[steps:]
             self._stated = stated
+
+    def open_with(self, derive: Callable[["Work"], None]) -> None:
+        """Run a derivation that does not look at the ask. On a blank page it is copied from an earlier ask's work."""
+        blank = not (self.steps or self.case.supposed or self.statistics or self.hidden or self.ranges)
+        if not blank or not all(isinstance(flag, bool) for flag in self.memo.values()):
+            derive(self)
+            return
+        state = (self.model, self.case.known, self.case.foreseen, self.cautious, frozenset(self.taken))
+        key = (derive, *state, *self.memo.items())
+        if key in self.openings:
+            vars(self).update(_copied(self.openings[key]))
+        else:
+            derive(self)
+            self.openings[key] = _copied({k: part for k, part in vars(self).items() if k not in ("ask", "openings")})
 
     def closed_forms(self) -> None:
         """Call this first inside `attempt`, so that a cautious attempt skips the block."""
@@ -226,6 +242,14 @@ class Work:
         """Close a passage with the conditions that it needed."""
         if conditions := self.new_conditions():
             self.say(lead + " {}.", conditions, verified="definition")
+
+
+def _copied(state: dict[str, Any]) -> dict[str, Any]:
+    """The state of a work, which can be written on without changing the original."""
+    twin = {name: copy(part) if isinstance(part, list | dict | set | Case) else part for name, part in state.items()}
+    twin["memo"] = {name: copy(part) if isinstance(part, dict | set) else part for name, part in state["memo"].items()}
+    twin["case"].supposed = list(state["case"].supposed)
+    return twin
 
 
 def assumptions_of(expression: sp.Expr, facts: Facts) -> dict[str, bool]:
