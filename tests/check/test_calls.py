@@ -1,0 +1,94 @@
+"""The command, the Python functions, and what symbayes itself prints."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import sympy as sp
+
+import symbayes as sb
+from symbayes.check import check_answer, check_file, check_steps
+from symbayes.cli import main
+from symbayes.errors import InputError
+
+PROBLEM = """
+likelihood = "Poisson(theta)"
+parameter = "theta"
+prior = "Gamma(a, b)"
+iid = "n"
+[[ask]]
+find = "posterior"
+[[ask]]
+find = "bayes_rule"
+[[ask]]
+find = "predictive"
+"""
+a, b, n, T = sp.symbols("a b n T", positive=True)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("q.toml").write_text(PROBLEM)
+    Path("right.md").write_text(r"$E(\theta|x) = (a+T)/(b+n)$")
+    Path("slip.md").write_text("\n" + r"$E(\theta|x) = (a+T)/(b+1)$")
+    Path("words.md").write_text("No formula.")
+
+
+@pytest.mark.parametrize(("file", "status"), [("right.md", 0), ("slip.md", 1), ("words.md", 2), ("lost.md", 2)])
+def test_exit_status(file, status):
+    assert main(["check", file, "--problem", "q.toml"]) == status
+
+
+def test_a_class_is_marked_with_progress_and_a_table(capsys):
+    main(["check", "right.md", "lost.md", "slip.md", "--problem", "q.toml"])
+    out, err = capsys.readouterr()
+    assert "[3/3] slip.md" in err and "slip.md:2: wrong" in out
+    assert re.search(r"slip.md +0 +1 .*line 2", out) and re.search(r"lost.md .*unusable", out)
+
+
+def test_json_has_one_object_a_file(capsys):
+    main(["check", "slip.md", "lost.md", "--problem", "q.toml", "--format", "json"])
+    slip, lost = map(json.loads, capsys.readouterr().out.splitlines())
+    assert [(link["line"], link["verdict"]) for link in slip["links"]] == [(2, "wrong")] and "error" in lost
+
+
+def test_the_hook_passes_prose_and_stops_a_slip():
+    hook = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
+    command = shlex.split(re.search("entry: symbayes (.*)", hook)[1])
+    Path("algebra.md").write_text("$(u+v)^2 = u^2 - 2uv + v^2$")
+    assert main([*command, "words.md"]) == 0 and main([*command, "words.md", "algebra.md"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "keys", "verdict"),
+    [
+        ((a + T) / (b + n), {}, "holds"),
+        (r"\frac{a+n\bar x}{b+n}", {}, "holds"),
+        ((a + T) / (b + 1), {}, "wrong"),
+        ((a + T - 1) / (b + n), {"find": "map"}, "holds"),
+        ((b + n) / (a + T), {"target": "1/theta"}, "wrong"),
+        (r"Gamma(a+T, b+n)", {"find": "posterior"}, "holds"),
+        (r"\theta^{a+T} e^{-(b+n)\theta}", {"find": "posterior"}, "wrong"),
+        (r"\foo", {}, "unchecked"),
+    ],
+)
+def test_one_answer(answer, keys, verdict):
+    assert check_answer("q.toml", answer, **keys).verdict == verdict
+
+
+def test_steps_in_latex_and_sympy():
+    model = sb.Model(likelihood="Poisson(theta)", prior="Gamma(a, b)", parameter="theta", iid="n")
+    report = check_steps(model, [r"E(\theta \mid x)", (a + T) / (b + n), a / (b + n) - T / (b + n)])
+    assert [(link.line, link.verdict) for link in report.links] == [(2, "holds"), (3, "wrong")]
+    with pytest.raises(InputError, match="give a list"):
+        check_steps(model, "a = b")
+
+
+@pytest.mark.parametrize("output", ["out.tex", "out.md"])
+def test_what_symbayes_prints_passes(output):
+    assert main(["derive", "q.toml", "-o", output]) == 0
+    report = check_file(output)
+    assert report.wrong == [] and report.count("holds") >= 4 + 4 * report.count("unchecked")

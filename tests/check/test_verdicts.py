@@ -1,0 +1,74 @@
+"""What is said of a link: its verdict, its cause and the right formula."""
+
+import pytest
+
+POISSON = r"$X_1,\dots,X_n \sim Poisson(\lambda)$, $\lambda \sim Gamma(a,b)$ (shape and rate), $T=\sum x_i$. "
+BINOMIAL = r"$y \mid p \sim Bin(n,p)$ and $p \sim Beta(a,b)$. "
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "expected"),
+    [
+        (POISSON + r"$\lambda|x \sim Gamma(b+n,a+T)$", "swapped", "(a+T,b+n)"),
+        (POISSON + r"$\lambda|x \sim Gamma(a+T,\frac{1}{b+n})$", "rate and the scale", "(a+T,b+n)"),
+        (POISSON + r"$p(\lambda|x) \propto \lambda^{a+T} e^{-(b+n)\lambda}$", "off by one", "a+T-1"),
+        (POISSON + r"$p(\lambda|x) = \lambda^{a+T-1} e^{-(b+n)\lambda}$", r"\propto", ""),
+        (BINOMIAL + r"$p|y \sim Beta(a+y,b+n+y)$", "sign", "b+n-y"),
+        (BINOMIAL + r"$E(p|y) = \frac{a+y}{a+n}$", "term is missing", "b"),
+        (r"$p \sim Beta(3,16)$, so $\pi(p) \propto p^2(1-p)^15$", "braces", "^{15}"),
+    ],
+)
+def test_a_slip_comes_with_its_cause_and_the_right_formula(check, text, cause, expected):
+    (link,) = check(text).wrong
+    assert cause in link.cause and expected in (link.expected or "")
+
+
+def test_lines_that_carry_a_slip_follow_and_the_result_is_wrong(check):
+    report = check(
+        BINOMIAL + "\n$$p|y \\sim Beta(a+y,b+n)$$\n$$E(p|y) = \\frac{a+y}{a+b+n+y}$$\n",
+    )
+    assert [(link.line, link.verdict) for link in report.links[2:]] == [(2, "wrong"), (3, "follows")]
+    assert [result.verdict for result in report.results] == ["wrong"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BINOMIAL + r"$p \mid Y = y \sim Beta(a+y,b+n-y)$",
+        r"$P(X = k \mid \mu) = e^{-\mu}\mu^k/k!$, $\mu \sim Exp(1)$, $E(\mu|x) = (x+1)/2$",
+        r"$f(x_i|\mu) = \mu e^{-\mu x_i}$, $p(\mu) = e^{-\mu}$, $E(\mu|x_{1:n}) = (n+1)/(1+\Sigma x_i)$",
+        POISSON + r"$E_{}[\lambda|x] = (a+T) n^{-1}/(1+b n^{-1})$",
+        r"$\prod_{i=1}^n e^{-\mu} \cdot \mu^{a} = \mu^a e^{-n\mu}$",
+        r"$(u+v)² = u² + 2uv + v²$",
+    ],
+)
+def test_true_links_hold_however_they_are_typed(check, text):
+    report = check(text)
+    assert report.correct and report.links[-1].verdict == "holds"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"With $\gamma = 1$ we simulate. The posterior mean of $\log(\gamma) = 1.02$.",
+        r"The chance that the share is less than $2/7 = 0.56$.",
+        r"$z_i \sim N(x_i'\beta,1)$, $y_i = \mathbf{1}(z_i>0)$, $P(y_i=1 \mid \beta) = \Phi(x_i'\beta)$",
+        r"$\theta \sim Gamma(12,1)$, $\theta \mid y \sim Gamma(25,2)$, so $E(\theta) = 25/2$",
+        r"$N - x \mid X = x, \theta = t \sim Poisson(\lambda(1-\theta))$",
+        r"$I_\eta \cdot \frac{1}{\theta(1-\theta)} = \theta^{-1}(1-\theta)^{-1}$",
+        r"$T \sim Poisson(e^\eta)$ and $f(t|\eta) = \exp\{\eta^T t - e^\eta\}/t!$",
+        BINOMIAL + r"It is tempting to write $E(1/p|y) = (a+b+n)/(a+y)$.",
+        BINOMIAL + r"The interval is $[l,u] = [y/n - c, y/n + c]$.",
+    ],
+)
+def test_loose_notation_is_not_accused(check, text):
+    assert check(text).wrong == []
+
+
+def test_hints_give_the_model_and_the_form_and_silence_a_line(check):
+    model = "<!-- symbayes: model x \\mid \\mu \\sim Poisson(\\mu); \\mu \\sim Gamma(a,b) -->\n"
+    claim = "$$E(\\mu|x) = (a+x)/(b+1)$$\n"
+    assert check(model + claim).correct
+    assert check("<!-- symbayes: Gamma=scale -->\n" + model + claim).wrong
+    ignored = check("<!-- symbayes: ignore -->\n$$(u+v)^2 = u^2+v^2+uv$$")
+    assert [link.verdict for link in ignored.links] == ["unchecked"]
