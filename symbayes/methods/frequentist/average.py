@@ -78,6 +78,7 @@ def _by_posterior_risk(work: Work, rule: Estimator, prior: Measure, boxed: bool)
     if found.infinite:
         work.say("So the Bayes risk, which is its mean, is infinite too.", verified="theorem")
         work.refuse("infinite_risk", "the Bayes risk is infinite")
+    sampling.require_tractable(rule.formula)
     observed = notation.observed(model)
     look, first = call("C", call(rule.name, *observed), *observed), len(work.steps)
     least = (setting.risk_at(found.answer.expression, look) if found.risk is None else found.risk(look)).expression

@@ -1,10 +1,13 @@
 """Rao-Blackwellisation: an unbiased indicator of the first observation, and its law given the sum."""
 
+import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
+from symbayes.algebra.evaluate import NoValue, number
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Phi, SampleSum, indicator
 from symbayes.algebra.symbols import is_inequality, ordered, relation, symbols_in
@@ -40,9 +43,20 @@ def event_with_chance(sampling: Sampling, g: sp.Expr) -> sp.Basic | None:
         except (Stuck, Divergent):
             chance = None
         unconditional, sampling.case.supposed[:] = sampling.case.supposed == before, before
-        if chance is not None and unconditional and looks.same(chance, target, sampling.case.facts):
+        if chance is not None and unconditional and _agree(chance, target, sampling.case.facts):
             return event
     return None
+
+
+def _agree(one: sp.Expr, other: sp.Expr, facts: Facts) -> bool:
+    """One number rules out most pairs far sooner than algebra does."""
+    point = {
+        s: sp.S(7 + k) if s.is_integer else sp.Rational(3 + k, 11 + k) for k, s in enumerate(symbols_in(one, other))
+    }
+    with suppress(NoValue):
+        if not math.isclose(number(one, point), number(other, point)):
+            return False
+    return looks.same(one, other, facts)
 
 
 def chance_of(sampling: Sampling, event: sp.Basic) -> sp.Expr:
@@ -63,7 +77,7 @@ def _events(sampling: Sampling, g: sp.Expr) -> Iterator[sp.Basic]:
         yield from (relation(x, "==", count) for count in counts)
         yield from (relation(x, sign, count) for count in (0, 1) for sign in (">", "<=") if g.is_Add or count)
     elif not g.is_polynomial(*parameters) and g.atoms(sp.Function):
-        numbers = [abs(number) for number in ordered(g.atoms(sp.Rational))] if not constants else []
+        numbers = [abs(part) for part in ordered(g.atoms(sp.Rational))] if not constants else []
         for threshold in dict.fromkeys([*constants, *numbers, sp.S.One, sp.S.Zero]):
             yield from (relation(x, sign, threshold) for sign in (">", "<="))
 

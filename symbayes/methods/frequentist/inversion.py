@@ -211,7 +211,8 @@ def _negative_binomial(k: Kernel, p: sp.Symbol, t: sp.Symbol, count: sp.Expr, ca
     _need(case.suppose(relation(j, ">=", 0)))
     if case.suppose(relation(count - a, ">", 0)):
         if j != 0 and not case.suppose(relation(count - a - j, ">", 0)):
-            return sp.binomial(count - a + t - j - 1, t - j) / sp.binomial(count + t - 1, t) * indicator(t >= j)
+            share = sp.binomial(count - a + t - j - 1, t - j) / sp.binomial(count + t - 1, t)
+            return sp.Piecewise((share, t >= j), (0, True))
         share = _falling(t, j) * gamma(count) / gamma(count + t)
         return _with_logs(k, p, lambda b: share * gamma(count + t - b - j) / gamma(count - b))
     _need(case.facts.sign(count - a) == 0 and k.powers.keys() <= {p, 1 - p})

@@ -63,6 +63,7 @@ def simplest(e: sp.Expr, facts: Facts, by: Sequence[sp.Symbol] = ()) -> sp.Expr:
     if joined.is_Mul:
         joined = merged(sp.Mul(*(_collected(factor, by) for factor in joined.args)), facts)
     open_sums = any(f.is_Add and not factored(f).is_Add for f in sp.Mul.make_args(plain))
+    open_sums &= not (plain.is_Add and sp.numer(joined).is_Add)
     stacked = any(
         sp.denom(term) != 1 for p in plain.atoms(sp.Pow) if p.exp.is_negative for term in sp.Add.make_args(p.base)
     )

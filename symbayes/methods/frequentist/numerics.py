@@ -7,6 +7,7 @@ import sympy as sp
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.symbols import symbols_in
+from symbayes.algebra.tidy import size
 from symbayes.derivation.quantities import PriorExpect, Quantity, SampleExpect
 from symbayes.derivation.steps import chain
 from symbayes.errors import Unknown
@@ -18,6 +19,7 @@ from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Model, Numbers, Sample
 from symbayes.verify import Divergent, Inconclusive, Oracle
 
+_LONGEST_RULE = 25
 Mean = Callable[[sp.Expr], sp.Expr]
 
 
@@ -45,7 +47,11 @@ def by_definition(
         if blocks is not None and not rule.closed and (reduced := _reduced(sampling, about)) is not None:
             model = reduced
     formula, quantity = (prior(formula), PriorExpect(quantity)) if prior else (formula, quantity)
-    work.say("No closed form was found for", show=chain(look, ":=", formula, boxed=True))
+    shown = formula
+    if rule.closed and size(rule.formula) > _LONGEST_RULE:
+        shown = definition(lambda g: _written(sampling, replace(rule, closed=False), g, blocks))
+        shown = prior(shown) if prior else shown
+    work.say("No closed form was found for", show=chain(look, ":=", shown, boxed=True))
     work.provided()
     return Answer(formula, look, value=_number(work, model, quantity, bool(prior)), implicit=True)
 

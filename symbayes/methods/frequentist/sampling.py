@@ -8,7 +8,7 @@ import sympy as sp
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import Aggregate, SampleMean, SampleProduct, SampleSum, indicator
 from symbayes.algebra.polynomials import factored
-from symbayes.algebra.regions import span
+from symbayes.algebra.regions import branches, span
 from symbayes.algebra.symbols import both, ordered, relation, restate
 from symbayes.algebra.tidy import size, tidy
 from symbayes.calculus.endpoints import Divergent
@@ -118,6 +118,7 @@ class Sampling:
                 return self.neat(self._by_cumulants(g))
             except Divergent:
                 raise Stuck("a moment is infinite") from None
+        self.require_tractable(g)
         blocks, e = self.blocks(g)
         found = self.over(blocks, e)
         if self._take_sides(found):
@@ -127,6 +128,14 @@ class Sampling:
         if (whole := self.integral(g)).has(sp.Integral, sp.oo):
             raise Stuck("the closed form is longer than the integral")
         return whole
+
+    def require_tractable(self, g: sp.Expr) -> None:
+        """No table holds the mean of a ratio whose denominator is a sum of transcendental functions of the data."""
+        below = [p.base for p in g.atoms(sp.Pow) if p.base.is_Add and p.exp.is_negative]
+        inner = [f for base in below for f in base.atoms(sp.Function, sp.Pow) if not (f.is_Pow and f.exp.is_number)]
+        few = all(sample.observation in self.work.table_ranges for sample in self.model.samples)
+        if not few and any(map(self.is_random, inner)):
+            raise Stuck("the data stand in a transcendental denominator")
 
     def _take_sides(self, e: sp.Expr) -> bool:
         """Suppose that the parameter lies beyond each threshold, and that each threshold is positive."""
@@ -198,6 +207,10 @@ class Sampling:
         return self.against(*self.blocks(g))
 
     def against(self, blocks: list[Block], e: sp.Expr) -> sp.Expr:
+        # SymPy would move the cases of a Piecewise out of an inner integral, past the variable that they test.
+        e = e.replace(
+            lambda f: isinstance(f, sp.Piecewise), lambda f: sp.Add(*(g * indicator(c) for c, g in branches(f)))
+        )
         for block in blocks:
             constant, varying = (e * block.density).as_independent(
                 *block.variables, *self.model.parameters, as_Add=False

@@ -8,7 +8,7 @@ import sympy as sp
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import indicator
 from symbayes.algebra.regions import span
-from symbayes.algebra.tidy import shortest, tidy
+from symbayes.algebra.symbols import ordered
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import require_convergence
 from symbayes.derivation.display import Given, Shown, call
@@ -46,7 +46,7 @@ def umvu(work: Work) -> Answer:
     before = list(work.case.supposed)
     with page.draft(work, keep=False):  # the conditions of the variance decide where the verifier can look
         _state_variance(sampling, h, event)
-        mean, written = sampling.quantity(h), sampling.written(h)
+        mean, written = sampling.quantity(h, raw=not h.has(sp.hyper)), sampling.written(h)
     work.case.supposed[:] = before
     if event is not None and complete.blocks:
         _by_conditioning(sampling, complete, g, event, h, look)
@@ -99,8 +99,10 @@ def _solution(sampling: Sampling, complete: Complete, g: sp.Expr, event: sp.Basi
     for method in methods:
         with suppress(Stuck), sampling.case.trial():
             h, how = method()
-            h = shortest(looks.simplest(h, facts.facts, variables), h).xreplace(dict(zip(variables, complete.names)))
-            return shortest(h, tidy(h, sampling.case.facts)), how
+            # A binomial coefficient is 0 where its factorials are undefined, so it stays whole.
+            masks = {part: sp.Dummy(real=True) for part in ordered(h.atoms(sp.binomial))}
+            h = looks.simplest(h.xreplace(masks), facts.facts, variables).xreplace({m: e for e, m in masks.items()})
+            return h.xreplace(dict(zip(variables, complete.names))), how
     raise Unknown("no unbiased function of the complete sufficient statistic was found")
 
 
@@ -130,7 +132,7 @@ def _by_conditioning(
 
 def _state_variance(sampling: Sampling, h: sp.Expr, event: sp.Basic | None) -> None:
     """Say when the variance is finite, where the tails tell. A conditional probability is bounded."""
-    work = sampling.work
+    work, start = sampling.work, len(sampling.case.supposed)
     try:
         with suppress(Stuck), sampling.case.trial():
             blocks, e = sampling.blocks(h if event is None else sp.S.One)
@@ -149,6 +151,8 @@ def _state_variance(sampling: Sampling, h: sp.Expr, event: sp.Basic | None) -> N
             text("When {}, its", when) if when else text("Its"),
             verified="theorem",
         )
+    else:  # a term that vanishes does no harm
+        work.case.supposed[start:] = [c for c in work.case.supposed[start:] if not isinstance(c, sp.Ne)]
     work.provided("Its variance is finite for")
 
 
