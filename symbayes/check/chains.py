@@ -125,6 +125,8 @@ class Chain:
                 return self._statistic(k, left, right)
             self.sides[k + 1] = right = as_law(right) or right
         if k == self.start and left.kind == "list" and split_given(left)[1] is not None:
+            if sign.text == "=" and (is_numeric(right) or variable(right)):
+                return None
             self.sides[k] = left = call_node("p", left)
         if sign.text == "=" and variable(left) and variable(left) != variable(right) and self.facts.canonical(variable(left) or "") == variable(right):
             return Finding("definition", "it names the observed value")
@@ -178,6 +180,8 @@ class Chain:
         qualifier = prose.QUALIFIER.search(facts.cue) if k == 0 and is_numeric(sides[1]) else None
         if qualifier and not (qualifier["summary"] and is_numeric(sides[0])):
             claim.doubts["the words before it may belong to its left side"] = True
+        if sign == "\\propto" and not last and statement.signs[k + 1].text == "\\approx":
+            claim.doubts["it may be part of the approximation that follows"] = False
         if k in statement.loose:
             claim.doubts["it is not certain which chain this line continues"] = False
         if not last and statement.signs[k + 1].text in ("<", ">", "\\le", "\\ge", "\\in") and any(x.kind == "THIN" for x in claim.source):
@@ -318,7 +322,8 @@ class Chain:
         facts = self.facts
         if finding := self.densities.event(left, right, sign.line):
             return finding
-        if right.kind == "brackets" and len(list(with_runs(entries(right.parts[0])))) < len(entries(right.parts[0])):
+        listed = entries(right.parts[0] if right.kind == "brackets" else right)
+        if len(list(with_runs(listed))) < len(listed):
             return Finding("definition", "it names a sample")
         subject = subject_of(left, facts.canonical)
         if subject is None and sign.text == "=" and not is_numeric(right) and (solved := self.context.solved(left, right)):

@@ -189,7 +189,8 @@ class Comparison:
 
     def _wanted(self, trial: Trial) -> int:
         effort = trial.frame.point.effort
-        return 2 if effort > 60_000 else 3 if effort > 15_000 else POINTS * 2 if self.has_branches() else POINTS
+        counts = any(np.ndim(value) == 0 and value == round(value) for name, value in trial.frame.point.drawn.items() if self.reading.factor(name))
+        return 2 if effort > 60_000 else 3 if effort > 15_000 else POINTS * 2 if counts or self.has_branches() else POINTS
 
     def has_branches(self) -> bool:
         reading = self.reading
@@ -210,17 +211,26 @@ class Comparison:
         point.read = set()
         usable = point.allows(frame, left_read | right_read, strictly)
         for name, values in varied.items():
-            usable = usable & frame.inside(values, frame.natural(name))
+            usable = usable & frame.inside(values, self._range(point, name))
         if self.mode != "equal" and not varied:
             raise Unreadable("the variable has a fixed value, so proportionality says nothing")
         return Trial(frame, left, right, usable, left_read, right_read) if np.any(usable) else None
+
+    def _range(self, point: Point, name: str) -> t.Support:
+        """Where the sides are compared. A posterior's indicator has to carry a bound that the prior sets, too."""
+        support = point.frame.natural(name)
+        factor = self.reading.factor(name)
+        stated = self.left.op == "density" and self.right.has("relation") and factor is not None and factor.named
+        if stated and support.low.op == "symbol" and not support.discrete and not self.reading.is_observed(name):
+            return support._replace(low=t.add(support.low, t.neg(t.call("abs", support.low))))
+        return support
 
     def _along(self, point: Point, name: str) -> Array | None:
         """Values of a variable: some round the drawn one, and some across its whole range."""
         anchor = point.value(name)
         if name in point.pinned and self.mode == "equal":
             return None
-        support, frame = point.frame.natural(name), point.frame
+        support, frame = self._range(point, name), point.frame
         count = len(_NEARBY) + len(_SPREAD)
         if support.values:
             return np.resize([frame.plain(value) for value in support.values], count)
@@ -325,6 +335,8 @@ class Comparison:
         original = self.right
         try:
             self.right = self.term(formula)
+            if self._variables_in(original) - self._variables_in(self.right):
+                return False
             order = sorted(range(len(self.trials)), key=lambda k: self.results[k] != "differ")
             trials = (self.trials[k] for k in order)
             return self.right != self.left and all(self.status(x._replace(right=x.frame.of(self.right))) == "agree" for x in trials)
@@ -332,6 +344,9 @@ class Comparison:
             return False
         finally:
             self.right = original
+
+    def _variables_in(self, term: Term) -> set[str]:
+        return {part.name for part in term.walk() if part.op == "symbol" and part.name in self.variables}
 
     def depends_on(self, name: str) -> bool:
         """Whether the left side changes with a symbol."""

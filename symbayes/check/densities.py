@@ -100,7 +100,8 @@ class Densities:
         head = Head(node, self)
         factor = self.facts.factor(head.names[0]) if head.names else None
         jeffreys = label_of(head.name) in ("J", "Jeffreys")
-        return not head.learning and (jeffreys or factor is not None and self.facts.stale(factor) and self.is_premise(node))
+        moved = factor is not None and not factor.normalised and bool(self.facts.intervals)
+        return not head.learning and (jeffreys or factor is not None and (moved or self.facts.stale(factor)) and self.is_premise(node))
 
     def is_explicit(self, node: Node | Unreadable) -> bool:
         """Whether a side is a formula of its own, with no density of the model in it."""
@@ -220,7 +221,7 @@ class Densities:
             if family in FORMS and family not in facts.hinted and family != "Normal":
                 facts.forms.pop(family, None)
         elif not head.observed:
-            claim.doubts["it may state a new prior"] = not factor.named or novel
+            claim.doubts["it may state a new prior"] = not factor.named or novel or facts.position - factor.position > 12
             claim.strict = True
         elif self.modeller.broken or novel or not factor.named and not head.likelihood:
             proper = not head.likelihood and claim.sign == "=" and self._factors(head, right, True, 0)[0].normalised
@@ -262,6 +263,7 @@ class Densities:
         facts, head = self.facts, Head(node, self)
         old = facts.factor(head.names[0])
         if self.is_changed(head.names[0]):
+            facts.prior_changed = facts.prior_changed if head.learning else facts.position
             return None
         if head.learning:
             lacking = finding.incomplete or not finding.modelled or old is None or facts.stale(old) or old.position < max(facts.changed, facts.prior_changed)

@@ -91,7 +91,7 @@ def with_runs(nodes: list[Node]) -> Iterator[Node | Run]:
     while k < len(nodes):
         dots = next((j for j in range(k + 1, min(k + 4, len(nodes) - 1)) if nodes[j].kind == "DOTS"), None)
         members = [indexed(node) for node in nodes[k:dots] + nodes[dots + 1 : dots + 2]] if dots else []
-        if dots and members[0] and members[-1] and all(m and m[0] == members[0][0] for m in members):
+        if dots and members[0] and members[-1] and members[0][1].plain() not in ("2", "3") and all(m and m[0] == members[0][0] for m in members):
             yield Run(*members[-1])
             k = dots + 2
         else:

@@ -55,7 +55,7 @@ def loss_named(text: str) -> str | None:
 
 def families_named(text: str) -> list[tuple[str, str]]:
     """Each (`prior` or `data`, family) that the words put into the model. An objective prior's family is its word."""
-    priors = re.findall(rf"(?i)\b({_VAGUE}|{_FAMILY})[\s-]+prior|prior is (?:an? )?({_VAGUE}|{_FAMILY})\b", text)
+    priors = re.findall(rf"(?i)\b({_VAGUE}|{_FAMILY})[\s-]+prior|priors? (?:is|are|may be) (?:an? |\W+approx\W+|roughly |nearly )?({_VAGUE}|{_FAMILY})\b", text)
     data = re.findall(
         rf"(?i)(?<!negative )(?<!inverse )(?<![-–])\b({_FAMILY})\s+(?:likelihood|sampling|data|observations|trials|sample|counts|lifetimes|random variables)",
         text,

@@ -288,7 +288,7 @@ class _Lexer:
                 self.stream.push([self.at._replace(text="(")])
             else:
                 yield self.new("NAME", plain if called or plain in "NLD" else f"{name}{{{plain}}}")
-        elif re.fullmatch(r"[A-Za-z][A-Za-z -]+", plain) and words.is_known(plain) and (called or plain.islower() and plain in words.OPERATORS or plain in words.FUNCTIONS or plain in words.OPERATORS):
+        elif re.fullmatch(r"[A-Za-z][A-Za-z -]+", plain) and words.is_known(plain) and (called or plain in words.FUNCTIONS or plain in words.OPERATORS):
             yield self.new("WORD", plain)
         elif name in words.BOLD and not re.fullmatch("[A-Za-z ]{3,}", plain):
             yield self.new("ACCENT", "\\mathbf")

@@ -62,10 +62,11 @@ SYMBOLS = {
     entry.partition("=")[0]: (kind, entry.rpartition("=")[2]) for kind, entries in _KINDS.items() for entry in entries.split()
 } | dict.fromkeys(["\\coloneqq", "\\triangleq", "\\coloneq", "\\defeq"], ("RELATION", ":="))
 SYMBOLS["="] = ("RELATION", "=")
+SYMBOLS |= {f"\\{name}": ("WORD", name[0]) for name in ("E", "EE", "P", "PP")}  # where their macro file is not at hand
 
 FUNCTIONS = _spellings(
     exp="exp", log="log ln", sqrt="sqrt", sin="sin", cos="cos", tan="tan", sinh="sinh", cosh="cosh", tanh="tanh",
-    arctan="arctan atan", arcsin="arcsin", logit="logit", expit="expit", erf="erf", erfc="erfc", sign="sign sgn",
+    arctan="arctan atan", arcsin="arcsin", logit="logit", expit="expit invlogit", erf="erf", erfc="erfc", sign="sign sgn",
 )  # fmt: skip
 OPERATORS = _spellings(
     E="E", Var="Var var VAR", Cov="Cov cov", SD="SD sd", P="P Pr Prob prob", max="max", min="min", inf="inf", sup="sup",
@@ -81,7 +82,7 @@ FAMILIES = _spellings(
     Exponential="exponential expo expon dexp",
     Gamma="gamma ga gam dgamma",
     InverseGamma="inversegamma invgamma ig igamma invga invgam iga dinvgamma dinversegamma",
-    Beta="beta be dbeta",
+    Beta="beta be bet dbeta",
     Normal="normal norm gaussian nor dnorm",
     Uniform="uniform unif un uni dunif",
     Pareto="pareto pa par",
