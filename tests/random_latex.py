@@ -17,7 +17,27 @@ SHAPES = r"""#+# #-# ## #/# \frac{#}{#} #^{#} #_{#} (#) |#| #! #' #,# \sqrt{#} \
     Var(#|#) P(#>#|#) P(#=#) N(#,#) Gamma(#,#) Beta(#,#) Exp(#) U(#,#) \mathbf{1}(#<#) [#]_{#}^{#} \underbrace{#}_{#}
     \begin{cases}#&#>0\\#&\text{otherwise}\end{cases} #|# #\in(#,#) \chi^2_{#} \Phi(#) \text{mean}""".split()
 SIGNS = ["=", "=", "=", r"\propto", r"\sim", r"\approx", ":=", "<"]
-NOISE = ["{", "}", "(", ")", "$", "&", "\\\\", "^", "_", ".", "|", "%", "#1", "\\", "\x00", "²", r"\left", r"\over", r"\def"]
+NOISE = [
+    "{",
+    "}",
+    "(",
+    ")",
+    "$",
+    "&",
+    "\\\\",
+    "^",
+    "_",
+    ".",
+    "|",
+    "%",
+    "#1",
+    "\\",
+    "\x00",
+    "²",
+    r"\left",
+    r"\over",
+    r"\def",
+]
 
 
 def side(rng, depth):

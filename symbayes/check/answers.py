@@ -36,7 +36,9 @@ def _latex(step: Any) -> str:
     if isinstance(step, sp.Equality):
         return f"{_latex(step.lhs)} = {_latex(step.rhs)}"
     if not isinstance(step, sp.Expr):
-        raise InputError(f"{step!r} is not LaTeX, a number, a SymPy expression or an equation; SymPy decides an Eq at once unless it has evaluate=False")
+        raise InputError(
+            f"{step!r} is not LaTeX, a number, a SymPy expression or an equation; SymPy decides an Eq at once unless it has evaluate=False"
+        )
     return formula_latex(step)
 
 
@@ -75,7 +77,9 @@ def judge_answer(model: "Model", answer: Any, find: str, keys: Mapping[str, Any]
         node = parse(side)
         if find == "posterior" and not keys and len(core.parameters) == 1:
             name, sign = spelled(core.parameters[0].name), "\\sim" if has_law(node) else "\\propto"
-            (judged,) = check_statements(_statements(f"p({name} \\mid \\text{{data}}) {sign} {latex}", 1), "answer", facts).links
+            (judged,) = check_statements(
+                _statements(f"p({name} \\mid \\text{{data}}) {sign} {latex}", 1), "answer", facts
+            ).links
             return link(judged.verdict, judged.message, judged.expected, judged.cause)
         result = model.ask(find, **keys)
         outcome = result.outcome

@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING
 
 from symbayes.check import terms as t
 from symbayes.check.laws import law
-from symbayes.check.names import INDICES, as_call, bare, entries, label_of, letter_of, names_in, spell, split_given, variable
+from symbayes.check.names import (
+    INDICES,
+    as_call,
+    bare,
+    entries,
+    label_of,
+    letter_of,
+    names_in,
+    spell,
+    split_given,
+    variable,
+)
 from symbayes.check.operators import peel, script
 from symbayes.check.queries import Queries
 from symbayes.check.roles import Roles
@@ -17,7 +28,14 @@ from symbayes.read.latex.syntax import Node, Unreadable
 if TYPE_CHECKING:
     from symbayes.check.meaning import Meaning
 
-_LETTER_FAMILIES = {"N": "Normal", "U": "Uniform", "\\Gamma": "Gamma", "G": "Gamma", "\\beta": "Beta", "LN": "LogNormal"}
+_LETTER_FAMILIES = {
+    "N": "Normal",
+    "U": "Uniform",
+    "\\Gamma": "Gamma",
+    "G": "Gamma",
+    "\\beta": "Beta",
+    "LN": "LogNormal",
+}
 _LETTER_FUNCTIONS = {
     ("\\Gamma", 1): "gamma", ("B", 2): "beta", ("\\Phi", 1): "Phi", ("\\psi", 1): "psi", ("\\Psi", 1): "psi",
     ("\\phi", 1): "phi", ("\\varphi", 1): "phi", ("\\zeta", 1): "zeta",
@@ -39,7 +57,11 @@ def family_of(head: Node, count: int, declaring: bool = False) -> str | None:
         return "Bernoulli" if count == 1 else None
     if declaring and count == 1 and text in ("P", "E") and not scripts:
         return "Poisson" if text == "P" else "Exponential"
-    return _LETTER_FAMILIES.get(text) if count >= 2 and not scripts and (declaring or text not in ("G", "\\beta")) else None
+    return (
+        _LETTER_FAMILIES.get(text)
+        if count >= 2 and not scripts and (declaring or text not in ("G", "\\beta"))
+        else None
+    )
 
 
 def is_law(node: Node) -> bool:
@@ -65,11 +87,19 @@ class Calls:
         head = items[k]
         core, scripts = peel(bare(head))
         following, marks = peel(items[k + 1]) if k + 1 < len(items) else (Node(""), [])
-        inside = following.parts[0] if following.kind == "brackets" and following.text[0] in "([" or following.text == "\\{\\}" else None
+        inside = (
+            following.parts[0]
+            if following.kind == "brackets" and following.text[0] in "([" or following.text == "\\{\\}"
+            else None
+        )
         word = words.FUNCTIONS.get(core.text) or words.OPERATORS.get(core.text, "") if core.kind == "WORD" else ""
         if core.text == "Exp" and inside and (len(items) > 2 or inside.plain().startswith("-")):
             word = "exp"
-        if word == "det" and (call := as_call(inside or Node("term", "", tuple(items[k + 1 : k + 3])))) and letter_of(call[0]) == "I":
+        if (
+            word == "det"
+            and (call := as_call(inside or Node("term", "", tuple(items[k + 1 : k + 3]))))
+            and letter_of(call[0]) == "I"
+        ):
             return self.roles.determinant(call[1]), k + (2 if inside else 3)
         if word in words.FUNCTIONS.values():
             return self._function(word, items, k, inside)
@@ -78,8 +108,16 @@ class Calls:
         if (indicator := self._indicator(core, scripts, inside)) is not None:
             term, used = indicator
             return (self._marked(term, marks), k + 2) if used else (term, k + 1)
-        moment = _MOMENTS.get(word or (core.text if core.kind == "NAME" and core.text in "EV" and self._is_free(head) else ""))
-        if moment and inside is None and k + 1 < len(items) and items[k + 1].kind not in ("TIMES", "SLASH") and core.text != "V":
+        moment = _MOMENTS.get(
+            word or (core.text if core.kind == "NAME" and core.text in "EV" and self._is_free(head) else "")
+        )
+        if (
+            moment
+            and inside is None
+            and k + 1 < len(items)
+            and items[k + 1].kind not in ("TIMES", "SLASH")
+            and core.text != "V"
+        ):
             end = next((j for j in range(k + 1, len(items)) if items[j].kind in ("SLASH", "TIMES")), len(items))
             return self.queries.moment(moment, scripts, Node("term", "", tuple(items[k + 1 : end]))), end
         if inside is None:
@@ -105,7 +143,11 @@ class Calls:
 
     def _is_free(self, head: Node) -> bool:
         name = spell(head) or ""
-        return not re.fullmatch(r"[ij\d]", label_of(name)) and name not in self.facts.definitions and name not in self.facts.ahead
+        return (
+            not re.fullmatch(r"[ij\d]", label_of(name))
+            and name not in self.facts.definitions
+            and name not in self.facts.ahead
+        )
 
     def _function(self, name: str, items: list[Node], k: int, inside: Node | None) -> tuple[Term, int]:
         scripts = peel(items[k])[1]
@@ -116,11 +158,19 @@ class Calls:
         else:
             marks = []
             argument, end = self.meaning.factor(items, k + 1)
-            if name == "log" and end == k + 2 and items[k + 1].kind == "sup" and items[k + 1].parts[1].text == "2" and not inside:
+            if (
+                name == "log"
+                and end == k + 2
+                and items[k + 1].kind == "sup"
+                and items[k + 1].parts[1].text == "2"
+                and not inside
+            ):
                 if self.reading.choose(("squared", items[k + 1]), (False, True)):
                     return t.power(t.call(name, self.meaning.of(items[k + 1].parts[0])), t.TWO), end
             stop = end
-            while stop < len(items) and items[stop].kind != "TIMES" and peel(items[stop])[0].kind not in ("WORD", "BIG"):
+            while (
+                stop < len(items) and items[stop].kind != "TIMES" and peel(items[stop])[0].kind not in ("WORD", "BIG")
+            ):
                 stop += 1
             stop -= items[stop - 1].kind == "SLASH"
             if stop > end and not inside and self.reading.choose(("argument", *items[k:stop]), (True, False)):
@@ -185,7 +235,13 @@ class Calls:
         nodes, form = after or before, self.reading.form(family, settled)
         for node in nodes:
             keyword = node.parts[0].plain().lower() if node.kind == "relation" else ""
-            form = {"rate": "rate", "scale": "scale", "sd": "sd", "var": "variance", "precision": "precision"}.get(keyword, form) if form else None
+            form = (
+                {"rate": "rate", "scale": "scale", "sd": "sd", "var": "variance", "precision": "precision"}.get(
+                    keyword, form
+                )
+                if form
+                else None
+            )
         arguments = tuple(self.meaning.of(node.parts[-1] if node.kind == "relation" else node) for node in nodes)
         if len(arguments) != count:
             raise Unreadable(f"{family} takes {count} argument(s) here, not {len(arguments)}")
@@ -219,7 +275,12 @@ class Calls:
                 raise Unreadable(f"`{core.text}` is not understood")
             return found or Term("apply", tuple(map(self.meaning.of, arguments)), core.text)
         if name is None:
-            if head.kind == "sup" and spell(head.parts[0]) in self.facts.functions and head.parts[1].plain() != "-1" and (listed or variable(inside)):
+            if (
+                head.kind == "sup"
+                and spell(head.parts[0]) in self.facts.functions
+                and head.parts[1].plain() != "-1"
+                and (listed or variable(inside))
+            ):
                 found = self._named(head.parts[0], inside, brackets, alone)
                 return found and self.meaning.postfix(found, head)
             return None
@@ -231,7 +292,10 @@ class Calls:
         return None
 
     def _special(self, core: Node, scripts: list[Node], arguments: list[Node], alone: bool) -> Term | None:
-        name, marks = _LETTER_FUNCTIONS.get((core.text, len(arguments))), "".join(s.text for s in scripts if s.kind == "mark")
+        name, marks = (
+            _LETTER_FUNCTIONS.get((core.text, len(arguments))),
+            "".join(s.text for s in scripts if s.kind == "mark"),
+        )
         above, below = script(scripts, "sup"), script(scripts, "sub")
         if core.text == "I" and below and len(arguments) == 2:
             return t.call("betainc_regularized", *map(self.meaning.of, arguments), t.ZERO, self.meaning.of(below))
@@ -285,12 +349,23 @@ class Calls:
             key = ""
         restated = self.reading.subject == key
         if not restated and (definition := self.reading.definition(key)):
-            used = set(map(self.facts.canonical, names_in(definition.formula))) if isinstance(definition.formula, Node) else None
+            used = (
+                set(map(self.facts.canonical, names_in(definition.formula)))
+                if isinstance(definition.formula, Node)
+                else None
+            )
             for parameter, argument in zip(definition.parameters, arguments) if used is not None else ():
                 if "_" in parameter and parameter not in used and parameter != variable(argument):
                     self.reading.doubt(f"`{parameter}` may be a label of `{name}`, not its argument", hard=True)
             return self._application(name, arguments)
-        general = next((k for k in self.facts.definitions if re.fullmatch(rf"{re.escape(letter_of(name))}_\{{[jkr]\}}/{len(arguments)}", k)), None)
+        general = next(
+            (
+                k
+                for k in self.facts.definitions
+                if re.fullmatch(rf"{re.escape(letter_of(name))}_\{{[jkr]\}}/{len(arguments)}", k)
+            ),
+            None,
+        )
         if general and general != key and label_of(name).isdigit() and self.reading.definition(general):
             application = self._application(general.partition("/")[0], arguments)
             return Term("at", (application, t.number(label_of(name))), label_of(general.partition("/")[0]))
@@ -309,11 +384,20 @@ class Calls:
     def without_arguments(self, name: str) -> Term | None:
         """The ℓ of dℓ/dθ and the f of log f."""
         facts, reading = self.facts, self.reading
-        if name not in ("L", "\\ell", "l", "f") or reading.opaque or name in facts.definitions or name in facts.ahead or facts.is_random(name):
+        if (
+            name not in ("L", "\\ell", "l", "f")
+            or reading.opaque
+            or name in facts.definitions
+            or name in facts.ahead
+            or facts.is_random(name)
+        ):
             return None
         if reading.subject == name and "likelihood" not in facts.cue.lower():
             return None
-        if any(isinstance(f.formula, Node) and name in names_in(f.formula) for f in facts.factors.values()) or name in facts.declared:
+        if (
+            any(isinstance(f.formula, Node) and name in names_in(f.formula) for f in facts.factors.values())
+            or name in facts.declared
+        ):
             return None
         for key in (f"{name}/1", f"{name}/2"):
             if key not in facts.losses and (definition := reading.definition(key)):
@@ -321,7 +405,9 @@ class Calls:
         data = reading.data()
         if not data or name == "f" and facts.factors[data[0]].head != "f" and "f" not in facts.functions:
             return None
-        likelihood = self.queries.joint([t.item(data[0])] if name == "f" else self.queries.data(), [t.item(self.roles.parameter())], "L")
+        likelihood = self.queries.joint(
+            [t.item(data[0])] if name == "f" else self.queries.data(), [t.item(self.roles.parameter())], "L"
+        )
         return t.call("log", likelihood) if name in ("\\ell", "l") else likelihood
 
     def _application(self, name: str, arguments: list[Node]) -> Term:

@@ -11,7 +11,18 @@ from symbayes.check.densities import Densities
 from symbayes.check.facts import Belief, Definition, Equation, Value
 from symbayes.check.judge import Finding, judge
 from symbayes.check.modelling import as_law, call_node
-from symbayes.check.names import as_call, entries, indexed, letter_of, names_in, node_of, reciprocal_of, split_given, variable, with_runs
+from symbayes.check.names import (
+    as_call,
+    entries,
+    indexed,
+    letter_of,
+    names_in,
+    node_of,
+    reciprocal_of,
+    split_given,
+    variable,
+    with_runs,
+)
 from symbayes.check.reading import Reading
 from symbayes.check.report import Link, Result
 from symbayes.check.terms import Term
@@ -46,15 +57,25 @@ class Chain:
         return Link(sign.file, sign.line, source, finding.verdict, finding.message, finding.expected, finding.cause)
 
     def skip(self, reason: str) -> None:
-        self.links = [self._link(k, Finding("unchecked", reason)) for k, sign in enumerate(self.statement.signs) if sign.text in _SIGNS]
+        self.links = [
+            self._link(k, Finding("unchecked", reason))
+            for k, sign in enumerate(self.statement.signs)
+            if sign.text in _SIGNS
+        ]
 
     def spoken(self, stage: str, law: Node, sign: Lexeme) -> None:
         """A law that the words call the prior or the posterior."""
         name, left = self.densities.only_parameter(), self.context.last_posterior if stage == "posterior" else None
         if name and left is None:
-            left = node_of(name) if stage == "prior" else Node("list", "", (node_of(name), Node("GIVEN", "|"), Node("PROSE", "data")))
+            left = (
+                node_of(name)
+                if stage == "prior"
+                else Node("list", "", (node_of(name), Node("GIVEN", "|"), Node("PROSE", "data")))
+            )
         if left:
-            self.statement = replace(self.statement, sides=[(Lexeme("PROSE", stage),), self.statement.sides[0]], signs=[sign])
+            self.statement = replace(
+                self.statement, sides=[(Lexeme("PROSE", stage),), self.statement.sides[0]], signs=[sign]
+            )
             self.sides = [left, law]
             self.facts.ahead, self.facts.values_ahead, self.facts.conditions_ahead = {}, [], []
             self.run(spoken=True)
@@ -99,9 +120,17 @@ class Chain:
             if self.slip is not None or self.unsure and self.modelled:
                 posterior = self.densities.posterior(head, formula, 0)
                 line = self.slip or self.statement.signs[end - 1].line
-                self.facts.beliefs = [*self.facts.beliefs[-8:], Belief(head, formula, posterior, self.slip is not None, line=line)]
+                self.facts.beliefs = [
+                    *self.facts.beliefs[-8:],
+                    Belief(head, formula, posterior, self.slip is not None, line=line),
+                ]
             elif self.defined and not is_numeric(last):
-                worked_out = self.good == end and not self.loose and self.densities.is_explicit(last) and not self.densities.is_explicit(self.sides[self.start + 1])
+                worked_out = (
+                    self.good == end
+                    and not self.loose
+                    and self.densities.is_explicit(last)
+                    and not self.densities.is_explicit(self.sides[self.start + 1])
+                )
                 self.defined.formula = last if self.defined.derived or worked_out else self.defined.formula
         self.context.last_posterior = head if isinstance(head, Node) and self.densities.is_posterior(head) else None
         if self.modelled:
@@ -109,7 +138,9 @@ class Chain:
             sign = self.statement.signs[end - 1]
             shown = "\\propto" if self.loose and sign.text == "=" else sign.text
             source = f"{latex_of(self.statement.sides[self.start])} {shown} {latex_of(self.statement.sides[end])}"
-            self.result = Result(sign.line, source, "wrong" if self.slip else "holds" if self.good == end else "unchecked")
+            self.result = Result(
+                sign.line, source, "wrong" if self.slip else "holds" if self.good == end else "unchecked"
+            )
 
     def _finding(self, k: int, sign: Lexeme) -> Finding | None:
         left, right = self.sides[k], self.sides[k + 1]
@@ -128,7 +159,12 @@ class Chain:
             if sign.text == "=" and (is_numeric(right) or variable(right)):
                 return None
             self.sides[k] = left = call_node("p", left)
-        if sign.text == "=" and variable(left) and variable(left) != variable(right) and self.facts.canonical(variable(left) or "") == variable(right):
+        if (
+            sign.text == "="
+            and variable(left)
+            and variable(left) != variable(right)
+            and self.facts.canonical(variable(left) or "") == variable(right)
+        ):
             return Finding("definition", "it names the observed value")
         if k == self.start:
             self.densities.take_up_words(left)
@@ -150,7 +186,9 @@ class Chain:
         if self.densities.is_density(left):
             self.densities.declare(left, "\\propto", unknown, Finding("unchecked"), sign.line)
         elif (subject := subject_of(left, self.facts.canonical)) and subject[0] not in self.facts.definitions:
-            self.facts.definitions[subject[0]] = Definition(unknown, subject[1], True, position=self.facts.position, line=sign.line)
+            self.facts.definitions[subject[0]] = Definition(
+                unknown, subject[1], True, position=self.facts.position, line=sign.line
+            )
 
     def _bridged(self, k: int, error: Unreadable) -> Finding:
         """After a side that cannot be read, the next one can still be compared with the last that could."""
@@ -173,7 +211,13 @@ class Chain:
         if statement.implied and claim.alone and not as_call(sides[left]):
             claim.doubts["it may be an equation, not an identity"] = False
         last = k == len(statement.signs) - 1
-        if statement.signs[k].note == "set" or last and prose.EQUATION.search(prose.words_only(facts.cue)) and sign == "=" and not is_numeric(sides[left]):
+        if (
+            statement.signs[k].note == "set"
+            or last
+            and prose.EQUATION.search(prose.words_only(facts.cue))
+            and sign == "="
+            and not is_numeric(sides[left])
+        ):
             claim.doubts["the words before it make it an equation or a condition"] = statement.signs[k].note == "set"
         if prose.DENIAL.search(facts.cue + " " + self.context.following[:60]):
             claim.doubts["the words beside it say that it is not exactly true"] = True
@@ -184,7 +228,11 @@ class Chain:
             claim.doubts["it may be part of the approximation that follows"] = False
         if k in statement.loose:
             claim.doubts["it is not certain which chain this line continues"] = False
-        if not last and statement.signs[k + 1].text in ("<", ">", "\\le", "\\ge", "\\in") and any(x.kind == "THIN" for x in claim.source):
+        if (
+            not last
+            and statement.signs[k + 1].text in ("<", ">", "\\le", "\\ge", "\\in")
+            and any(x.kind == "THIN" for x in claim.source)
+        ):
             claim.doubts["a condition may have run into the formula; put a comma before it"] = True
         if any(lexeme.text == "lim" for side in statement.sides for lexeme in side):
             claim.doubts["limits are not evaluated"] = True
@@ -207,7 +255,9 @@ class Chain:
             assert isinstance(head, Node)
             self.anchored = True
             if finding.verdict != "unchecked" and self.densities.is_stale(head):
-                self.densities.declare(head, "\\propto" if self.loose else sign, right, replace(finding, differs=True), line)
+                self.densities.declare(
+                    head, "\\propto" if self.loose else sign, right, replace(finding, differs=True), line
+                )
             elif finding.verdict == "unchecked":
                 if declared := self.densities.declare(head, "\\propto" if self.loose else sign, right, finding, line):
                     self.good, self.modelled = k + 1, False
@@ -220,7 +270,9 @@ class Chain:
             again = judge(self.facts, self._claim(k, sign, self.good))
             if again.verdict == "holds":
                 self.good, self.slip, self.unsure = k + 1, None, False
-                return replace(again, message="verified against an earlier side of the chain, not against the one before it")
+                return replace(
+                    again, message="verified against an earlier side of the chain, not against the one before it"
+                )
         return self._recorded(k, left, finding)
 
     def _recorded(self, k: int, left: int, finding: Finding) -> Finding:
@@ -230,17 +282,26 @@ class Chain:
         if finding.verdict == "holds" and self.good == left:
             self.good = k + 1
         elif finding.verdict in ("wrong", "follows"):
-            self.slip = self.slip or (line if finding.verdict == "wrong" else next((belief.line for belief in self.facts.beliefs[::-1]), line))
+            self.slip = self.slip or (
+                line if finding.verdict == "wrong" else next((belief.line for belief in self.facts.beliefs[::-1]), line)
+            )
         elif finding.verdict == "unchecked":
             self.unsure |= finding.differs
             side, right = self.sides[left], self.sides[k + 1]
-            if isinstance(side, Node) and isinstance(right, Node) and is_numeric(right) and (subject := self.context.value_subject(side)):
+            if (
+                isinstance(side, Node)
+                and isinstance(right, Node)
+                and is_numeric(right)
+                and (subject := self.context.value_subject(side))
+            ):
                 return self._value([subject], right, line)
         if finding.blamed:
             statement = self.context.statements[finding.blamed.position]
             source = f"{latex_of(statement.sides[0])} = {latex_of(statement.sides[1])}"
             message = f"with this, line {line} is false: {finding.message}"
-            self.blamed[finding.blamed.position] = Link(statement.signs[0].file, finding.blamed.line, source, "wrong", message, finding.expected, finding.cause)
+            self.blamed[finding.blamed.position] = Link(
+                statement.signs[0].file, finding.blamed.line, source, "wrong", message, finding.expected, finding.cause
+            )
             self.slip = finding.blamed.line
             return Finding("follows", f"false only through the slip on line {finding.blamed.line}")
         return finding
@@ -270,10 +331,19 @@ class Chain:
         self.sides[k + 1] = law or right
         self.densities.take_up_words(call_node("p", inside))
         derived = given is None or self.modeller.is_learning(names, [name for name, _ in given])
-        if derived or self.facts.fixed and self.facts.factor(names[0]) and not self.densities.means_posterior(names, formula):
+        if (
+            derived
+            or self.facts.fixed
+            and self.facts.factor(names[0])
+            and not self.densities.means_posterior(names, formula)
+        ):
             if isinstance(right, Unreadable):
                 return Finding("unchecked", str(right))
-            return self._claimed(k, "\\sim") if law or len(self.statement.sides[k + 1]) > 5 else Finding("unchecked", f"`{right.plain()}` is not a known family")
+            return (
+                self._claimed(k, "\\sim")
+                if law or len(self.statement.sides[k + 1]) > 5
+                else Finding("unchecked", f"`{right.plain()}` is not a known family")
+            )
         derived = bool(law) and self.densities.is_changed(names[0])
         if derived:
             return self._claimed(k, "\\sim")
@@ -288,8 +358,17 @@ class Chain:
         if not law and isinstance(right, Node) and as_call(right):
             self._restart(k + 1)
         self.anchored = bool(law)
-        if not law and any(f.formula and not isinstance(f.formula, Term) and f.formula.kind == "unknown" for f in map(self.facts.factor, names) if f):
-            return Finding("unchecked", str(right) if isinstance(right, Unreadable) else f"`{latex_of(self.statement.sides[k + 1])[:40]}` is not a known family")
+        if not law and any(
+            f.formula and not isinstance(f.formula, Term) and f.formula.kind == "unknown"
+            for f in map(self.facts.factor, names)
+            if f
+        ):
+            return Finding(
+                "unchecked",
+                str(right)
+                if isinstance(right, Unreadable)
+                else f"`{latex_of(self.statement.sides[k + 1])[:40]}` is not a known family",
+            )
         return Finding("definition", "it states the model")
 
     def _implicit(self, k: int, names: list[str], given: list[str], law: Node, inside: Node) -> Finding | None:
@@ -299,7 +378,11 @@ class Chain:
             return self._claimed(k, "\\sim", doubts={"it is taken to be the posterior": False})
         if self.densities.means_marginal(names, given, law):
             self.sides[k] = call_node("m", inside)
-            return self._claimed(k, "\\sim", doubts={} if prose.MARGINAL.search(self.facts.cue) else {"it is taken to be the marginal": True})
+            return self._claimed(
+                k,
+                "\\sim",
+                doubts={} if prose.MARGINAL.search(self.facts.cue) else {"it is taken to be the marginal": True},
+            )
         return None
 
     def _statistic(self, k: int, left: Node, right: Node) -> Finding:
@@ -326,19 +409,40 @@ class Chain:
         if len(list(with_runs(listed))) < len(listed):
             return Finding("definition", "it names a sample")
         subject = subject_of(left, facts.canonical)
-        if subject is None and sign.text == "=" and not is_numeric(right) and (solved := self.context.solved(left, right)):
+        if (
+            subject is None
+            and sign.text == "="
+            and not is_numeric(right)
+            and (solved := self.context.solved(left, right))
+        ):
             facts.definitions[solved[0]] = Definition(solved[2], position=facts.position, line=sign.line)
             return Finding("definition", f"it defines {solved[0]}")
-        if subject is None or sign.text not in ("=", "\\approx", "\\propto", *_DEFINING) or sign.text == "\\propto" and not subject[1]:
+        if (
+            subject is None
+            or sign.text not in ("=", "\\approx", "\\propto", *_DEFINING)
+            or sign.text == "\\propto"
+            and not subject[1]
+        ):
             return None
         key, parameters = subject
-        if parameters and right.text == "0" and (prose.EQUATION.search(facts.cue) or key.partition("/")[0].endswith("'")):
+        if (
+            parameters
+            and right.text == "0"
+            and (prose.EQUATION.search(facts.cue) or key.partition("/")[0].endswith("'"))
+        ):
             return None
         if solution := self._solution(k, key, right) if sign.text == "=" else None:
             self._define(k, key, parameters, right, derived=True, new=solution.verdict == "holds")
             return self._recorded(k, k, solution)
         values = self.context.values(facts.position)
-        if not values and variable(right) and k + 1 < len(self.statement.signs) == 2 and key in facts.variables and key in self.context.seen and not parameters:
+        if (
+            not values
+            and variable(right)
+            and k + 1 < len(self.statement.signs) == 2
+            and key in facts.variables
+            and key in self.context.seen
+            and not parameters
+        ):
             last = self.sides[-1]
             if isinstance(last, Node) and all(self.context.in_model(variable(side) or "") for side in (left, right)):
                 self._define(k, key, (), last, derived=False, new=True)
@@ -356,14 +460,22 @@ class Chain:
         finding = None
         if sign.text not in _DEFINING and (old or meaning):
             finding = self._restated(k, key, old, meaning, sign.text)
-            builtin = meaning is not None and not key.startswith(("\\hat", "\\delta", "d/", "\\text")) and bool(parameters)
+            builtin = (
+                meaning is not None and not key.startswith(("\\hat", "\\delta", "d/", "\\text")) and bool(parameters)
+            )
             if finding.verdict != "unchecked" and (builtin or old and not old.derived or is_numeric(right)):
                 return finding
         if is_numeric(right) and not parameters:
             self._value([self.context.value_subject(left) or t.symbol(key)], right, sign.line)
             self.good, self.unsure, self.modelled = k + 1, False, False
-            return finding if finding and meaning and not old and key.startswith("\\hat") and finding.modelled else Finding("definition", "it gives a value")
-        total = key in facts.factors and any((parts := indexed(part)) and facts.canonical(parts[0]) == key for part in right.walk())
+            return (
+                finding
+                if finding and meaning and not old and key.startswith("\\hat") and finding.modelled
+                else Finding("definition", "it gives a value")
+            )
+        total = key in facts.factors and any(
+            (parts := indexed(part)) and facts.canonical(parts[0]) == key for part in right.walk()
+        )
         if total:
             facts.factors[key].sample = True
         elif facts.is_random(key) and not reciprocal_of(right):
@@ -374,8 +486,12 @@ class Chain:
             return Finding("unchecked", f"`{key}` is a variable, so this is an equation, not an identity")
         if not parameters and self._is_circular(key, right):
             return None
-        self._define(k, key, parameters, right, derived=bool(meaning), new=finding is None or finding.verdict == "unchecked")
-        if finding and (finding.verdict != "unchecked" or meaning and finding.modelled and not (finding.differs and old)):
+        self._define(
+            k, key, parameters, right, derived=bool(meaning), new=finding is None or finding.verdict == "unchecked"
+        )
+        if finding and (
+            finding.verdict != "unchecked" or meaning and finding.modelled and not (finding.differs and old)
+        ):
             return finding
         return Finding("definition", f"it defines {key.partition('/')[0]}")
 
@@ -392,7 +508,9 @@ class Chain:
         unknown = next((option for option in (name, plain) if option.removesuffix("^2") in names), None)
         if unknown is None or unknown in facts.definitions or unknown.removesuffix("^2") in names_in(right):
             return None
-        claim = replace(self._claim(k, "=", k), left=Node("root", unknown, (equation.left, equation.right, right)), head=t.ONE)
+        claim = replace(
+            self._claim(k, "=", k), left=Node("root", unknown, (equation.left, equation.right, right)), head=t.ONE
+        )
         claim.doubts, claim.alone = {f"it may not be meant to solve the equation on line {equation.line}": False}, False
         finding = judge(facts, claim)
         if finding.verdict not in ("holds", "wrong"):
@@ -403,7 +521,11 @@ class Chain:
     def _is_circular(self, key: str, right: Node) -> bool:
         names, definitions = set(map(self.facts.canonical, names_in(right))), self.facts.definitions
         for _ in range(5):
-            formulas = [definitions[name].formula for name in sorted(names) if name in definitions and not self.facts.stale(definitions[name])]
+            formulas = [
+                definitions[name].formula
+                for name in sorted(names)
+                if name in definitions and not self.facts.stale(definitions[name])
+            ]
             names |= {name for formula in formulas if isinstance(formula, Node) for name in names_in(formula)}
         return key.removesuffix("^2") in names
 
@@ -418,7 +540,11 @@ class Chain:
         if term.has(*t.MODEL_OPS, "sum", "max", "min", "derivative"):
             return left
         words = prose.SUMMARY.search(self.facts.cue)
-        return Node("PROSE", words[1]) if words and not defined and reading.data() and not self.facts.is_random(key) else None
+        return (
+            Node("PROSE", words[1])
+            if words and not defined and reading.data() and not self.facts.is_random(key)
+            else None
+        )
 
     def _restated(self, k: int, key: str, old: Definition | None, meaning: Node | None, sign: str) -> Finding:
         left, cue = self.sides[k], self.facts.cue
@@ -428,19 +554,35 @@ class Chain:
             doubts["it is not certain what the words say this is"] = False
         elif old and not meaning:
             again = prose.RESTATEMENT.search(cue) or self.statement.implied or is_numeric(self.sides[k + 1])  # type: ignore[arg-type]
-            doubts[f"it may define `{key.partition('/')[0]}` anew"] = old.tentative or not again or bool(prose.NOVELTY.search(cue))
+            doubts[f"it may define `{key.partition('/')[0]}` anew"] = (
+                old.tentative or not again or bool(prose.NOVELTY.search(cue))
+            )
         elif key.startswith("\\bar") or prose.NOVELTY.search(cue[-25:]):
             doubts[f"it may define `{key.partition('/')[0]}`"] = True
-        finding = self._claimed(k, sign, subject=key, doubts=doubts, strict=old is not None and not meaning and not is_numeric(self.sides[k + 1]))  # type: ignore[arg-type]
+        finding = self._claimed(
+            k,
+            sign,
+            subject=key,
+            doubts=doubts,
+            strict=old is not None and not meaning and not is_numeric(self.sides[k + 1]),
+        )  # type: ignore[arg-type]
         self.sides[k] = left
         return finding
 
     def _define(self, k: int, key: str, parameters: tuple[str, ...], formula: Node, derived: bool, new: bool) -> None:
         facts, name = self.facts, key.partition("/")[0]
-        inner = {call[0] for entry in entries((as_call(self.sides[k]) or ("", formula))[1]) if (call := as_call(entry))} if parameters else set()  # type: ignore[arg-type]
+        inner = (
+            {call[0] for entry in entries((as_call(self.sides[k]) or ("", formula))[1]) if (call := as_call(entry))}
+            if parameters
+            else set()
+        )  # type: ignore[arg-type]
         formula = _without_calls(formula, inner)
         reading = Reading(facts, {})
-        is_loss = letter_of(name) in ("L", "\\ell", "l", "W") and len(parameters) == 2 and any(map(reading.is_parameter, parameters))
+        is_loss = (
+            letter_of(name) in ("L", "\\ell", "l", "W")
+            and len(parameters) == 2
+            and any(map(reading.is_parameter, parameters))
+        )
         if is_loss:
             facts.loss, facts.losses = "", [*facts.losses[-3:], key]
             self.modeller.forget_estimators()
@@ -448,10 +590,22 @@ class Chain:
             facts.targets = [*facts.targets[-3:], self.sides[k]]  # type: ignore[list-item]
         in_model = self.context.in_model(name)
         led = prose.WHERE.search(facts.cue) or re.search(r"(?i)\b(let|define|put|write|set)\b", facts.cue)
-        tentative = not parameters and not derived and name in self.context.seen and not led and (in_model or name in ("a", "d", "x", "y", "c") or self.statement.implied)
+        tentative = (
+            not parameters
+            and not derived
+            and name in self.context.seen
+            and not led
+            and (in_model or name in ("a", "d", "x", "y", "c") or self.statement.implied)
+        )
         line = self.statement.signs[k].line
-        self.defined = facts.definitions[key] = Definition(formula, parameters, tentative, self.statement.sides[k + 1], derived, position=facts.position, line=line)
-        facts.values = [value for value in facts.values if value.subject != t.symbol(key)] if not self.context.values(facts.position) else facts.values
+        self.defined = facts.definitions[key] = Definition(
+            formula, parameters, tentative, self.statement.sides[k + 1], derived, position=facts.position, line=line
+        )
+        facts.values = (
+            [value for value in facts.values if value.subject != t.symbol(key)]
+            if not self.context.values(facts.position)
+            else facts.values
+        )
         self.modeller.invert_precision()
         if new:
             self.good, self.unsure, self.modelled = k + 1, False, False
@@ -463,7 +617,9 @@ class Chain:
             return None
         key = facts.canonical(name)
         known = name in self.context.seen or key in facts.definitions or key in facts.ahead or facts.is_random(key)
-        if sign.text == "=" and (known or any(name in names_in(side) for side in self.sides[: k + 1] if isinstance(side, Node))):
+        if sign.text == "=" and (
+            known or any(name in names_in(side) for side in self.sides[: k + 1] if isinstance(side, Node))
+        ):
             return None
         facts.definitions[key] = Definition(left, position=facts.position, line=sign.line)
         self.good += self.good == k

@@ -35,10 +35,18 @@ def _with_hinted_models(statements: list[Statement]) -> tuple[list[Statement], s
         for hint in [hint for hint in statement.hints if hint.text.startswith("model")]:
             found = [part for part in statements_of([Formula(hint.tokens, False)]) if part.signs]
             if not found:
-                raise InputError(f"{hint.file}:{hint.line}: write the model as statements, such as `model x \\mid p \\sim Bin(n, p); p \\sim Beta(a, b)`")
+                raise InputError(
+                    f"{hint.file}:{hint.line}: write the model as statements, such as `model x \\mid p \\sim Bin(n, p); p \\sim Beta(a, b)`"
+                )
             earlier = statement.hints[: statement.hints.index(hint)]
-            found[0].breaks, found[0].hints, found[0].before = statement.breaks, [h for h in earlier if h.text == "new"], statement.before
-            statement = replace(statement, breaks=[], before="", hints=[h for h in statement.hints if h not in found[0].hints])
+            found[0].breaks, found[0].hints, found[0].before = (
+                statement.breaks,
+                [h for h in earlier if h.text == "new"],
+                statement.before,
+            )
+            statement = replace(
+                statement, breaks=[], before="", hints=[h for h in statement.hints if h not in found[0].hints]
+            )
             hinted.update(range(len(merged), len(merged) + len(found)))
             merged += found
         merged.append(statement)
@@ -47,7 +55,9 @@ def _with_hinted_models(statements: list[Statement]) -> tuple[list[Statement], s
 
 class _Checker:
     def __init__(self, statements: list[Statement], file: str, facts: Facts) -> None:
-        self.statements, self.hinted = _with_hinted_models([part for whole in statements for part in componentwise(whole)])
+        self.statements, self.hinted = _with_hinted_models(
+            [part for whole in statements for part in componentwise(whole)]
+        )
         self.facts, self.report = facts, Report(file)
         self.modeller = Modeller(facts)
         self.context = Context(self.statements, self.modeller)
@@ -103,16 +113,25 @@ class _Checker:
         if word == "new":
             self.modeller.forget()
         elif word == "missing":
-            self.report.notes.append(f"{hint.file}:{hint.line}: the included file {rest} was not found, and is not checked")
+            self.report.notes.append(
+                f"{hint.file}:{hint.line}: the included file {rest} was not found, and is not checked"
+            )
         elif word not in ("model", "ignore"):
-            settings = [re.fullmatch(r"([\w-]+)=(\w+)", part) for part in re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", hint.text))]
+            settings = [
+                re.fullmatch(r"([\w-]+)=(\w+)", part)
+                for part in re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", hint.text))
+            ]
             for setting in settings:
                 family = setting and (family_named(setting[1]) or {"N": "Normal"}.get(setting[1]))
                 if not setting or family not in FORMS:
                     known = ", ".join(f"{name}={next(iter(forms))}" for name, forms in list(FORMS.items())[:3])
-                    raise InputError(f"{hint.file}:{hint.line}: unknown hint `{hint.text}`; use model, macros, new, ignore, or a form such as {known}")
+                    raise InputError(
+                        f"{hint.file}:{hint.line}: unknown hint `{hint.text}`; use model, macros, new, ignore, or a form such as {known}"
+                    )
                 if (form := setting[2].lower()) not in FORMS[family]:
-                    raise InputError(f"{hint.file}:{hint.line}: {family} has the forms {', '.join(FORMS[family])}, not {setting[2]}")
+                    raise InputError(
+                        f"{hint.file}:{hint.line}: {family} has the forms {', '.join(FORMS[family])}, not {setting[2]}"
+                    )
                 self.facts.forms[family] = self.modeller.announced[family] = [form]
                 self.facts.hinted.add(family)
 
@@ -122,17 +141,22 @@ class _Checker:
         if not nodes:
             return
         if not has_law(nodes[0]):
-            if re.search(r"(?i)\bestimat|(mean|median|mode|rule|target) (of|for|is) $", facts.cue) and len(statement.sides[0]) < 20:
+            if (
+                re.search(r"(?i)\bestimat|(mean|median|mode|rule|target) (of|for|is) $", facts.cue)
+                and len(statement.sides[0]) < 20
+            ):
                 facts.targets = [*facts.targets[-3:], nodes[0]]
             return
         cue = re.sub("«[^»]*»", "", facts.cue)
         stages = re.findall(r"(?i)\b(prior|posterior|predictive|marginal|likelihood)\b", cue[-90:])
         after = re.match(r"(?i)\s*(?:distribution\s+)?(?:as (?:the|our|a) )?(prior|posterior)\b", statement.after)
         stage = (after[1] if after else stages[-1] if stages else "").lower()
-        if not stage and self.context.last_posterior and re.search(r"(?i)((which|this|that) is|kernel of|recogni[sz]\w+)[^.]{0,25}$", cue):
+        if (
+            not stage
+            and self.context.last_posterior
+            and re.search(r"(?i)((which|this|that) is|kernel of|recogni[sz]\w+)[^.]{0,25}$", cue)
+        ):
             stage = "posterior"
         if stage in ("prior", "posterior") and as_law(nodes[0]):
             at = statement.sides[0][0]
             chain.spoken(stage, nodes[0], Lexeme("RELATION", "\\sim", at.line, at.file))
-
-

@@ -60,7 +60,11 @@ class Comparison:
         self.reading, self.claim = reading, claim
         reading.subject = claim.subject
         nodes = [side for side in (claim.head, claim.left, claim.right) if isinstance(side, Node)]
-        reading.parameters = list(dict.fromkeys(reading.facts.canonical(n) for node in nodes for n in parameters_in(node, reading.facts.latent)))[:2]
+        reading.parameters = list(
+            dict.fromkeys(
+                reading.facts.canonical(n) for node in nodes for n in parameters_in(node, reading.facts.latent)
+            )
+        )[:2]
         self.mode: Mode = "ratio" if claim.sign == "\\propto" else "equal"
         self.variables: list[str] = []
         self.at: Term | None = None
@@ -86,10 +90,23 @@ class Comparison:
                 head = reading.term(claim.head)
         except Unreadable:
             head = t.ONE
-            if isinstance(claim.head, Node) and isinstance(claim.right, Node) and (call := as_call(claim.head)) and not split_given(call[1])[1]:
-                own = [name for name in names_in(claim.right) if name not in (*names_in(claim.head), "e", "N", "\\Gamma", "B")]
+            if (
+                isinstance(claim.head, Node)
+                and isinstance(claim.right, Node)
+                and (call := as_call(claim.head))
+                and not split_given(call[1])[1]
+            ):
+                own = [
+                    name
+                    for name in names_in(claim.right)
+                    if name not in (*names_in(claim.head), "e", "N", "\\Gamma", "B")
+                ]
                 if is_law(claim.head):
-                    self.variables = [t.OWN if is_law(claim.right) else reading.choose("variable", list(dict.fromkeys(own)) or [t.OWN])]
+                    self.variables = [
+                        t.OWN
+                        if is_law(claim.right)
+                        else reading.choose("variable", list(dict.fromkeys(own)) or [t.OWN])
+                    ]
                     self.at, self.head = t.symbol(self.variables[0]), head
                     return
         logged = head.op == "call" and head.name == "log"
@@ -112,9 +129,15 @@ class Comparison:
             self.variables = [part.name for part in core.args[1:]]
             self.at = core.args[1]
         elif isinstance(claim.head, Node) and (call := as_call(claim.head)) and (scaled or claim.sign == "\\sim"):
-            self.variables = [reading.facts.canonical(name) for node in split_given(call[1])[0] if (name := variable(node))]
+            self.variables = [
+                reading.facts.canonical(name) for node in split_given(call[1])[0] if (name := variable(node))
+            ]
             self.at = t.symbol(self.variables[0]) if len(self.variables) == 1 else None
-        if self.variables and (core.op == "jeffreys" or core.name == "likelihood") and (claim.left is claim.head or logged):
+        if (
+            self.variables
+            and (core.op == "jeffreys" or core.name == "likelihood")
+            and (claim.left is claim.head or logged)
+        ):
             self.mode = "ratio"
         if logged and self.mode == "ratio":
             self.mode = "shift"
@@ -123,11 +146,17 @@ class Comparison:
     def _settle_mode(self) -> None:
         reading, claim = self.reading, self.claim
         sides = self.left, self.right
-        if sum(side.op == "law" for side in sides) == 1 and not any(side.op in ("density", "changed") for side in sides) and self.at:
+        if (
+            sum(side.op == "law" for side in sides) == 1
+            and not any(side.op in ("density", "changed") for side in sides)
+            and self.at
+        ):
             self.mode = "ratio"
         if any(side.op == "law" for side in sides) and not self.variables and self.at and self.at.op == "symbol":
             self.variables = [self.at.name]
-        left, right = ({*reading.symbols(side), *(f"{p.name}()" for p in side.walk() if p.op == "apply")} for side in sides)
+        left, right = (
+            {*reading.symbols(side), *(f"{p.name}()" for p in side.walk() if p.op == "apply")} for side in sides
+        )
         known = {name for factor in reading.facts.factors.values() for name in reading.symbols_of(factor)}
         self.constants = {
             name for name in (left ^ right) | (left | right) & {"const"}
@@ -135,7 +164,9 @@ class Comparison:
         }  # fmt: skip
         if not self.variables and (self.mode != "equal" or self.constants):
             shared = [name for name in reading.symbols(self.left) if name in right and reading.is_parameter(name)]
-            shared = shared or [name for name in reading.symbols(self.left) if name in right and not name.endswith("[]")] * (not self.constants)
+            shared = shared or [
+                name for name in reading.symbols(self.left) if name in right and not name.endswith("[]")
+            ] * (not self.constants)
             if options := self._options(shared):
                 self.variables = reading.choose("proportional in", options)
                 if len(options) > 1:
@@ -146,9 +177,17 @@ class Comparison:
         if not self.variables or any(set(reading.symbols(call)) & set(self.variables) for call in calls):
             self.constants = set()
         if self.constants and self.mode == "equal":
-            added = any(part.name in self.constants or f"{part.name}()" in self.constants for side in sides for part in _addends(side))
+            added = any(
+                part.name in self.constants or f"{part.name}()" in self.constants
+                for side in sides
+                for part in _addends(side)
+            )
             self.mode = "shift" if added else "ratio"
-        if self.mode == "ratio" and self.left.op == "density" and self.variables == [item.name for item in self.left.args[0].args]:
+        if (
+            self.mode == "ratio"
+            and self.left.op == "density"
+            and self.variables == [item.name for item in self.left.args[0].args]
+        ):
             self.left = self.left._replace(name="kernel")
         if claim.sign == "\\approx":
             self.variables = []
@@ -169,7 +208,9 @@ class Comparison:
         self.trials, self.results = [], []
         idle = 0
         for seed in range(ATTEMPTS):
-            trial = self._trial(Point(self.reading, seed, small=idle > 0 and seed % 2 == 1), strictly=seed < ATTEMPTS * 2 // 3)
+            trial = self._trial(
+                Point(self.reading, seed, small=idle > 0 and seed % 2 == 1), strictly=seed < ATTEMPTS * 2 // 3
+            )
             status = self.status(trial) if trial else "undefined"
             if trial is None or status == "undefined":
                 integrated = trial is not None and trial.frame.point.tolerance > 1e-8
@@ -189,12 +230,22 @@ class Comparison:
 
     def _wanted(self, trial: Trial) -> int:
         effort = trial.frame.point.effort
-        counts = any(np.ndim(value) == 0 and value == round(value) for name, value in trial.frame.point.drawn.items() if self.reading.factor(name))
-        return 2 if effort > 60_000 else 3 if effort > 15_000 else POINTS * 2 if counts or self.has_branches() else POINTS
+        counts = any(
+            np.ndim(value) == 0 and value == round(value)
+            for name, value in trial.frame.point.drawn.items()
+            if self.reading.factor(name)
+        )
+        return (
+            2 if effort > 60_000 else 3 if effort > 15_000 else POINTS * 2 if counts or self.has_branches() else POINTS
+        )
 
     def has_branches(self) -> bool:
         reading = self.reading
-        terms = [self.left, self.right, *(reading.term(definition.formula) for definition in list(reading.defined.values()))]
+        terms = [
+            self.left,
+            self.right,
+            *(reading.term(definition.formula) for definition in list(reading.defined.values())),
+        ]
         return any(
             part.op in ("relation", "cases", "argmin", "max", "min") or part.op == "call" and part.name in ("max", "min", "abs", "sign", "floor")
             or part.op == "law" and part.name in ("Uniform", "Pareto")
@@ -249,7 +300,13 @@ class Comparison:
         """The relative difference at each usable value: infinite where one side alone is 0, NaN where unusable."""
         mode = mode or self.mode
         left, right = trial.left, trial.right
-        defined = trial.usable & np.isfinite(left.factor) & np.isfinite(right.factor) & (left.log < np.inf) & (right.log < np.inf)
+        defined = (
+            trial.usable
+            & np.isfinite(left.factor)
+            & np.isfinite(right.factor)
+            & (left.log < np.inf)
+            & (right.log < np.inf)
+        )
         if mode == "shift":
             gap = np.where(defined, left.plain - right.plain, np.nan)
             return (gap - _reference(gap, left.plain)) / (1 + 1e-3 * abs(left.plain))
@@ -277,7 +334,13 @@ class Comparison:
     def status(self, trial: Trial, mode: Mode | None = None) -> Status:
         gaps = self.gaps(trial, mode)
         known = ~np.isnan(gaps)
-        if not known.any() or not trial.frame.depth and trial.left.factor == trial.right.factor == 0 and self.has_branches() and self.right != t.ZERO:
+        if (
+            not known.any()
+            or not trial.frame.depth
+            and trial.left.factor == trial.right.factor == 0
+            and self.has_branches()
+            and self.right != t.ZERO
+        ):
             return "undefined"
         tolerance, size = trial.frame.point.tolerance, abs(gaps)
         if np.all(size[known] <= tolerance):
@@ -285,7 +348,9 @@ class Comparison:
         rounding = self._rounding(trial, gaps, "right", mode)
         if np.all((size <= tolerance + rounding * 1.02)[known]) or self._is_cut_short(trial):
             return "agree"
-        slack = max(30 * tolerance, 1e-7) + 3 * rounding * self._is_precise() + self._rounding(trial, gaps, "left", mode)
+        slack = (
+            max(30 * tolerance, 1e-7) + 3 * rounding * self._is_precise() + self._rounding(trial, gaps, "left", mode)
+        )
         slack += 0.004 * bool(np.any(rounding)) + 0.25 * (self.claim.sign == "\\approx")
         return "differ" if np.any((size > slack)[known]) and not self._is_rounded_integer(trial) else "near"
 
@@ -297,7 +362,9 @@ class Comparison:
         found = [part.name for part in mine.walk() if part.op == "number" and re.fullmatch(r"\d*\.\d+", part.name)]
         if side == "right" and len(found) == 1 and _is_one_number(mine):
             return found
-        return [text for text in dict.fromkeys(found) if text not in exact and len(text.replace(".", "").lstrip("0")) > 1]
+        return [
+            text for text in dict.fromkeys(found) if text not in exact and len(text.replace(".", "").lstrip("0")) > 1
+        ]
 
     def _rounding(self, trial: Trial, gaps: Array, side: str, mode: Mode | None) -> Array:
         """How far half a unit in the last place of each rounded decimal could move the gaps."""
@@ -311,7 +378,9 @@ class Comparison:
             point.nudges = {}
             total = total + np.maximum(*moves)
         if side == "right" and _is_one_number(self.right) and trial.right.factor == 0 and self._decimals(side):
-            return np.inf if abs(trial.left.plain) < 0.5 * 10.0 ** -len(self._decimals(side)[0].partition(".")[2]) else 0.0
+            return (
+                np.inf if abs(trial.left.plain) < 0.5 * 10.0 ** -len(self._decimals(side)[0].partition(".")[2]) else 0.0
+            )
         return total
 
     def _is_precise(self) -> bool:
@@ -339,7 +408,9 @@ class Comparison:
                 return False
             order = sorted(range(len(self.trials)), key=lambda k: self.results[k] != "differ")
             trials = (self.trials[k] for k in order)
-            return self.right != self.left and all(self.status(x._replace(right=x.frame.of(self.right))) == "agree" for x in trials)
+            return self.right != self.left and all(
+                self.status(x._replace(right=x.frame.of(self.right))) == "agree" for x in trials
+            )
         except Unreadable:
             return False
         finally:
@@ -352,7 +423,10 @@ class Comparison:
         """Whether the left side changes with a symbol."""
         for trial in self.trials[:3]:
             other = trial.frame._replace(point=trial.frame.point.redrawn(name)).of(self.left)
-            if not np.nanmax(np.append(abs(self.gaps(trial._replace(right=other))), 0.0)) <= 1e-6 or not np.nan_to_num(other.factor).any():
+            if (
+                not np.nanmax(np.append(abs(self.gaps(trial._replace(right=other))), 0.0)) <= 1e-6
+                or not np.nan_to_num(other.factor).any()
+            ):
                 return True
         return False
 
@@ -370,4 +444,6 @@ def _reference(gap: Array, height: Array) -> Array:
 def _is_one_number(term: Term) -> bool:
     """0.35, -0.35, 35.2% or 3.5 x 10^-1."""
     numbers = [part.name for part in term.walk() if part.op == "number"]
-    return t.is_literal(term) and (len(numbers) == 1 or numbers[1:] == ["100"] or len(numbers) == 3 and numbers[1] == "10")
+    return t.is_literal(term) and (
+        len(numbers) == 1 or numbers[1:] == ["100"] or len(numbers) == 3 and numbers[1] == "10"
+    )

@@ -10,7 +10,21 @@ from symbayes.check.calls import family_of
 from symbayes.check.facts import Condition, Definition, Equation, Formula, Value, is_greek
 from symbayes.check.laws import FORMS
 from symbayes.check.modelling import Modeller, as_law
-from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, latent_in, letter_of, names_in, reciprocal_of, spell, variable, with_runs
+from symbayes.check.names import (
+    INDICES,
+    Run,
+    as_call,
+    bare,
+    entries,
+    indexed,
+    latent_in,
+    letter_of,
+    names_in,
+    reciprocal_of,
+    spell,
+    variable,
+    with_runs,
+)
 from symbayes.check.operators import without_measures
 from symbayes.check.reading import Reading
 from symbayes.check.terms import Term
@@ -24,7 +38,9 @@ _AHEAD = 10
 
 
 def is_numeric(node: Node) -> bool:
-    return not any(part.kind in ("NAME", "PROSE", "DOTS", "relation", "BIG") and part.text != "e" for part in node.walk())
+    return not any(
+        part.kind in ("NAME", "PROSE", "DOTS", "relation", "BIG") and part.text != "e" for part in node.walk()
+    )
 
 
 class Context:
@@ -63,10 +79,17 @@ class Context:
         for kind in statement.breaks:
             self.modeller.note_break(kind)
             self.spoken = {} if kind != "part" else self.spoken
-        self.text = (self.text + (self.quoted(position - 1) if position else "") + ". " * bool(statement.breaks) + statement.before)[-1500:]
+        self.text = (
+            self.text
+            + (self.quoted(position - 1) if position else "")
+            + ". " * bool(statement.breaks)
+            + statement.before
+        )[-1500:]
         facts.cue = prose.last_sentence(self.text)
         ahead = range(position, min(position + _AHEAD, len(self.statements)))
-        self.following = prose.first_sentence("".join(self.quoted(k) * (k > position) + self.statements[k].after[:400] for k in ahead))
+        self.following = prose.first_sentence(
+            "".join(self.quoted(k) * (k > position) + self.statements[k].after[:400] for k in ahead)
+        )
         self._hear(statement.before[-20_000:])
         for run in with_runs(entries(self.nodes(position)[0])) if not statement.signs and self.nodes(position) else ():
             if isinstance(run, Run):
@@ -89,7 +112,9 @@ class Context:
 
     def _hear(self, words: str) -> None:
         facts = self.facts
-        for family, form in prose.conventions(facts.cue + self.following if "shape" in facts.cue + self.following else words).items():
+        for family, form in prose.conventions(
+            facts.cue + self.following if "shape" in facts.cue + self.following else words
+        ).items():
             facts.forms[family] = self.modeller.announced[family] = [form]
         if (loss := prose.loss_named(words)) is not None and loss != facts.loss:
             if facts.loss or facts.losses:
@@ -104,7 +129,11 @@ class Context:
             if not facts.fixed and not recent and family not in families and (None not in families or vague):
                 facts.changed = facts.position if role == "data" else facts.changed
                 facts.prior_changed = facts.position if role == "prior" else facts.prior_changed
-        if any(map(facts.stale, facts.factors.values())) and prose.families_anywhere(words) - families and not facts.fixed:
+        if (
+            any(map(facts.stale, facts.factors.values()))
+            and prose.families_anywhere(words) - families
+            and not facts.fixed
+        ):
             facts.changed = max(facts.changed, facts.start)
 
     @staticmethod
@@ -125,7 +154,11 @@ class Context:
 
     def _note_names(self, position: int) -> None:
         facts = self.facts
-        model = [f.formula for f in (*facts.factors.values(), *facts.posterior) if isinstance(f.formula, Node) and not facts.stale(f)]
+        model = [
+            f.formula
+            for f in (*facts.factors.values(), *facts.posterior)
+            if isinstance(f.formula, Node) and not facts.stale(f)
+        ]
         near = [node for k in self.later(position) for node in self.nodes(k)]
         facts.variables = {name for name in facts.factors if not facts.stale(facts.factors[name])} | facts.declared
         for node in model + self.nodes(position):
@@ -135,11 +168,18 @@ class Context:
                 elif role == "argument" or name != "\\pi":
                     facts.variables.add(facts.canonical(name))
         facts.variables -= facts.heads
-        facts.latent.update(name for node in self.nodes(position) for name in latent_in(node) if not (name in facts.factors and facts.factors[name].given))
+        facts.latent.update(
+            name
+            for node in self.nodes(position)
+            for name in latent_in(node)
+            if not (name in facts.factors and facts.factors[name].given)
+        )
         for part in (part for node in self.nodes(position) + near for part in node.walk()):
             if (parts := indexed(part)) and parts[1].plain() in INDICES:
                 facts.samples.add(facts.canonical(parts[0]))
-            elif part.kind == "accent" and part.text == "\\bar" and (name := spell(part.parts[0])) and not is_greek(name):
+            elif (
+                part.kind == "accent" and part.text == "\\bar" and (name := spell(part.parts[0])) and not is_greek(name)
+            ):
                 facts.samples.add(facts.canonical(name))
         if "n" in facts.variables and not any("n" in names_in(node) for node in model):
             facts.samples.update(Reading(facts, {}).data())
@@ -166,7 +206,11 @@ class Context:
         for k in self.later(position):
             statement, nodes = self.statements[k], self.nodes(k)
             near &= not re.search(r"[.!?]\s+[A-Z]|^\s*\n\s*[A-Z]", statement.before) and not statement.breaks
-            led = bool(prose.WHERE.search(prose.last_sentence(statement.before))) or led and len(statement.before.split()) < 12
+            led = (
+                bool(prose.WHERE.search(prose.last_sentence(statement.before)))
+                or led
+                and len(statement.before.split()) < 12
+            )
             if len(nodes) < len(statement.sides):
                 continue
             if condition := self.condition(k):
@@ -177,13 +221,36 @@ class Context:
                 facts.values_ahead += values * (near or led)
             elif not statement.signs:
                 facts.intervals += self._interval(nodes[0], statement.before) if near else []
-            elif statement.signs[0].text in ("=", ":=") and (found := subject_of(nodes[0], facts.canonical) or self.solved(*nodes[:2])):
+            elif statement.signs[0].text in ("=", ":=") and (
+                found := subject_of(nodes[0], facts.canonical) or self.solved(*nodes[:2])
+            ):
                 key, parameters, formula = found if len(found) == 3 else (*found, nodes[1])
                 name = key.partition("/")[0].removesuffix("^2")
                 known = key in facts.definitions and not facts.stale(facts.definitions[key])
-                new = not known and name not in self.seen and not statement.implied and not parameters and not name.startswith("\\hat")
-                if not is_numeric(formula) and (led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new):
-                    offered.append((name, key, Definition(formula, parameters, not led, statement.sides[1] * (formula is nodes[1]), position=k, line=statement.signs[0].line)))
+                new = (
+                    not known
+                    and name not in self.seen
+                    and not statement.implied
+                    and not parameters
+                    and not name.startswith("\\hat")
+                )
+                if not is_numeric(formula) and (
+                    led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new
+                ):
+                    offered.append(
+                        (
+                            name,
+                            key,
+                            Definition(
+                                formula,
+                                parameters,
+                                not led,
+                                statement.sides[1] * (formula is nodes[1]),
+                                position=k,
+                                line=statement.signs[0].line,
+                            ),
+                        )
+                    )
             elif statement.signs[0].text == "\\sim":
                 near = False
         for name, key, definition in offered * 2:
@@ -196,7 +263,9 @@ class Context:
             if re.search(r"[.!?]\s", self.statements[k].after) or self.statements[k + 1].breaks:
                 break
             facts.conditions_ahead += [condition] if (condition := self.condition(k)) else []
-        facts.hedged = bool(prose.HEDGE.search(facts.cue[-60:] + " " + self.following[:80])) or self.statements[position].aside
+        facts.hedged = (
+            bool(prose.HEDGE.search(facts.cue[-60:] + " " + self.following[:80])) or self.statements[position].aside
+        )
 
     def note_hypothesis(self) -> bool:
         """Record "H_0: θ = 0" or "H_1: θ ~ ...". True for the first kind, whose value holds only under its name."""
@@ -220,25 +289,44 @@ class Context:
 
     def in_model(self, name: str) -> bool:
         reading = Reading(self.facts, {})
-        return any(name in reading.symbols_of(factor) for factor in self.facts.factors.values() if not self.facts.stale(factor))
+        return any(
+            name in reading.symbols_of(factor) for factor in self.facts.factors.values() if not self.facts.stale(factor)
+        )
 
     def solved(self, left: Node, right: Node) -> tuple[str, tuple[str, ...], Node] | None:
         """`1/v = ...` and `m/v = ...` as definitions of a name that has no other."""
         facts = self.facts
         name, formula = reciprocal_of(left), Node("fraction", "\\frac", (Node("NUMBER", "1"), right))
-        if name is None and left.kind == "fraction" and variable(left.parts[1]) and "_" in (variable(left.parts[0]) or ""):
-            name, formula = variable(left.parts[0]), Node("term", "", (Node("braces", "", (right,)), Node("braces", "", left.parts[1:])))
-        if name is None or facts.is_random(name) or name in facts.definitions and not facts.stale(facts.definitions[name]):
+        if (
+            name is None
+            and left.kind == "fraction"
+            and variable(left.parts[1])
+            and "_" in (variable(left.parts[0]) or "")
+        ):
+            name, formula = (
+                variable(left.parts[0]),
+                Node("term", "", (Node("braces", "", (right,)), Node("braces", "", left.parts[1:]))),
+            )
+        if (
+            name is None
+            or facts.is_random(name)
+            or name in facts.definitions
+            and not facts.stale(facts.definitions[name])
+        ):
             return None
         model = [f.formula for f in facts.factors.values() if isinstance(f.formula, Node) and not facts.stale(f)]
-        return None if any(name.removesuffix("^2") in names_in(node) for node in (right, *model)) else (name, (), formula)
+        return (
+            None if any(name.removesuffix("^2") in names_in(node) for node in (right, *model)) else (name, (), formula)
+        )
 
     def _interval(self, node: Node, before: str) -> list[Term]:
         """The support in "... on (0, 1)"."""
         if not re.search(r"\b(on|over|in)( the interval)?\s*$", before):
             return []
         try:
-            term = Reading(self.facts, {}).term(Node("relation", "", (Node("NAME", t.OWN), Node("RELATION", "\\in"), node)))
+            term = Reading(self.facts, {}).term(
+                Node("relation", "", (Node("NAME", t.OWN), Node("RELATION", "\\in"), node))
+            )
         except Unreadable:
             return []
         return [part for part in term.walk() if part.op in ("relation", "member")]
@@ -250,8 +338,14 @@ class Context:
         if not signs or len(nodes) <= len(signs) or any(len(side) > 25 for side in statement.sides):
             return None
         listed = signs == ["="] and nodes[1].kind == "list" and not indexed(entries(nodes[1])[0])
-        listed &= len(entries(nodes[1])) == 2 and is_numeric(nodes[1]) or any(part.kind == "DOTS" for part in nodes[1].walk())
-        if not listed and not all(sign in INEQUALITIES for sign in signs) or any(as_call(node) and node.parts[0].text not in ("max", "min") for node in nodes):
+        listed &= (
+            len(entries(nodes[1])) == 2 and is_numeric(nodes[1]) or any(part.kind == "DOTS" for part in nodes[1].walk())
+        )
+        if (
+            not listed
+            and not all(sign in INEQUALITIES for sign in signs)
+            or any(as_call(node) and node.parts[0].text not in ("max", "min") for node in nodes)
+        ):
             return None
         parts = [part for node, sign in zip(nodes, [*signs, ""]) for part in (node, Node("RELATION", sign))]
         return Condition(Node("relation", "", tuple(parts[:-1])), position=position, line=statement.signs[0].line)
@@ -259,20 +353,30 @@ class Context:
     def values(self, position: int) -> list[Value]:
         """The statement as numbers for symbols or statistics: `a = b = 1`, `\\sum x_i = 12`, `x = (3, 0, 7)`."""
         statement, nodes = self.statements[position], self.nodes(position)
-        if len(nodes) < len(statement.sides) or not statement.signs or any(sign.text not in ("=", ":=") for sign in statement.signs):
+        if (
+            len(nodes) < len(statement.sides)
+            or not statement.signs
+            or any(sign.text not in ("=", ":=") for sign in statement.signs)
+        ):
             return []
         first = next((k for k, node in enumerate(nodes) if is_numeric(node)), 0)
         subjects = [self.value_subject(node) for node in nodes[:first]]
         if not all(subjects):
             return []
-        return [Value(subject, nodes[first], position=position, line=statement.signs[0].line) for subject in subjects if subject]
+        return [
+            Value(subject, nodes[first], position=position, line=statement.signs[0].line)
+            for subject in subjects
+            if subject
+        ]
 
     def value_subject(self, node: Node) -> Formula | None:
         facts, name, parts = self.facts, variable(node), indexed(node)
         element = parts and facts.canonical(parts[0]) in facts.samples and parts[1].plain() not in ("0", *INDICES)
         if name and not element and (not name.startswith("\\bar") or facts.canonical(name) in facts.factors):
             return t.symbol(facts.canonical(name))
-        statistic = any(part.kind == "BIG" and part.text != "\\int" or part.text in ("max", "min") for part in node.walk())
+        statistic = any(
+            part.kind == "BIG" and part.text != "\\int" or part.text in ("max", "min") for part in node.walk()
+        )
         indexed_data = any((found := indexed(part)) and not is_greek(found[0]) for part in node.walk())
         return node if name or statistic and indexed_data and len(list(node.walk())) < 30 else None
 
@@ -284,9 +388,18 @@ def subject_of(node: Node, canonical: Callable[[str], str]) -> tuple[str, tuple[
     if node.kind == "PROSE" or node.kind == "WORD" and node.text != "const":
         return f"\\text{{{node.text}}}", ()
     call = as_call(node)
-    if call is None or letter_of(call[0]) in ("P", "E") or call[0] == "V" and call[1].kind == "list" or bare(node).parts[0].kind == "WORD" and call[0] in ("E", "P", "Var", "var", "exp", "log", "ln", "Pr", "max", "min"):
+    if (
+        call is None
+        or letter_of(call[0]) in ("P", "E")
+        or call[0] == "V"
+        and call[1].kind == "list"
+        or bare(node).parts[0].kind == "WORD"
+        and call[0] in ("E", "P", "Var", "var", "exp", "log", "ln", "Pr", "max", "min")
+    ):
         return None
-    names = [variable(entry) or (as_call(entry) or [None])[0] if entry.kind != "DOTS" else "x" for entry in entries(call[1])]
+    names = [
+        variable(entry) or (as_call(entry) or [None])[0] if entry.kind != "DOTS" else "x" for entry in entries(call[1])
+    ]
     return (f"{call[0]}/{len(names)}", tuple(canonical(name) for name in names if name)) if all(names) else None
 
 

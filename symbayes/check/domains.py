@@ -62,13 +62,17 @@ def domain(reading: "Reading", name: str) -> Support:
 
 def _domain(reading: "Reading", name: str) -> Support:
     facts = reading.facts
-    factors = [f for f in (*facts.factors.values(), *facts.posterior) if not facts.stale(f)] or list(facts.factors.values())
+    factors = [f for f in (*facts.factors.values(), *facts.posterior) if not facts.stale(f)] or list(
+        facts.factors.values()
+    )
     sizes = [_read(reading, size) for size in facts.sizes.values()]
     if name == "n" or t.symbol(name) in sizes:
         used = _NATURAL_NUMBERS
     else:
         terms = [_read(reading, factor.formula) for factor in factors] + reading.terms
-        terms += [_read(reading, d.formula) for d in (facts.definitions | facts.ahead).values() if not facts.stale(d)][-30:]
+        terms += [_read(reading, d.formula) for d in (facts.definitions | facts.ahead).values() if not facts.stale(d)][
+            -30:
+        ]
         uses = {use for term in terms for use in _uses(term, name)}
         used = next((use for use in (_NATURAL_NUMBERS, t.COUNTS, t.UNIT, t.POSITIVE) if use in uses), t.REAL)
         used = t.POSITIVE if used == t.REAL and (name.endswith("^2") or name.startswith(("\\sigma", "\\tau"))) else used
@@ -116,7 +120,9 @@ def _uses(term: Term, name: str) -> Iterator[Support]:
         yield from [t.UNIT] * is_it(term.args[1].args[0])
     elif term.op == "call" and term.name in ("log", "sqrt", "gamma") and scales(term.args[0]):
         yield t.POSITIVE
-    elif term.op == "div" and scales(term.args[1]) or term.op == "pow" and scales(term.args[0]) and term.args[1] != t.TWO:
+    elif (
+        term.op == "div" and scales(term.args[1]) or term.op == "pow" and scales(term.args[0]) and term.args[1] != t.TWO
+    ):
         yield t.POSITIVE
     elif term.op == "mul" and any(map(is_it, term.args)) and any(arg.name == "exp" for arg in term.args):
         yield t.POSITIVE

@@ -24,13 +24,25 @@ def doubts_about(comparison: Comparison) -> dict[str, bool]:
     trial = failing(comparison)
     _about_symbols(comparison, trial)
     _about_the_model(comparison, trial)
-    modelled = comparison.left.has(*t.MODEL_OPS, "integral", "derivative", "sum", "prod", "root") or bool(comparison.variables)
+    modelled = comparison.left.has(*t.MODEL_OPS, "integral", "derivative", "sum", "prod", "root") or bool(
+        comparison.variables
+    )
     free = trial.left_read - trial.frame.point.pinned
     if free and t.ZERO in (comparison.left, comparison.right) or free and t.is_literal(comparison.left):
         reading.doubts = {"it is an equation to solve, not an identity": True} | reading.doubts
-    elif free and not modelled and claim.alone and (trial.left_read != trial.right_read or len(free) < 2 or len(claim.source) < 10):
+    elif (
+        free
+        and not modelled
+        and claim.alone
+        and (trial.left_read != trial.right_read or len(free) < 2 or len(claim.source) < 10)
+    ):
         reading.doubt("it may be an equation, not an identity")
-    if "agree" in comparison.results and comparison.has_branches() and claim.sign != "\\sim" and not is_about_support(comparison):
+    if (
+        "agree" in comparison.results
+        and comparison.has_branches()
+        and claim.sign != "\\sim"
+        and not is_about_support(comparison)
+    ):
         reading.doubt("it is true for some values; state the condition beside it")
     if comparison.constants - {"const"}:
         reading.doubt("it has an unknown constant")
@@ -52,7 +64,11 @@ def is_about_support(comparison: Comparison) -> bool:
 def _about_symbols(comparison: Comparison, trial: Trial) -> None:
     """A symbol on one side alone may stand for something that only the prose explains."""
     reading, claim, pinned = comparison.reading, comparison.claim, trial.frame.point.pinned
-    left = trial.left_read - comparison.constants - {f"{name}()" for name in reading.facts.unspecified if f"{name}()" not in trial.right_read}
+    left = (
+        trial.left_read
+        - comparison.constants
+        - {f"{name}()" for name in reading.facts.unspecified if f"{name}()" not in trial.right_read}
+    )
     right = trial.right_read - comparison.constants
     known = _known(comparison)
     modelled = comparison.left.has(*t.MODEL_OPS)
@@ -62,18 +78,31 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
         if reading.facts.fixed and name in known:
             continue
         reason = f"`{plain}` is on the right side only; define it with `{plain} = ...`"
-        reading.doubt(f"{name} is not stated; add `symbayes: model ...`" if " of " in name else reason, claim.strict or name not in known or unconditional)
+        reading.doubt(
+            f"{name} is not stated; add `symbayes: model ...`" if " of " in name else reason,
+            claim.strict or name not in known or unconditional,
+        )
     if name := next((name for name in sorted(left | right) if name.endswith("()")), None):
         reading.doubt(f"the function `{name[:-2]}` is not defined")
     numerals = _numerals(comparison.right) - _numerals(comparison.left) - reading.facts.numerals - _SMALL
     numeric = not right - pinned - set(comparison.variables)
     data = [name for name in left - pinned if reading.factor(name) and reading.is_observed(name)]
     if modelled and data and any(text in reading.facts.new_numbers or float(text) > 12 for text in numerals):
-        reading.doubt(f"the numbers in it may be the data; give them with `{min(data).removesuffix('[]')} = ...`", hard=True)
-    if any(part.op == "relation" and part.has("element") for side in (comparison.left, comparison.right) for part in conjuncts(side)):
+        reading.doubt(
+            f"the numbers in it may be the data; give them with `{min(data).removesuffix('[]')} = ...`", hard=True
+        )
+    if any(
+        part.op == "relation" and part.has("element")
+        for side in (comparison.left, comparison.right)
+        for part in conjuncts(side)
+    ):
         reading.doubt("it is not clear over which observations the indicator runs", hard=comparison.left.has("prod"))
     for name in sorted(left - right - pinned):
-        if comparison.left.op == "mul" and t.symbol(name) in comparison.left.args and name not in _known(comparison, sides=False):
+        if (
+            comparison.left.op == "mul"
+            and t.symbol(name) in comparison.left.args
+            and name not in _known(comparison, sides=False)
+        ):
             reading.doubt(f"`{name}` is on the left side only; give its value with `{name} = ...`", hard=True)
         if name.startswith("the distribution of"):
             reading.doubt(f"{name} is not stated; add `symbayes: model ...`", hard=True)
@@ -84,18 +113,34 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
         elif reading.facts.fixed and not numeric and not numerals:
             continue
         elif numerals and not name.endswith("[]") and not modelled or comparison.depends_on(name):
-            hard = claim.strict or _is_unconditional(comparison.right) or bool(numerals) or numeric and not comparison.variables or name not in known
-            reading.doubt(f"`{name.removesuffix('[]')}` is on the left side only; give its value with `{name.removesuffix('[]')} = ...`", hard)
+            hard = (
+                claim.strict
+                or _is_unconditional(comparison.right)
+                or bool(numerals)
+                or numeric
+                and not comparison.variables
+                or name not in known
+            )
+            reading.doubt(
+                f"`{name.removesuffix('[]')}` is on the left side only; give its value with `{name.removesuffix('[]')} = ...`",
+                hard,
+            )
     for name in sorted(name for name in pinned & (left - right) if name.endswith("[]")):
         if comparison.depends_on(name):
             reading.doubt(f"the numbers given do not fix the sample `{name[:-2]}`", hard=True)
     if pinned & (left - right) and reading.facts.new_numbers:
-        reading.doubt("the text brings in numbers that no formula names", hard=len(reading.facts.new_numbers & numerals) > 0)
+        reading.doubt(
+            "the text brings in numbers that no formula names", hard=len(reading.facts.new_numbers & numerals) > 0
+        )
 
 
 def _known(comparison: Comparison, sides: bool = True) -> set[str]:
     reading, facts = comparison.reading, comparison.reading.facts
-    factors = [factor for factor in (*facts.factors.values(), *facts.posterior) if not facts.stale(factor) or factor in reading.consulted]
+    factors = [
+        factor
+        for factor in (*facts.factors.values(), *facts.posterior)
+        if not facts.stale(factor) or factor in reading.consulted
+    ]
     known = {name for factor in factors for name in reading.symbols_of(factor)}
     for factor in factors:
         whole = f"{factor.variable}[]"
@@ -119,7 +164,11 @@ def _is_unconditional(term: Term) -> bool:
 
 def _has_likelihood(term: Term) -> bool:
     """Whether its value depends on a likelihood's constant."""
-    return term.name == "likelihood" or term.op not in ("argmin", "derivative", "expect") and any(map(_has_likelihood, term.args))
+    return (
+        term.name == "likelihood"
+        or term.op not in ("argmin", "derivative", "expect")
+        and any(map(_has_likelihood, term.args))
+    )
 
 
 def _numerals(term: Term) -> set[str]:
@@ -139,12 +188,26 @@ def _about_the_model(comparison: Comparison, trial: Trial) -> None:
             reading.doubt("the text seems to change the model in words; state it with `\\sim`", hard=True)
     distance = facts.position - facts.confirmed
     if reading.consulted and not facts.fixed and (facts.headings > 1 or distance > 25):
-        reading.doubt("the model was stated far above; state it again if it still applies", hard=facts.headings > 3 or distance > 60)
-    updated = any(factor.used or facts.position - factor.position > 4 for factor in reading.consulted) or facts.posterior
-    if _is_unconditional(comparison.left) and t.is_literal(comparison.right) and updated and "prior" not in facts.cue.lower():
+        reading.doubt(
+            "the model was stated far above; state it again if it still applies",
+            hard=facts.headings > 3 or distance > 60,
+        )
+    updated = (
+        any(factor.used or facts.position - factor.position > 4 for factor in reading.consulted) or facts.posterior
+    )
+    if (
+        _is_unconditional(comparison.left)
+        and t.is_literal(comparison.right)
+        and updated
+        and "prior" not in facts.cue.lower()
+    ):
         reading.doubt("it may be about the posterior; write the condition", hard=True)
     sizes = {reading.size(name[:-2]) for name in trial.left_read | trial.right_read if name.endswith("[]")}
-    if sizes and t.symbol("n") not in sizes and "n" in (trial.left_read ^ trial.right_read) - _known(comparison, sides=False):
+    if (
+        sizes
+        and t.symbol("n") not in sizes
+        and "n" in (trial.left_read ^ trial.right_read) - _known(comparison, sides=False)
+    ):
         reading.doubt("it is not clear that `n` is the size of the sample", hard=True)
     if trial.frame.point.unscaled and comparison.mode == "equal":
         reading.doubt("a density in it is known only up to a constant", hard=True)
@@ -173,7 +236,9 @@ def counterexample(comparison: Comparison) -> str:
     if comparison.mode == "equal" or gaps[worst] == 1e300:
         return f"{start}at {place(worst)} the left side is {_size(at(trial.left, worst))} and the right is {_size(at(trial.right, worst))}"
     best = int(np.argmin(np.where(gaps < 0, np.inf, gaps)))
-    word, contrast = ("difference", trial.left - trial.right) if comparison.mode == "shift" else ("ratio", trial.left / trial.right)
+    word, contrast = (
+        ("difference", trial.left - trial.right) if comparison.mode == "shift" else ("ratio", trial.left / trial.right)
+    )
     return f"{start}the {word} of the sides is {_size(at(contrast, best))} at {place(best)} but {_size(at(contrast, worst))} at {place(worst)}"
 
 

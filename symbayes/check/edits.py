@@ -8,7 +8,12 @@ from symbayes.read.latex.lexer import Lexeme
 Formula = list[Lexeme]
 Edit = tuple[Formula, str]
 _OPENERS, _CLOSERS = ("OPEN", "LBRACE"), ("CLOSE", "RBRACE")
-_OPEN, _CLOSE, _LBRACE, _RBRACE = Lexeme("OPEN", "("), Lexeme("CLOSE", ")"), Lexeme("LBRACE", "{"), Lexeme("RBRACE", "}")
+_OPEN, _CLOSE, _LBRACE, _RBRACE = (
+    Lexeme("OPEN", "("),
+    Lexeme("CLOSE", ")"),
+    Lexeme("LBRACE", "{"),
+    Lexeme("RBRACE", "}"),
+)
 _PLUS, _MINUS, _ONE, _TWO = Lexeme("SIGN", "+"), Lexeme("SIGN", "-"), Lexeme("NUMBER", "1"), Lexeme("NUMBER", "2")
 _SQUARE = [Lexeme("SUP", "^"), _LBRACE, _TWO, _RBRACE]
 
@@ -54,7 +59,9 @@ def edits(source: Sequence[Lexeme], others: Sequence[Formula]) -> Iterator[Edit]
     """`others` are the names that the author might have meant."""
     side = [lexeme for lexeme in source if lexeme.kind not in ("THIN", "TAB", "ROW", "GAP")]
     spans = atoms(side)
-    names = list({tuple(x.text for x in name): name for name in [*(side[a:b] for a, b in spans), *others]}.values())[:12]
+    names = list({tuple(x.text for x in name): name for name in [*(side[a:b] for a, b in spans), *others]}.values())[
+        :12
+    ]
     yield from _braces(side)
     yield from _arguments(side)
     yield from _signs(side)
@@ -70,7 +77,16 @@ def _braces(side: Formula) -> Iterator[Edit]:
             for end in range(k + 2, min(_stop(side, k + 1, ("COMMA",)), k + 7) + 1):
                 inner = side[k + 1 : end]
                 if side[k - 1].kind == inner[0].kind == "NUMBER":
-                    yield [*side[: k - 1], Lexeme("NUMBER", side[k - 1].text + inner[0].text), *inner[1:], _RBRACE, *side[end:]], "braces are missing"
+                    yield (
+                        [
+                            *side[: k - 1],
+                            Lexeme("NUMBER", side[k - 1].text + inner[0].text),
+                            *inner[1:],
+                            _RBRACE,
+                            *side[end:],
+                        ],
+                        "braces are missing",
+                    )
                 else:
                     yield [*side[:k], *inner, _RBRACE, *side[end:]], "braces are missing"
 
@@ -83,17 +99,31 @@ def _arguments(side: Formula) -> Iterator[Edit]:
             start = comma + 1 if comma < end else k + 2
             last = side[start:end]
             if comma < end:
-                yield [*side[: k + 2], *last, side[comma], *side[k + 2 : comma], *side[end:]], "the parameters are swapped"
-            confusion = "the variance and the precision are confused" if family == "Normal" else "the rate and the scale are confused"
+                yield (
+                    [*side[: k + 2], *last, side[comma], *side[k + 2 : comma], *side[end:]],
+                    "the parameters are swapped",
+                )
+            confusion = (
+                "the variance and the precision are confused"
+                if family == "Normal"
+                else "the rate and the scale are confused"
+            )
             yield [*side[:start], *_inverted(last), *side[end:]], confusion
             if family == "Normal":
-                for changed in ([_OPEN, *last, _CLOSE, *_SQUARE], [Lexeme("ACCENT", "\\sqrt"), _LBRACE, *last, _RBRACE]):
+                for changed in (
+                    [_OPEN, *last, _CLOSE, *_SQUARE],
+                    [Lexeme("ACCENT", "\\sqrt"), _LBRACE, *last, _RBRACE],
+                ):
                     yield [*side[:start], *changed, *side[end:]], "the variance and the standard deviation are confused"
 
 
 def _inverted(part: Formula) -> Formula:
     if part and part[0].text == "\\frac" and _end(part, middle := _end(part, 1)) == len(part):
-        return part[middle + 1 : -1] if [x.text for x in part[2 : middle - 1]] == ["1"] else [part[0], *part[middle:], *part[1:middle]]
+        return (
+            part[middle + 1 : -1]
+            if [x.text for x in part[2 : middle - 1]] == ["1"]
+            else [part[0], *part[middle:], *part[1:middle]]
+        )
     return _fraction([_ONE], part)
 
 
@@ -121,7 +151,10 @@ def _off_by_one(side: Formula, spans: list[tuple[int, int]]) -> Iterator[Edit]:
             if lexeme.text == "1" and k and side[k - 1].kind == "SIGN":
                 yield [*side[: k - 1], *side[k + 1 :]], "it is off by one"
             for step in (1, -1)[: 1 if lexeme.text == "1" else 2]:
-                yield [*side[:k], lexeme._replace(text=str(abs(int(lexeme.text) + step))), *side[k + 1 :]], "it is off by one"
+                yield (
+                    [*side[:k], lexeme._replace(text=str(abs(int(lexeme.text) + step))), *side[k + 1 :]],
+                    "it is off by one",
+                )
     for sign in (_MINUS, _PLUS):
         for k in _ends(side):
             yield [*side[:k], sign, _ONE, *side[k:]], "it is off by one"
@@ -145,12 +178,19 @@ def _powers_and_factors(side: Formula, spans: list[tuple[int, int]]) -> Iterator
     brackets = [(k, _end(side, k)) for k, lexeme in enumerate(side) if lexeme.kind == "OPEN"]
     for _, end in spans + brackets:
         yield [*side[:end], *_SQUARE, *side[end:]], "a square is missing"
-    starts = [k for k in range(len(side)) if side[k].kind != "SIGN" and (k == 0 or side[k - 1].kind in (*_OPENERS, "SIGN", "COMMA"))]
+    starts = [
+        k
+        for k in range(len(side))
+        if side[k].kind != "SIGN" and (k == 0 or side[k - 1].kind in (*_OPENERS, "SIGN", "COMMA"))
+    ]
     for factor, name in (([Lexeme("NAME", "n")], "n"), (_fraction([_ONE], [_TWO]), "1/2"), ([_TWO], "2")):
         for k in starts:
             times = [Lexeme("TIMES", "\\cdot")] * (side[k].kind == "NUMBER")
             replaced = side[k].text == "1" and name != "1/2"
-            yield [*side[:k], *factor, *([] if replaced else times), *side[k + replaced :]], f"a factor {name} is missing"
+            yield (
+                [*side[:k], *factor, *([] if replaced else times), *side[k + replaced :]],
+                f"a factor {name} is missing",
+            )
 
 
 def _symbols(side: Formula, spans: list[tuple[int, int]], names: list[Formula]) -> Iterator[Edit]:

@@ -99,7 +99,9 @@ class Frame(NamedTuple):
             values = values.reshape(values.shape[:1] + (1,) * (self.depth + 1 - values.ndim) + values.shape[1:])
             return at(values).spread(values).total()
         self.point.loosen(1e-6 if not support.discrete else 1e-8)
-        total = (add_up if support.discrete else integrate)(at, self.plain(support.low), self.plain(support.high), self.depth)
+        total = (add_up if support.discrete else integrate)(
+            at, self.plain(support.low), self.plain(support.high), self.depth
+        )
         return total + self.over(name, Support(values=support.atoms), function) if support.atoms else total
 
     def natural(self, name: str) -> Support:
@@ -183,7 +185,11 @@ def _derivative(term: Term, frame: Frame) -> Wide:
     body, at, order = term.args
     x = frame.plain(at)
     room = np.where((x > 0) & (x < 1), np.minimum(x, 1 - x), np.clip(abs(x), 0.1, None))
-    step = np.where(abs(x) < 1e-3, np.maximum(abs(x), 1e-3 * (x <= 0)), np.minimum(room, 1 + abs(x) / 50)) * 2e-3 * int(order.name) ** 1.5
+    step = (
+        np.where(abs(x) < 1e-3, np.maximum(abs(x), 1e-3 * (x <= 0)), np.minimum(room, 1 + abs(x) / 50))
+        * 2e-3
+        * int(order.name) ** 1.5
+    )
     offsets, weights = _STENCILS[int(order.name)]
     frame.point.loosen(1e-6 if order == t.ONE else 2e-5)
     values = [frame.bind({term.name: Wide(x + k * step)}).of(body) for k in offsets]
@@ -194,11 +200,17 @@ def _derivative(term: Term, frame: Frame) -> Wide:
 def _argmin(term: Term, frame: Frame) -> Wide:
     name = term.name
     reading = frame.point.reading
-    unknowns = [f.variable for f in (*reading.facts.posterior, *reading.facts.factors.values()) if reading.is_parameter(f.variable)]
+    unknowns = [
+        f.variable
+        for f in (*reading.facts.posterior, *reading.facts.factors.values())
+        if reading.is_parameter(f.variable)
+    ]
     if name in unknowns or reading.is_parameter(name):
         support = frame.natural(name)
     else:
-        support = reading.choose("actions", list(dict.fromkeys([*map(frame.natural, unknowns[:1]), t.REAL, t.POSITIVE])))
+        support = reading.choose(
+            "actions", list(dict.fromkeys([*map(frame.natural, unknowns[:1]), t.REAL, t.POSITIVE]))
+        )
     frame.point.loosen(2e-5)
 
     def height(values: Array) -> Wide:
@@ -207,7 +219,11 @@ def _argmin(term: Term, frame: Frame) -> Wide:
     if not support.discrete:
         return Wide(minimise(height, frame.plain(support.low), frame.plain(support.high), frame.depth))
     listed = [frame.plain(value) for value in support.values]
-    values = axis(listed, frame.depth) if listed else np.minimum(frame.plain(support.low) + axis(np.arange(500.0), frame.depth), frame.plain(support.high))
+    values = (
+        axis(listed, frame.depth)
+        if listed
+        else np.minimum(frame.plain(support.low) + axis(np.arange(500.0), frame.depth), frame.plain(support.high))
+    )
     heights, values = np.broadcast_arrays(np.nan_to_num(height(values).plain, nan=np.inf), values)
     return Wide(np.take_along_axis(values, heights.argmin(axis=0)[None], 0)[0])
 
@@ -237,7 +253,9 @@ def _root(term: Term, frame: Frame) -> Wide:
 def _relation(term: Term, frame: Frame) -> Wide:
     left, right = map(frame.plain, term.args)
     gap = left - right
-    return Wide(np.where(np.isnan(gap), np.nan, _SIGNS[term.name](gap, abs(gap) <= 1e-13 * np.minimum(abs(left), abs(right)))))
+    return Wide(
+        np.where(np.isnan(gap), np.nan, _SIGNS[term.name](gap, abs(gap) <= 1e-13 * np.minimum(abs(left), abs(right))))
+    )
 
 
 def _member(term: Term, frame: Frame) -> Wide:
@@ -313,7 +331,9 @@ _RULES: dict[str, Callable[[Term, Frame], Wide]] = {
     "derivative": _derivative,
     "argmin": _argmin,
     "root": _root,
-    "at": lambda term, frame: frame.bind({term.name: Wide(np.clip(frame.plain(term.args[1]), -1e15, 1e15))}).of(term.args[0]),
+    "at": lambda term, frame: frame.bind({term.name: Wide(np.clip(frame.plain(term.args[1]), -1e15, 1e15))}).of(
+        term.args[0]
+    ),
     "law": _law,
     "unspecified": _unspecified,
     **dict.fromkeys(["jeffreys", "changed"], lambda term, frame: frame.of(term.args[0])),

@@ -32,7 +32,9 @@ class _Symbolic:
         self.reading = reading
         model = reading.facts.model
         self.names = {spelled(name): symbol for name, symbol in model.symbols.items()} if model else {}
-        self.columns = {spelled(c.name) for sample in model.samples if sample.size for c in sample.columns} if model else set()
+        self.columns = (
+            {spelled(c.name) for sample in model.samples if sample.size for c in sample.columns} if model else set()
+        )
 
     def symbol(self, name: str) -> sp.Symbol:
         return self.names.setdefault(name, sp.Symbol(f"v{chr(97 + len(self.names))}", real=True))
@@ -41,7 +43,13 @@ class _Symbolic:
         reading, op = self.reading, term.op
         if op == "number":
             value = float.fromhex(term.name) if term.name.startswith("0x") else None
-            return (sp.pi if value > 3 else sp.E) if value else sp.Rational(term.name) if "inf" not in term.name else sp.oo * (1 - 2 * (term.name[0] == "-"))
+            return (
+                (sp.pi if value > 3 else sp.E)
+                if value
+                else sp.Rational(term.name)
+                if "inf" not in term.name
+                else sp.oo * (1 - 2 * (term.name[0] == "-"))
+            )
         if op == "symbol" and (definition := reading.definition(term.name)):
             return self.of(reading.body(definition))
         if op == "symbol":
@@ -67,7 +75,11 @@ class _Symbolic:
         names = {symbol.name: t.symbol(name) for name, symbol in self.names.items()}
         converted = from_sympy(expression, names, [self.names[name].name for name in sorted(self.columns)])
         back = {symbol.name: name for name, symbol in self.names.items()}
-        return converted.replace(lambda part: part._replace(name=back[part.name]) if part.op in ("element", "size") and part.name in back else None)
+        return converted.replace(
+            lambda part: (
+                part._replace(name=back[part.name]) if part.op in ("element", "size") and part.name in back else None
+            )
+        )
 
     def latex(self, expression: sp.Basic) -> str:
         columns = {self.names[name].name: name for name in self.columns}
@@ -76,7 +88,11 @@ class _Symbolic:
             for part in sorted(expression.atoms(kind), key=sp.default_sort_key):
                 inner = self._printed(part.args[0].xreplace(rows))
                 inner = f"\\left({inner}\\right)" if part.args[0].is_Add else inner
-                look = f"\\overline{{{inner.removesuffix('_i')}}}" if word == "mean" else f"\\left(\\{word}_i {inner}\\right)"
+                look = (
+                    f"\\overline{{{inner.removesuffix('_i')}}}"
+                    if word == "mean"
+                    else f"\\left(\\{word}_i {inner}\\right)"
+                )
                 expression = expression.xreplace({part: sp.Symbol(look)})
         return self._printed(expression)
 
@@ -106,7 +122,14 @@ class _Symbolic:
             covariates = [self.symbol(column) for column in sorted(self.columns - {factor.variable})]
             size = self.of(reading.size(factor.variable)) if name.endswith("[]") else None
             self.columns.update([factor.variable] * (size is not None))
-            model = Model(likelihood, prior, self.symbol(parameter), self.symbol(factor.variable), size, covariates=covariates or None)
+            model = Model(
+                likelihood,
+                prior,
+                self.symbol(parameter),
+                self.symbol(factor.variable),
+                size,
+                covariates=covariates or None,
+            )
         return model.ask(find, time_limit=_SECONDS, verify=False, **keys)
 
 

@@ -99,7 +99,9 @@ class Facts:
     samples: set[str] = field(default_factory=set)
     latent: set[str] = field(default_factory=set)  # Latin letters that are parameters
     units: set[str] = field(default_factory=set)  # letters whose θ_i and y_i belong to one unit of a hierarchy
-    lowered: set[str] = field(default_factory=lambda: {"X", "Y"})  # capitals that are the same variable as their small letter
+    lowered: set[str] = field(
+        default_factory=lambda: {"X", "Y"}
+    )  # capitals that are the same variable as their small letter
     functions: set[str] = field(default_factory=set)
     variables: set[str] = field(default_factory=set)  # names seen where only a variable can stand
     unspecified: set[str] = field(default_factory=set)  # functions inside the model's own formulas, or targets
@@ -135,7 +137,12 @@ class Facts:
     def canonical(self, name: str) -> str:
         """X and x are one variable once X is known to be random."""
         new = _NEW_OBSERVATION.fullmatch(name)
-        if new and (base := new[1] or new[2]).isupper() and base.lower() in self.factors and base not in self.definitions:
+        if (
+            new
+            and (base := new[1] or new[2]).isupper()
+            and base.lower() in self.factors
+            and base not in self.definitions
+        ):
             return name.replace(base, base.lower(), 1)
         return re.sub(r"^((?:\\(?:bar|tilde)\{)?)(\\[A-Z][a-z]+|[A-Z](?![a-z]))", self._lower, name)
 
@@ -151,7 +158,9 @@ class Facts:
             return self.factors[name]
         match = _NEW_OBSERVATION.fullmatch(name)
         base = self.factors.get(match[1] or match[2]) if match else None
-        if base and (name.endswith("[]") or "#" in name or not is_greek(base.variable) and name not in self.definitions):
+        if base and (
+            name.endswith("[]") or "#" in name or not is_greek(base.variable) and name not in self.definitions
+        ):
             return None if name.endswith("_{0}") and not base.sample else base
         return None
 

@@ -68,7 +68,9 @@ FUNCTIONS: dict[str, Callable[..., Wide]] = {
     "polygamma": _plain(lambda order, x: _special().polygamma(np.round(order).astype(int), x)),
     "lowergamma": _incomplete("gammainc"),
     "uppergamma": _incomplete("gammaincc"),
-    "betainc_regularized": _plain(lambda a, b, low, high: _special().betainc(a, b, high) - _special().betainc(a, b, low)),
+    "betainc_regularized": _plain(
+        lambda a, b, low, high: _special().betainc(a, b, high) - _special().betainc(a, b, low)
+    ),
     "besselk": lambda order, x: Wide(_special().kve(order.plain, x.plain), -x.plain),
     **{name: _scipy(name) for name in ("psi", "erf", "erfc", "erfinv", "logit", "expit", "zeta", "hyp2f1", "hyp1f1")},
     **{name: _plain(getattr(np, name)) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "arctan", "arcsin")},

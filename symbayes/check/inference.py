@@ -21,11 +21,15 @@ def height(frame: "Frame", name: str, distribution: "Distribution") -> Wide:
     factor, support = distribution.factor, frame.point.reading.support(distribution)
     if factor.joint:
         return frame.of(distribution.density)
-    inside = Term("member", (t.symbol(t.OWN), *(support.values or support[:2])), "values" if support.values else "range")
+    inside = Term(
+        "member", (t.symbol(t.OWN), *(support.values or support[:2])), "values" if support.values else "range"
+    )
     one = t.mul(distribution.density, inside)
     if name != factor.variable and name[-1] != "]" and "#" not in name:
         before, _, after = name.rpartition(factor.variable) if name[0] == "\\" else name.partition(factor.variable)
-        one = one.replace(lambda term: t.symbol(before + term.name + after) if term.op == "element" else None)  # t_new goes with x_new
+        one = one.replace(
+            lambda term: t.symbol(before + term.name + after) if term.op == "element" else None
+        )  # t_new goes with x_new
     if not name.endswith("[]"):
         return frame.bind({t.OWN: frame.symbol(name)}).of(one)
     for column in (t.OWN, *factor.covariates):
@@ -46,7 +50,11 @@ class Network:
                 raise Unreadable("the stated posterior does not cover all the parameters")
         else:
             factors = {name: reading.factor(name) for name in reading.ancestors(targets + given)}
-        everything = {name: reading.distribution(factor) for name, factor in factors.items() if factor and not reading.is_moot(name, given)}
+        everything = {
+            name: reading.distribution(factor)
+            for name, factor in factors.items()
+            if factor and not reading.is_moot(name, given)
+        }
         if missing := [name for name in targets if name not in everything]:
             raise Unreadable(f"`{missing[0]}` has no known distribution; add `symbayes: model ...`")
         self.free = list(targets)
@@ -59,7 +67,9 @@ class Network:
                     self.free += [s for s in dict.fromkeys(touched) if s not in self.free and s not in given]
         reading.consulted += [d.factor for d in self.factors.values() if d.factor not in reading.consulted]
         self.evidence = any(name in given for name in self.factors)
-        self.free.sort(key=lambda name: (name.endswith("[]"), len(reading.ancestors([name])) if name not in stated else 0))
+        self.free.sort(
+            key=lambda name: (name.endswith("[]"), len(reading.ancestors([name])) if name not in stated else 0)
+        )
         self.hidden = [name for name in self.free if name not in targets]
 
     def joint(self, frame: "Frame", names: list[str] | None = None) -> Wide:
@@ -85,7 +95,9 @@ class Network:
         if self.evidence:
             return self.total(frame, self.free, self.joint)
         loose = [name for name in self.free if not self.factors[name].factor.normalised]
-        priors = [name for name in loose if not self.factors[name].factor.joint and not frame.point.reading.is_observed(name)]
+        priors = [
+            name for name in loose if not self.factors[name].factor.joint and not frame.point.reading.is_observed(name)
+        ]
         mass = self.total(frame, priors, lambda inner: self.joint(inner, priors)) if priors else Wide(1.0)
         if loose:
             frame.point.unscaled |= priors != loose or bool(np.isnan(mass.factor).any())
@@ -95,9 +107,13 @@ class Network:
 def _bound(frame: "Frame", items: tuple[Term, ...]) -> "Frame":
     """The frame with the variables at their written values."""
     moved = [item for item in items if not item.name.endswith("[]") and item.args[0] != t.symbol(item.name)]
-    indices = [item.args[0].args[0] for item in moved if item.args[0].op == "element" and item.args[0].args[0].name != "i"]
+    indices = [
+        item.args[0].args[0] for item in moved if item.args[0].op == "element" and item.args[0].args[0].name != "i"
+    ]
     values = {item.name: frame.of(item.args[0]) for item in moved}
-    return frame.bind(values | {"i": frame.of(index) for index in indices[:1] if index.op == "number" or index.name in frame.bound})
+    return frame.bind(
+        values | {"i": frame.of(index) for index in indices[:1] if index.op == "number" or index.name in frame.bound}
+    )
 
 
 def density(term: Term, frame: "Frame") -> Wide:
@@ -111,11 +127,18 @@ def density(term: Term, frame: "Frame") -> Wide:
 def moment(term: Term, frame: "Frame") -> Wide:
     body, given, over = term.args
     names = [item.name for item in over.args]
-    outer = {part.name: frame.symbol(part.name) for part in body.walk() if part.op == "symbol" and part.name.endswith("°")}
+    outer = {
+        part.name: frame.symbol(part.name) for part in body.walk() if part.op == "symbol" and part.name.endswith("°")
+    }
     frame = _bound(frame.bind(outer), given.args)
     network = Network(frame, names, [item.name for item in given.args])
     last = network.factors[leaf := network.free[-1]]
-    barren = leaf.endswith("[]") or len(network.free) > 1 and last.factor.normalised and frame.point.reading.is_observed(leaf)
+    barren = (
+        leaf.endswith("[]")
+        or len(network.free) > 1
+        and last.factor.normalised
+        and frame.point.reading.is_observed(leaf)
+    )
     upper = network.free[: -1 if barren else None]
     weighted = [name for name in network.factors if name != leaf or not barren]
     if barren and last.factor.joint:

@@ -57,7 +57,9 @@ class _Judge:
         self.exhausted = True
         self.modelled = self.incomplete = False
 
-    def compare(self, choices: Choices, believing: bool = False, claim: Claim | None = None) -> tuple[Reading, Comparison | None, Status]:
+    def compare(
+        self, choices: Choices, believing: bool = False, claim: Claim | None = None
+    ) -> tuple[Reading, Comparison | None, Status]:
         reading = Reading(self.facts, choices, believing)
         try:
             comparison = Comparison(reading, claim or self.claim)
@@ -95,19 +97,30 @@ class _Judge:
                 reading = comparison.reading
                 self.modelled |= any(factor not in reading.invented.values() for factor in reading.consulted)
                 if not outcomes:
-                    self.incomplete = any(f in reading.invented.values() or f.formula is None for f in reading.consulted)
+                    self.incomplete = any(
+                        f in reading.invented.values() or f.formula is None for f in reading.consulted
+                    )
             if comparison and status == "agree":
                 return Finding("holds", self._settle_forms(comparison))
             outcomes.append((comparison, status))
         trouble = next(iter(self.troubles), "no point was found at which both sides have a value")
         differing = [comparison for comparison, status in outcomes if comparison and status == "differ"]
-        if self._is_algebra(Facts(samples=self.facts.samples, lowered=self.facts.lowered, variables=self.facts.variables, latent=self.facts.latent)):
+        if self._is_algebra(
+            Facts(
+                samples=self.facts.samples,
+                lowered=self.facts.lowered,
+                variables=self.facts.variables,
+                latent=self.facts.latent,
+            )
+        ):
             return Finding("holds", "verified as algebra")
         if belief := next(iter(self.facts.beliefs[::-1]), None):
             if any(status == "agree" for _, status in self.readings(believing=True)):
                 if any(belief.slip for belief in self.facts.beliefs):
                     return Finding("follows", f"right given line {belief.line}, but not by the model", differs=True)
-                return Finding("unchecked", f"it agrees with line {belief.line}, which could not be confirmed", differs=True)
+                return Finding(
+                    "unchecked", f"it agrees with line {belief.line}, which could not be confirmed", differs=True
+                )
         if any(status == "near" for _, status in outcomes):
             return Finding("unchecked", "the sides are close, but not equal to the digits shown")
         if not differing:
@@ -124,9 +137,14 @@ class _Judge:
         """Whether the link is true whatever the densities and moments in it are; with no facts, whatever its names are."""
         try:
             comparison = Comparison(Reading(facts, {}, opaque=True), self.claim)
-            atoms = [{part.name for part in side.walk() if part.op == "apply"} for side in (comparison.left, comparison.right)]
+            atoms = [
+                {part.name for part in side.walk() if part.op == "apply"}
+                for side in (comparison.left, comparison.right)
+            ]
             shared = any("(" in name for name in atoms[0] & atoms[1])
-            plain = facts is not self.facts and not any(side.has("law", "relation") for side in (comparison.left, comparison.right))
+            plain = facts is not self.facts and not any(
+                side.has("law", "relation") for side in (comparison.left, comparison.right)
+            )
             return (shared or plain and not comparison.constants) and comparison.run() == "agree"
         except Unreadable:
             return False
@@ -170,10 +188,18 @@ class _Judge:
         self.facts.effort = 0
         finding = attempt(SECONDS / 2, lambda: self._explained(best, rivals)) or Finding("wrong")
         self.facts.effort = 0
-        scaled = bool(best.variables) and best.mode == "equal" and all(best.status(x, "ratio") == "agree" for x in best.trials)
+        scaled = (
+            bool(best.variables)
+            and best.mode == "equal"
+            and all(best.status(x, "ratio") == "agree" for x in best.trials)
+        )
         if finding.cause == "a power is too many" and "^{T}" in "".join(lexeme.text for lexeme in self.claim.source):
             return Finding("unchecked", "`^T` may be a transpose")
-        if scaled and self.claim.loose and finding.cause not in ("a sign is wrong", "braces are missing", "it is off by one"):
+        if (
+            scaled
+            and self.claim.loose
+            and finding.cause not in ("a sign is wrong", "braces are missing", "it is off by one")
+        ):
             return Finding("unchecked", "true only up to a constant factor; `\\propto` is the sign for that")
         if scaled and not finding.cause and self.claim.sign == "=":
             finding = Finding("wrong", cause="`=` stands for `\\propto`: the normalising constant is missing or wrong")
@@ -181,7 +207,11 @@ class _Judge:
             finding.cause = "the sides are 0 in different places: an indicator is missing or wrong"
         trial = failing(best)
         telling = len(self.claim.source) > 3 or best.left.has(*t.MODEL_OPS)
-        if len(best.trials) == 1 and not trial.frame.depth and not re.search("brace|sign|by one|upside|confused|swapped", finding.cause or ""):
+        if (
+            len(best.trials) == 1
+            and not trial.frame.depth
+            and not re.search("brace|sign|by one|upside|confused|swapped", finding.cause or "")
+        ):
             finding = Finding("wrong")  # among many edits, one may hit a single number by chance
         if doubts and not (finding.cause and telling):
             return Finding("unchecked", next(iter(doubts)))
@@ -199,14 +229,20 @@ class _Judge:
                 error = t.div(best.reading.term(belief.subject), best.reading.term(belief.formula))
             except Unreadable:
                 continue
-            if belief.slip and not belief.posterior and (best.accepts(t.mul(best.right, error)) or best.accepts(t.div(best.right, error))):
+            if (
+                belief.slip
+                and not belief.posterior
+                and (best.accepts(t.mul(best.right, error)) or best.accepts(t.div(best.right, error)))
+            ):
                 return belief.line
         return None
 
     def _explained(self, best: Comparison, rivals: list[Comparison]) -> Finding | None:
         """The one edit that makes the link true: of its right side, or of a definition that it uses."""
         trial, source = best.trials[0], self.claim.source
-        meant = [lex(tokenize(name, "")) for name in sorted(trial.left_read) if " " not in name and name[-1] not in "])"]
+        meant = [
+            lex(tokenize(name, "")) for name in sorted(trial.left_read) if " " not in name and name[-1] not in "])"
+        ]
         for comparison in [best, *[rival for rival in rivals if rival is not best][:2]]:
             if comparison is not best and comparison.run(thorough=True) != "differ":
                 continue
@@ -216,7 +252,9 @@ class _Judge:
                     own = Finding("wrong", expected=latex_of(edited), cause=cause)
                     break
             for name, definition in list(comparison.reading.defined.items()) if comparison is best else ():
-                later = definition.position > self.facts.position and own and re.search(r"factor (n )?is", own.cause or "")
+                later = (
+                    definition.position > self.facts.position and own and re.search(r"factor (n )?is", own.cause or "")
+                )
                 if (not own or later) and (found := self._explained_by(definition, name, best, meant)):
                     return found
             if own:
@@ -224,11 +262,15 @@ class _Judge:
         return None
 
     def _defined_names(self) -> list[list[Lexeme]]:
-        names = [name for name, found in self.facts.definitions.items() if not self.facts.stale(found) and "/" not in name]
+        names = [
+            name for name, found in self.facts.definitions.items() if not self.facts.stale(found) and "/" not in name
+        ]
         spelled = [lex(tokenize(name, "")) for name in names[-4:]]
         return [name for name in spelled if atoms(name) == [(0, len(name))]]
 
-    def _explained_by(self, definition: Definition, name: str, best: Comparison, meant: list[list[Lexeme]]) -> Finding | None:
+    def _explained_by(
+        self, definition: Definition, name: str, best: Comparison, meant: list[list[Lexeme]]
+    ) -> Finding | None:
         original = definition.formula
         try:
             for edited, cause in islice(edits(definition.source, meant), MAX_EDITS // 2):
@@ -238,7 +280,10 @@ class _Judge:
                         if definition.position > self.facts.position:
                             return Finding("wrong", expected=latex_of(edited), cause=cause, blamed=definition)
                         meant_name = name.partition("/")[0]
-                        return Finding("wrong", cause=f"on line {definition.line} {cause}: `{meant_name} = {latex_of(edited)}` would do")
+                        return Finding(
+                            "wrong",
+                            cause=f"on line {definition.line} {cause}: `{meant_name} = {latex_of(edited)}` would do",
+                        )
         finally:
             definition.formula = original
         return None

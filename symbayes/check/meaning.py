@@ -144,11 +144,20 @@ class Meaning:
             return t.div(base, t.number(100))
         if script.text == "_{+}":
             return t.call("max", base, t.ZERO)
-        raise Unreadable("vectors and matrices are not checked" if script.text in ("'", "\\top") else f"`{script.plain()[:30]}` is not understood")
+        raise Unreadable(
+            "vectors and matrices are not checked"
+            if script.text in ("'", "\\top")
+            else f"`{script.plain()[:30]}` is not understood"
+        )
 
     def _is_known(self, name: str) -> bool:
         facts = self.facts
-        return name in self.bound or name in facts.definitions or name in facts.ahead or facts.is_random(facts.canonical(name))
+        return (
+            name in self.bound
+            or name in facts.definitions
+            or name in facts.ahead
+            or facts.is_random(facts.canonical(name))
+        )
 
     def _name(self, node: Node) -> Term:
         raw = spell(node) or ""
@@ -202,7 +211,9 @@ class Meaning:
             return Term("element", (t.symbol(text),), sample)
         size = self.reading.size(sample).name if known or text.startswith("(") else None
         if text in ("(1)", f"({size})", "max", "min") and not is_greek(sample) and (known or text[0] == "("):
-            return self.operators.over(Run(sample, Node("NAME", size or "n")), "min" if text in ("(1)", "min") else "max")
+            return self.operators.over(
+                Run(sample, Node("NAME", size or "n")), "min" if text in ("(1)", "min") else "max"
+            )
         if known and (text == size or re.fullmatch("[1-9]", text)) and not self._is_known(f"{letter}_{{{text}}}"):
             return Term("element", (self.of(label),), sample)
         return None
@@ -216,7 +227,9 @@ class Meaning:
             return t.mul(*(self.member(self.subject(entry), right) for entry in entries(left)))
         if sign not in _COMPARISONS:
             raise Unreadable(f"`{sign}` inside a formula is not understood")
-        return t.mul(*(t.relation(sign, self.subject(a), self.subject(b)) for a in entries(left) for b in entries(right)))
+        return t.mul(
+            *(t.relation(sign, self.subject(a), self.subject(b)) for a in entries(left) for b in entries(right))
+        )
 
     def subject(self, node: Node) -> Term:
         name = variable(node) or ""

@@ -12,7 +12,22 @@ from symbayes.check.calls import family_of, is_law
 from symbayes.check.domains import conditions, conjuncts, domain, stated
 from symbayes.check.facts import Definition, Factor, Facts, Value, is_greek
 from symbayes.check.inference import height
-from symbayes.check.names import INDICES, Run, as_call, bare, entries, indexed, letter_of, names_in, point_mass, reciprocal_of, spell, split_given, variable, with_runs
+from symbayes.check.names import (
+    INDICES,
+    Run,
+    as_call,
+    bare,
+    entries,
+    indexed,
+    letter_of,
+    names_in,
+    point_mass,
+    reciprocal_of,
+    spell,
+    split_given,
+    variable,
+    with_runs,
+)
 from symbayes.check.points import Point
 from symbayes.check.queries import DENSITY_LETTERS
 from symbayes.check.reading import Reading
@@ -30,10 +45,22 @@ def as_law(node: Node, observed: bool = True) -> Node | None:
     node = bare(node)
     if node.kind == "term" and len(node.parts) == 2 and node.parts[1].kind == "brackets":
         head, count = node.parts[0], len(entries(node.parts[1].parts[0]))
-        family = ("Binomial" if observed else "Beta") if head.text == "B" and count == 2 else family_of(head, count, declaring=True)
+        family = (
+            ("Binomial" if observed else "Beta")
+            if head.text == "B" and count == 2
+            else family_of(head, count, declaring=True)
+        )
         if family:
-            return node if head.kind != "NAME" and head.text != "exp" else node._replace(parts=(Node("WORD", family), node.parts[1]))
-    if node.kind == "sum" and _has_a_law(node) and all(part.kind == "SIGN" or _has_a_law(part) or any(map(point_mass, part.walk())) for part in node.parts):
+            return (
+                node
+                if head.kind != "NAME" and head.text != "exp"
+                else node._replace(parts=(Node("WORD", family), node.parts[1]))
+            )
+    if (
+        node.kind == "sum"
+        and _has_a_law(node)
+        and all(part.kind == "SIGN" or _has_a_law(part) or any(map(point_mass, part.walk())) for part in node.parts)
+    ):
         return node
     return node if node.kind == "sup" and node.plain().startswith("\\chi_") else None
 
@@ -76,7 +103,9 @@ class Modeller:
         facts.forms = {family: list(forms) for family, forms in self.announced.items()}
         facts.sizes = {name: size for name, size in facts.sizes.items() if name in facts.factors}
         facts.beliefs, facts.targets, facts.events = [], [], set()
-        facts.hypotheses = {name: value for name, value in facts.hypotheses.items() if not value or not facts.stale(value)}
+        facts.hypotheses = {
+            name: value for name, value in facts.hypotheses.items() if not value or not facts.stale(value)
+        }
 
     def forget(self) -> None:
         facts = self.facts
@@ -98,14 +127,26 @@ class Modeller:
             if name is None:
                 return None
             name = self.facts.canonical(name)
-            found.append((f"{name}_{{i}}", False) if sample and name in self.facts.units and not declaring else (name, sample))
+            found.append(
+                (f"{name}_{{i}}", False) if sample and name in self.facts.units and not declaring else (name, sample)
+            )
         return found
 
     def lower(self, nodes: list[Node], formula: Node) -> None:
         """Make a random capital and its small letter one variable, unless the model needs them apart."""
-        taken = {name for f in self.facts.factors.values() if isinstance(f.formula, Node) and not self.facts.stale(f) for name in names_in(f.formula)}
+        taken = {
+            name
+            for f in self.facts.factors.values()
+            if isinstance(f.formula, Node) and not self.facts.stale(f)
+            for name in names_in(f.formula)
+        }
         for node in nodes:
-            paired = as_call(formula) and not as_law(formula) or node.kind == "relation" and (variable(node.parts[0]) or "").lower() == variable(node.parts[-1])
+            paired = (
+                as_call(formula)
+                and not as_law(formula)
+                or node.kind == "relation"
+                and (variable(node.parts[0]) or "").lower() == variable(node.parts[-1])
+            )
             for name in names_in(node):
                 letter = letter_of(re.sub(r"\\(?:bar|tilde)\{(.+?)\}", r"\1", name))
                 if letter != letter.lower() and (paired or letter.lower() not in taken | set(names_in(formula))):
@@ -138,19 +179,51 @@ class Modeller:
         targets, given = self.variables(before, True), self.variables(after or [], True) or []
         if not targets:
             return False
-        twins = [name for name, _ in targets if any(other != name and self.facts.sample_of(name) == other for other, _ in targets)]
+        twins = [
+            name
+            for name, _ in targets
+            if any(other != name and self.facts.sample_of(name) == other for other, _ in targets)
+        ]
         for name, sample in [target for target in targets if target[0] not in twins]:
-            if re.search(r"(?i)prior[^.,]{0,40}$", self.facts.cue) and not sample and name not in ("x", "y") and not given:
+            if (
+                re.search(r"(?i)prior[^.,]{0,40}$", self.facts.cue)
+                and not sample
+                and name not in ("x", "y")
+                and not given
+            ):
                 self.facts.latent.add(name)
             law = as_law(right, not self.facts.is_unknown(name))
-            factor = Factor(name, law or right, given=tuple(n for n, _ in given), named=True, sample=sample or iid and len(targets) == 1 and not self.facts.is_unknown(name), line=line)
-            if not law and (head := spell(right) or (as_call(right) or [""])[0]) and letter_of(head) in (*DENSITY_LETTERS, "F", "H", "Q", "\\Lambda"):
-                inner = [n for n in map(self.facts.canonical, names_in(right.parts[1] if right.parts else right)) if is_greek(n) and n != name]
+            factor = Factor(
+                name,
+                law or right,
+                given=tuple(n for n, _ in given),
+                named=True,
+                sample=sample or iid and len(targets) == 1 and not self.facts.is_unknown(name),
+                line=line,
+            )
+            if (
+                not law
+                and (head := spell(right) or (as_call(right) or [""])[0])
+                and letter_of(head) in (*DENSITY_LETTERS, "F", "H", "Q", "\\Lambda")
+            ):
+                inner = [
+                    n
+                    for n in map(self.facts.canonical, names_in(right.parts[1] if right.parts else right))
+                    if is_greek(n) and n != name
+                ]
                 old = self.facts.factors.get(name)
-                if old and letter_of(old.head) == letter_of(head) and old.formula and not self.facts.stale(old) and not old.used:
+                if (
+                    old
+                    and letter_of(old.head) == letter_of(head)
+                    and old.formula
+                    and not self.facts.stale(old)
+                    and not old.used
+                ):
                     old.sample |= factor.sample
                     continue
-                factor = replace(factor, formula=None, head=head, given=factor.given or tuple(inner if not is_greek(name) else ()))
+                factor = replace(
+                    factor, formula=None, head=head, given=factor.given or tuple(inner if not is_greek(name) else ())
+                )
                 self.facts.heads.update([head] if is_greek(name) else [])
             elif not law:
                 factor.formula = Node("unknown", right.plain())
@@ -169,7 +242,16 @@ class Modeller:
                 size = Node("NAME", "n")
         facts.sizes[sample] = size
 
-    def written(self, targets: list[tuple[str, bool]], given: list[str], formula: Node, head: str, proper: bool, line: int, alias: str = "") -> list[Factor]:
+    def written(
+        self,
+        targets: list[tuple[str, bool]],
+        given: list[str],
+        formula: Node,
+        head: str,
+        proper: bool,
+        line: int,
+        alias: str = "",
+    ) -> list[Factor]:
         """The factors for a density written out, on the support that the conditions beside it or its mass imply."""
         names = [name for name, _ in targets]
         named = has_law(formula)
@@ -184,24 +266,51 @@ class Modeller:
 
     def _find_support(self, factor: Factor, proper: bool) -> None:
         facts, name = self.facts, factor.variable
-        reading = Reading(replace(facts, factors={n: f for n, f in facts.factors.items() if n != name and not facts.stale(f)}, effort=0), {"values": 1})
+        reading = Reading(
+            replace(
+                facts, factors={n: f for n, f in facts.factors.items() if n != name and not facts.stale(f)}, effort=0
+            ),
+            {"values": 1},
+        )
         density = reading.distribution(factor).density
         reading.terms.append(density)
-        own = {t.symbol(factor.alias or name): t.symbol(t.OWN), Term("element", (t.symbol("i"),), name): t.symbol(t.OWN)}
+        own = {
+            t.symbol(factor.alias or name): t.symbol(t.OWN),
+            Term("element", (t.symbol("i"),), name): t.symbol(t.OWN),
+        }
         near = [term for condition, term in conditions(reading) if abs(condition.position - facts.position) <= 4]
         parts = [part.replace(own.get) for part in (*conjuncts(density), *near, *facts.intervals)]
         if facts.is_unknown(name):
             data = {n for n in facts.factors if reading.is_observed(n)} | {"x", "y"}
             parts = [part for part in parts if not data & set(reading.symbols(part)) or factor.given]
         said = stated(t.OWN, parts)
-        counts = any(part.name in ("factorial", "binomial") and t.symbol(t.OWN) in part.walk() for part in density.walk())
+        counts = any(
+            part.name in ("factorial", "binomial") and t.symbol(t.OWN) in part.walk() for part in density.walk()
+        )
         if said != t.REAL:
-            options = [said, said._replace(discrete=True), said._replace(low=t.ZERO)] if said.low != t.MINUS_INFINITY else [said._replace(low=t.ZERO), said]
-            options = [stated(t.OWN, [*parts, Term("member", (t.symbol(t.OWN), t.MINUS_INFINITY, t.INFINITY), "integers")])] * counts + options
+            options = (
+                [said, said._replace(discrete=True), said._replace(low=t.ZERO)]
+                if said.low != t.MINUS_INFINITY
+                else [said._replace(low=t.ZERO), said]
+            )
+            options = [
+                stated(t.OWN, [*parts, Term("member", (t.symbol(t.OWN), t.MINUS_INFINITY, t.INFINITY), "integers")])
+            ] * counts + options
         else:
             bounds = [t.symbol(s) for s in reading.symbols(density) if s != t.OWN and not s.endswith("[]")]
-            options = [t.POSITIVE, t.UNIT, t.REAL, t.COUNTS, Support(t.ONE, discrete=True), Support(t.ZERO, t.ONE, True)]
-            options = [t.COUNTS] * counts + options + [s for b in bounds[:3] for s in (Support(t.ZERO, b), Support(b), Support(b, discrete=True))]
+            options = [
+                t.POSITIVE,
+                t.UNIT,
+                t.REAL,
+                t.COUNTS,
+                Support(t.ONE, discrete=True),
+                Support(t.ZERO, t.ONE, True),
+            ]
+            options = (
+                [t.COUNTS] * counts
+                + options
+                + [s for b in bounds[:3] for s in (Support(t.ZERO, b), Support(b), Support(b, discrete=True))]
+            )
         for support in options if proper else ():
             if self.has_unit_mass(replace(factor, support=support), reading):
                 factor.support, factor.normalised = support, True
@@ -214,11 +323,19 @@ class Modeller:
     @staticmethod
     def has_unit_mass(factor: Factor, reading: Reading) -> bool:
         distribution, masses = reading.distribution(factor), []
-        if distribution.support.discrete and distribution.support.low == t.MINUS_INFINITY and not distribution.support.values:
+        if (
+            distribution.support.discrete
+            and distribution.support.low == t.MINUS_INFINITY
+            and not distribution.support.values
+        ):
             return False
         for seed in range(6):
             frame = Point(reading, seed, small=seed > 1).frame
-            masses.append(frame.over(factor.variable, distribution.support, lambda inner: height(inner, factor.variable, distribution)).plain)
+            masses.append(
+                frame.over(
+                    factor.variable, distribution.support, lambda inner: height(inner, factor.variable, distribution)
+                ).plain
+            )
             if len(masses) == 2 and not np.isnan(masses).any():
                 break
         known = [mass for mass in masses if not np.isnan(mass)]
@@ -269,7 +386,9 @@ class Modeller:
         facts.posterior, facts.beliefs, facts.confirmed, facts.headings = factors + others, [], facts.position, 0
         for name in names & facts.factors.keys():
             facts.factors[name].used = True
-        self.facts.factors = {name: f for name, f in self.facts.factors.items() if not self.facts.stale(f) or self.facts.fixed}
+        self.facts.factors = {
+            name: f for name, f in self.facts.factors.items() if not self.facts.stale(f) or self.facts.fixed
+        }
         self.forget_estimators()
 
     def forget_estimators(self) -> None:
@@ -278,11 +397,19 @@ class Modeller:
             del definitions[key]
 
     def _names(self, factor: Factor) -> set[str]:
-        names = {self.facts.canonical(name) for name in names_in(factor.formula)} if isinstance(factor.formula, Node) else set()
+        names = (
+            {self.facts.canonical(name) for name in names_in(factor.formula)}
+            if isinstance(factor.formula, Node)
+            else set()
+        )
         return names | {f"{name}^2" for name in names} | set(factor.given)
 
     def _is_parent(self, name: str) -> bool:
-        return any(name in self._names(f) for f in self.facts.factors.values() if f.variable != name and not self.facts.stale(f))
+        return any(
+            name in self._names(f)
+            for f in self.facts.factors.values()
+            if f.variable != name and not self.facts.stale(f)
+        )
 
     def _retire(self) -> None:
         """Of an earlier model, keep only the priors for the parameters of new data, or the data for a new prior."""
@@ -293,17 +420,33 @@ class Modeller:
         if data:
             wanted = {name for f in data for name in self._names(f)}
             has_prior = any(name in fresh for name in wanted)
-            kept = {name: f for name, f in self.retired.items() if name in wanted and facts.is_unknown(name) and not has_prior}
+            kept = {
+                name: f
+                for name, f in self.retired.items()
+                if name in wanted and facts.is_unknown(name) and not has_prior
+            }
         else:
-            kept = {name: f for name, f in facts.factors.items() if facts.stale(f) and not facts.is_unknown(name) and self._names(f) & fresh.keys()}
+            kept = {
+                name: f
+                for name, f in facts.factors.items()
+                if facts.stale(f) and not facts.is_unknown(name) and self._names(f) & fresh.keys()
+            }
         facts.factors = kept | fresh
 
     def _find_units(self) -> None:
         """In y_i | θ_i with θ_i ~ G, each unit is a model of its own."""
         facts = self.facts
         for child in list(facts.factors.values()):
-            mentioned = {parts[0] for node in (child.formula.walk() if isinstance(child.formula, Node) else ()) if (parts := indexed(node)) and parts[1].plain() in INDICES}
-            letters = [n for n in sorted(mentioned | set(child.given)) if n in facts.factors and facts.factors[n].sample or f"{n}_{{i}}" in facts.factors]
+            mentioned = {
+                parts[0]
+                for node in (child.formula.walk() if isinstance(child.formula, Node) else ())
+                if (parts := indexed(node)) and parts[1].plain() in INDICES
+            }
+            letters = [
+                n
+                for n in sorted(mentioned | set(child.given))
+                if n in facts.factors and facts.factors[n].sample or f"{n}_{{i}}" in facts.factors
+            ]
             letters = [letter for letter in letters if letter != child.variable]
             for letter in [*letters, child.variable] if letters else ():
                 if letter in facts.factors and facts.factors[letter].sample:
@@ -321,5 +464,7 @@ class Modeller:
             if name in facts.factors and isinstance(node, Node):
                 other = reciprocal_of(node)
                 if other and not facts.is_random(other):
-                    facts.definitions[other] = Definition(t.div(t.ONE, t.symbol(name)), position=facts.position, line=definition.line)
+                    facts.definitions[other] = Definition(
+                        t.div(t.ONE, t.symbol(name)), position=facts.position, line=definition.line
+                    )
                     del facts.definitions[name]

@@ -91,7 +91,13 @@ def with_runs(nodes: list[Node]) -> Iterator[Node | Run]:
     while k < len(nodes):
         dots = next((j for j in range(k + 1, min(k + 4, len(nodes) - 1)) if nodes[j].kind == "DOTS"), None)
         members = [indexed(node) for node in nodes[k:dots] + nodes[dots + 1 : dots + 2]] if dots else []
-        if dots and members[0] and members[-1] and members[0][1].plain() not in ("2", "3") and all(m and m[0] == members[0][0] for m in members):
+        if (
+            dots
+            and members[0]
+            and members[-1]
+            and members[0][1].plain() not in ("2", "3")
+            and all(m and m[0] == members[0][0] for m in members)
+        ):
             yield Run(*members[-1])
             k = dots + 2
         else:
@@ -113,7 +119,9 @@ def as_call(node: Node) -> tuple[str, Node] | None:
     node = bare(node)
     if node.kind == "term" and len(node.parts) == 2 and node.parts[1].kind == "brackets" and node.parts[1].text != "||":
         head = node.parts[0]
-        name = spell(head) or (head.text if head.kind in ("WORD", "PROSE") else head.plain() if head.kind == "sub" else None)
+        name = spell(head) or (
+            head.text if head.kind in ("WORD", "PROSE") else head.plain() if head.kind == "sub" else None
+        )
         return (name, node.parts[1].parts[0]) if name else None
     return None
 
@@ -125,7 +133,12 @@ def parameters_in(node: Node, latent: Container[str]) -> Iterator[str]:
             if inside.kind == "brackets" and re.match(r"([pPfgLIE]|\\pi|Var|\\ell)(?![a-z])", head.plain()):
                 for entry in entries(inside.parts[0]):
                     name = variable(entry.parts[0] if entry.kind == "relation" else entry) or ""
-                    if name == "p" or name in latent or name.startswith("\\") and not name.startswith(("\\bar", "\\hat", "\\tilde", "\\delta", "\\math")):
+                    if (
+                        name == "p"
+                        or name in latent
+                        or name.startswith("\\")
+                        and not name.startswith(("\\bar", "\\hat", "\\tilde", "\\delta", "\\math"))
+                    ):
                         yield name
 
 
@@ -137,14 +150,25 @@ def latent_in(node: Node) -> Iterator[str]:
                 before, after = split_given(inside.parts[0])
                 for one, other in ((before, after), (after, before)) if after else ():
                     name = variable(one[0]) if one and len(one) == 1 else None
-                    if name and re.fullmatch("[a-mq-wMN]", name) and other and (name.islower() or other[0].text != "D") and re.match(r"(?:\\mathbf)?(?:[xyXYD]|data)", other[0].plain()):
+                    if (
+                        name
+                        and re.fullmatch("[a-mq-wMN]", name)
+                        and other
+                        and (name.islower() or other[0].text != "D")
+                        and re.match(r"(?:\\mathbf)?(?:[xyXYD]|data)", other[0].plain())
+                    ):
                         yield name
 
 
 def reciprocal_of(node: Node) -> str | None:
     """The v of 1/v, v^{-1} or, for v = σ², σ^{-2}."""
     node = bare(node)
-    if node.kind == "fraction" and node.parts[0].text == "1" or node.kind == "term" and [p.text for p in node.parts[:-1]] == ["1", "/"]:
+    if (
+        node.kind == "fraction"
+        and node.parts[0].text == "1"
+        or node.kind == "term"
+        and [p.text for p in node.parts[:-1]] == ["1", "/"]
+    ):
         return variable(node.parts[-1])
     name, exponent = (variable(node.parts[0]), node.parts[1].plain()) if node.kind == "sup" else (None, "")
     return name if exponent == "-1" else f"{name}^2" if name and exponent == "-2" else None
@@ -152,7 +176,9 @@ def reciprocal_of(node: Node) -> str | None:
 
 def node_of(name: str) -> Node:
     """The syntax of a name."""
-    return Node("sup", "^", (Node("NAME", name[:-2]), Node("NUMBER", "2"))) if name.endswith("^2") else Node("NAME", name)
+    return (
+        Node("sup", "^", (Node("NAME", name[:-2]), Node("NUMBER", "2"))) if name.endswith("^2") else Node("NAME", name)
+    )
 
 
 def letter_of(name: str) -> str:

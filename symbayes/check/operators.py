@@ -75,13 +75,17 @@ class Operators:
                 end = self.reading.choose(("derivative", *items[k:]), (k + 2, end))
             return self._differentiated(self.meaning.product(items[k + 1 : end]), derivative[0]), end
         if k + 3 < len(items) and core.text in _D and (cut := self._slashed(items, k)):
-            return self.fraction(Node("fraction", "\\frac", (_term(items[k:cut]), _term(items[cut + 1 : cut + 3])))), cut + 3
+            return self.fraction(
+                Node("fraction", "\\frac", (_term(items[k:cut]), _term(items[cut + 1 : cut + 3])))
+            ), cut + 3
         return None
 
     @staticmethod
     def _slashed(items: list[Node], k: int) -> int | None:
         """Where the slash of dy/dx is."""
-        return next((j for j in range(k + 2, len(items) - 2) if items[j].kind == "SLASH" and items[j + 1].text in _D), None)
+        return next(
+            (j for j in range(k + 2, len(items) - 2) if items[j].kind == "SLASH" and items[j + 1].text in _D), None
+        )
 
     def big(self, op: str, items: list[Node], k: int) -> tuple[Term, int]:
         scripts, rest = peel(items[k])[1], items[k + 1 :]
@@ -100,7 +104,11 @@ class Operators:
             low, high = self.meaning.of(below.parts[2] if below.kind == "relation" else below), t.INFINITY
         if above is not None:
             high = self.meaning.of(above)
-            for sample in samples if high.op == "symbol" and low in (t.ONE, t.NATURAL) and high.name not in self.meaning.bound else ():
+            for sample in (
+                samples
+                if high.op == "symbol" and low in (t.ONE, t.NATURAL) and high.name not in self.meaning.bound
+                else ()
+            ):
                 self.facts.sizes.setdefault(sample, high)
         elif samples:
             high = Term("size", (), samples[0])
@@ -118,7 +126,9 @@ class Operators:
             if j and core.kind == "BIG" and core.text != "\\int" and _index_of(scripts) in (index, None):
                 stop = j
                 break
-        while stop and (rest[stop - 1].kind in ("TIMES", "SLASH") or stop < len(rest) and rest[stop - 1].kind == "WORD"):
+        while stop and (
+            rest[stop - 1].kind in ("TIMES", "SLASH") or stop < len(rest) and rest[stop - 1].kind == "WORD"
+        ):
             stop -= 1
         last = max((j + 1 for j in range(stop) if _mentions(rest[j], index)), default=stop)
         if op == "sum":
@@ -145,9 +155,17 @@ class Operators:
         """A sum typed without brackets takes in the later terms that still use its index."""
         for k, (minus, node) in enumerate(signed[:-1]):
             items = _items(node)
-            if len(items) > 1 and self._derivative(items[0]) and items[1].kind != "brackets" and self.reading.choose(("reach", node), (False, True)):
+            if (
+                len(items) > 1
+                and self._derivative(items[0])
+                and items[1].kind != "brackets"
+                and self.reading.choose(("reach", node), (False, True))
+            ):
                 tail = [part for m, n in signed[k + 1 :] for part in (Node("SIGN", "-" if m else "+"), n)]
-                return [*signed[:k], (minus, _term([items[0], Node("braces", "", (Node("sum", "", (_term(items[1:]), *tail)),))]))]
+                return [
+                    *signed[:k],
+                    (minus, _term([items[0], Node("braces", "", (Node("sum", "", (_term(items[1:]), *tail)),))])),
+                ]
             j = next((j for j, item in enumerate(items) if peel(item)[0].text == "\\sum"), None)
             if j is None or j + 1 == len(items):
                 continue
@@ -161,9 +179,15 @@ class Operators:
                 last = self.reading.choose(("terms", node), (last, len(signed) - 1))
             if last > k:
                 flip = minus and self.reading.choose(("signs", node), (False, True))
-                tail = [part for m, n in signed[k + 1 : last + 1] for part in (Node("SIGN", "-" if m != flip else "+"), n)]
+                tail = [
+                    part for m, n in signed[k + 1 : last + 1] for part in (Node("SIGN", "-" if m != flip else "+"), n)
+                ]
                 body = Node("braces", "", (Node("sum", "", (_term(items[j + 1 :]), *tail)),))
-                return [*signed[:k], (minus, _term([*items[: j + 1], body])), *self.with_sums_extended(signed[last + 1 :])]
+                return [
+                    *signed[:k],
+                    (minus, _term([*items[: j + 1], body])),
+                    *self.with_sums_extended(signed[last + 1 :]),
+                ]
         return signed
 
     def over(self, run: Run, op: str) -> Term:
@@ -192,12 +216,21 @@ class Operators:
             return node._replace(parts=tuple(relabelled(part, new) for part in node.parts))
 
         width = len(parts) - dots - 1
-        first = next((k for k in range(dots) if label and _term(parts[k : k + width]) == relabelled(last, Node("NUMBER", "1"))), 0)
+        first = next(
+            (k for k in range(dots) if label and _term(parts[k : k + width]) == relabelled(last, Node("NUMBER", "1"))),
+            0,
+        )
         if first:
-            before = self.meaning.product(parts[:first]) if op == "prod" else t.add(*map(self.meaning.of, parts[:first]))
+            before = (
+                self.meaning.product(parts[:first]) if op == "prod" else t.add(*map(self.meaning.of, parts[:first]))
+            )
             return (t.mul if op == "prod" else t.add)(before, self.dotted(op, parts[first:]))
         written = [_term(parts[k : k + width]) for k in range(0, dots, width or 1)]
-        if label is None or written != [relabelled(last, Node("NUMBER", str(k + 1))) for k in range(len(written))] or not dots:
+        if (
+            label is None
+            or written != [relabelled(last, Node("NUMBER", str(k + 1))) for k in range(len(written))]
+            or not dots
+        ):
             raise Unreadable("the dots are understood only in x_1 + ... + x_n and in the same product")
         body = self.inside("i", lambda: self.meaning.of(relabelled(last, Node("NAME", "i"))))
         return Term(op, (body, t.ONE, self.meaning.of(label)), "i")
@@ -206,7 +239,11 @@ class Operators:
         scripts, rest = peel(items[k])[1], _with_measures(items[k + 1 :])
         marks = [j for j, item in enumerate(rest) if item.kind == "DIFFERENTIAL"]
         spare = marks[: max(len(marks) - 1 - sum(peel(item)[0].text == "\\int" for item in rest), 0)]
-        if spare and any(item.kind == "brackets" for item in (rest[j - 1] for j in spare)) and rest[spare[-1] - 1] not in items:
+        if (
+            spare
+            and any(item.kind == "brackets" for item in (rest[j - 1] for j in spare))
+            and rest[spare[-1] - 1] not in items
+        ):
             rest = [item for j, item in enumerate(rest) if j not in spare]
         nested = 0
         for j, item in enumerate(rest):
@@ -224,18 +261,29 @@ class Operators:
         below, above = script(scripts, "sub"), script(scripts, "sup")
         if below is not None and above is not None:
             limits = self.meaning.of(below), self.meaning.of(above)
-        elif below is None or spell(below) and spell(below) not in ("A", "B", "C") or below.plain().startswith("\\mathbb"):
+        elif (
+            below is None
+            or spell(below)
+            and spell(below) not in ("A", "B", "C")
+            or below.plain().startswith("\\mathbb")
+        ):
             limits = t.NATURAL, t.NATURAL
         else:
             raise Unreadable(f"the region `{below.plain()[:30]}` is not understood")
         integral = Term("integral", (body, *limits), name)
-        return (t.mul(integral, self.meaning.product([Node("NUMBER", "1"), *rest[j + 1 :]])) if rest[j + 1 :] else integral), len(items)
+        return (
+            t.mul(integral, self.meaning.product([Node("NUMBER", "1"), *rest[j + 1 :]])) if rest[j + 1 :] else integral
+        ), len(items)
 
     def between_limits(self, inner: Node, low: Node, high: Node) -> Term:
         """[F]_a^b, in the variable of the integral before it."""
         earlier = [part.name for term in self.reading.terms for part in term.walk() if part.op == "integral"]
         if low.kind == "relation":
-            earlier, low, high = [variable(low.parts[0]) or ""], low.parts[2], high.parts[2] if high.kind == "relation" else high
+            earlier, low, high = (
+                [variable(low.parts[0]) or ""],
+                low.parts[2],
+                high.parts[2] if high.kind == "relation" else high,
+            )
         limits = set(names_in(low)) | set(names_in(high))
         names = earlier or [name for name in dict.fromkeys(names_in(inner)) if name not in limits and name != "e"][:4]
         if not names:
@@ -244,7 +292,9 @@ class Operators:
         body = self.inside(name, lambda: self.meaning.of(inner))
         if len(names) > 1:
             self.reading.doubt("the variable of the limits is a guess")
-        return t.add(Term("at", (body, self.meaning.of(high)), name), t.neg(Term("at", (body, self.meaning.of(low)), name)))
+        return t.add(
+            Term("at", (body, self.meaning.of(high)), name), t.neg(Term("at", (body, self.meaning.of(low)), name))
+        )
 
     def fraction(self, node: Node) -> Term:
         if derivative := self._derivative(node):
@@ -292,7 +342,15 @@ def without_measures(node: Node) -> Node:
         return node
     if node.kind == "brackets":
         inside = node.parts[0]
-        parts = [p.parts[1] if len(p.parts) == 2 and p.kind == "term" and p.parts[0].text == "d" and variable(p.parts[1]) in ("x", "y", "\\theta") else p for p in (inside.parts if inside.kind == "list" else [inside])]
+        parts = [
+            p.parts[1]
+            if len(p.parts) == 2
+            and p.kind == "term"
+            and p.parts[0].text == "d"
+            and variable(p.parts[1]) in ("x", "y", "\\theta")
+            else p
+            for p in (inside.parts if inside.kind == "list" else [inside])
+        ]
         node = node._replace(parts=(inside._replace(parts=tuple(parts)) if inside.kind == "list" else parts[0],))
     return node._replace(parts=tuple(map(without_measures, node.parts)))
 

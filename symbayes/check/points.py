@@ -53,7 +53,11 @@ class Point:
     def redrawn(self, name: str) -> "Point":
         """The same point but for one symbol."""
         other = Point(self.reading, self.seed, self.small)
-        other.drawn = {key: value for key, value in self.drawn.items() if key != name and not (key.endswith("[]") and self.is_size(name, key))}
+        other.drawn = {
+            key: value
+            for key, value in self.drawn.items()
+            if key != name and not (key.endswith("[]") and self.is_size(name, key))
+        }
         other.pinned, other._salt = self.pinned - {name}, {name: 1}
         return other
 
@@ -90,7 +94,9 @@ class Point:
             return []
         facts = self.reading.facts
         mode = self.reading.choose("values", ("none", "given", "ahead")[: 3 if facts.values_ahead else 2])
-        return [] if mode == "none" else [value for value in found if mode == "ahead" or value not in facts.values_ahead]
+        return (
+            [] if mode == "none" else [value for value in found if mode == "ahead" or value not in facts.values_ahead]
+        )
 
     def _given(self, subject: Term) -> Value | None:
         """The latest value, or one of several that were given side by side."""
@@ -134,7 +140,11 @@ class Point:
             self.pinned.add(name)
             return numbers[0]
         for term, value in self.values():
-            listed = term.op == "symbol" and reading.size(term.name) == t.symbol(name) and len(numbers := self._numbers(value)) > 1
+            listed = (
+                term.op == "symbol"
+                and reading.size(term.name) == t.symbol(name)
+                and len(numbers := self._numbers(value)) > 1
+            )
             if listed and self._in_force([value]):
                 self.pinned.add(name)
                 return len(numbers)
@@ -155,7 +165,10 @@ class Point:
             start = max(low, 3 if low >= 1 else 1)
             if name in self._salt:
                 start += 3
-            return min(high, start + (self.seed + zlib.crc32(name.encode())) % 3 if self.seed < 4 else start + random.integers(3))
+            return min(
+                high,
+                start + (self.seed + zlib.crc32(name.encode())) % 3 if self.seed < 4 else start + random.integers(3),
+            )
         share = random.uniform(0.12, 0.88)
         if np.isfinite(high):
             low = low if np.isfinite(low) else min(0.0, high - 1)
@@ -179,7 +192,9 @@ class Point:
             x, slope = stretch(u, low, high)
             tilt = slope * distribution.factor.normalised - u**2 / 2
         logs = frame.bind({t.OWN: Wide(x)}, deeper=1).of(distribution.density).log + tilt
-        logs, x = np.broadcast_arrays(np.where(np.isfinite(logs) & (x <= high), logs, -np.inf), x, np.zeros(count or 1))[:2]
+        logs, x = np.broadcast_arrays(
+            np.where(np.isfinite(logs) & (x <= high), logs, -np.inf), x, np.zeros(count or 1)
+        )[:2]
         weights = np.exp(logs - logs.max(axis=0))
         if support.discrete:
             weights = np.sqrt(weights) if distribution.factor.normalised else (weights > 0) * np.exp(-(x - x[0]) / 3)
@@ -225,7 +240,9 @@ class Point:
                 pass
         support = domain(reading, name)
         if support.discrete and not support.values:
-            return np.minimum(self.frame.plain(support.low) + random.integers(0, 4, count), self.frame.plain(support.high))
+            return np.minimum(
+                self.frame.plain(support.low) + random.integers(0, 4, count), self.frame.plain(support.high)
+            )
         return np.array([self.generic(name, random, support) for _ in range(count)])
 
     def _fit(self, name: str) -> None:
@@ -249,8 +266,12 @@ class Point:
             sample = _fitted(sample, misses, low if not support.discrete else -np.inf)
             if support.discrete and abs(sample.sum() - round(sample.sum())) < 1e-6:
                 sample = np.diff(np.round(np.linspace(0, round(sample.sum()), len(sample) + 1)))
-                sample[[0, -1]] += np.array([1, -1]) * (key in self._salt and sample[-1] > low and sample[0] < high and len(sample) > 1)
-        if abs(misses(sample)).max() <= 1e-8 * (1 + max(map(abs, wanted.values()))) and np.all((sample >= low) & (sample <= high)):
+                sample[[0, -1]] += np.array([1, -1]) * (
+                    key in self._salt and sample[-1] > low and sample[0] < high and len(sample) > 1
+                )
+        if abs(misses(sample)).max() <= 1e-8 * (1 + max(map(abs, wanted.values()))) and np.all(
+            (sample >= low) & (sample <= high)
+        ):
             self.drawn[key] = sample
             self.pinned.add(key)
 
@@ -268,7 +289,11 @@ class Point:
             for condition, term in conditions(reading):
                 try:
                     symbols = set(reading.symbols(term))
-                    if (strictly or condition in reading.facts.conditions_ahead) and symbols <= names and symbols - self.pinned:
+                    if (
+                        (strictly or condition in reading.facts.conditions_ahead)
+                        and symbols <= names
+                        and symbols - self.pinned
+                    ):
                         allowed = allowed & (frame.plain(term) != 0)
                 except Unreadable:
                     continue
@@ -296,5 +321,9 @@ def _fitted(sample: Array, misses: Callable[[Array], Array], low: float) -> Arra
         if not np.isfinite(slopes).all() or abs(now).max() < 1e-11:
             break
         step = np.linalg.lstsq(slopes, now, rcond=1e-8)[0]
-        knobs[: len(step)] -= np.clip(step, -np.array([1 if bounded else np.inf, 1])[: len(step)], np.array([1 if bounded else np.inf, 1])[: len(step)])
+        knobs[: len(step)] -= np.clip(
+            step,
+            -np.array([1 if bounded else np.inf, 1])[: len(step)],
+            np.array([1 if bounded else np.inf, 1])[: len(step)],
+        )
     return moved(knobs)

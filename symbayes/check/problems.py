@@ -30,7 +30,9 @@ def facts_of(model: Model) -> Facts:
         element = Term("element", (t.symbol("i"),), name := spelled(model.samples[0].observation.name))
         facts.definitions["T"] = Definition(Term("sum", (element, t.ONE, Term("size", (), name)), "i"), position=ALWAYS)
     facts.conditions = [Condition(term_of(condition, model), position=ALWAYS) for condition in model.known]
-    integers = [symbol for symbol in model.symbols.values() if symbol.is_integer and spelled(symbol.name) not in facts.factors]
+    integers = [
+        symbol for symbol in model.symbols.values() if symbol.is_integer and spelled(symbol.name) not in facts.factors
+    ]
     for symbol in integers:
         member = Term("member", (t.symbol(spelled(symbol.name)), t.ONE, t.INFINITY), "integers")
         facts.conditions.append(Condition(member, position=ALWAYS))
@@ -45,8 +47,12 @@ def term_of(expression: sp.Basic, model: Model) -> Term:
     means = {}
     for name in columns:
         size = Term("size", (), spelled(name))
-        means[f"{name}bar"] = t.div(Term("sum", (Term("element", (t.symbol("i"),), spelled(name)), t.ONE, size), "i"), size)
-    return from_sympy(expression, {name: mean for name, mean in means.items() if name not in map(str, model.lets)}, columns)
+        means[f"{name}bar"] = t.div(
+            Term("sum", (Term("element", (t.symbol("i"),), spelled(name)), t.ONE, size), "i"), size
+        )
+    return from_sympy(
+        expression, {name: mean for name, mean in means.items() if name not in map(str, model.lets)}, columns
+    )
 
 
 def _split(symbol: sp.Symbol, conditions: tuple[sp.Basic, ...], model: Model) -> tuple[Support, list[Term]]:
@@ -86,7 +92,10 @@ def _add_prior(facts: Facts, model: Model) -> None:
     facts.conditions += [Condition(term_of(condition, model), position=ALWAYS) for condition in model.space]
     if prior is None or not prior.components:
         return
-    parts = [t.mul(*(term_of(part, model) for part in (component.density, *component.support))) for component in prior.components]
+    parts = [
+        t.mul(*(term_of(part, model) for part in (component.density, *component.support)))
+        for component in prior.components
+    ]
     joint: Term | Node = t.add(*parts)
     if any(component.atoms for component in prior.components):
         joint = Node("unknown", "a prior with point masses")
@@ -104,5 +113,3 @@ def _add_prior(facts: Facts, model: Model) -> None:
         facts.posterior = factors
     else:
         facts.factors |= {factor.variable: factor for factor in factors}
-
-

@@ -76,7 +76,9 @@ class _Panels:
         known = np.where(np.isnan(logs), -np.inf, logs)
         top = known.max(axis=0)
         heights = np.exp(known - np.where(np.isfinite(top), top, 0.0)) * np.nan_to_num(sign)
-        area, error, mass = (np.tensordot(w, h, 1) * width for w, h in ((_FINE, heights), (_ERROR, heights), (_FINE, abs(heights))))
+        area, error, mass = (
+            np.tensordot(w, h, 1) * width for w, h in ((_FINE, heights), (_ERROR, heights), (_FINE, abs(heights)))
+        )
         return [np.array(part) for part in np.broadcast_arrays(left, width, top, area, abs(error), mass)], logs
 
     def totals(self) -> tuple[Array, Array, Array, Array]:
@@ -136,10 +138,17 @@ def minimise(function: Function, low: Array, high: Array, depth: int) -> Array:
         values = function(stretch(u, low, high)[0]).spread(u).plain
         values, u = np.broadcast_arrays(np.where(np.isnan(values), np.inf, values), u)
         best = np.clip(values.argmin(axis=0), 1, len(u) - 2)[None]
-        (before, at, after), (left, middle, right) = ([np.take_along_axis(a, best + k, 0)[0] for k in (-1, 0, 1)] for a in (values, u))
+        (before, at, after), (left, middle, right) = (
+            [np.take_along_axis(a, best + k, 0)[0] for k in (-1, 0, 1)] for a in (values, u)
+        )
         if round_ == 0:
             least = values.min(axis=0)
-            found = np.isfinite(least) & (least < values.max(axis=0)) & (np.isfinite(low) | (values[0] > least)) & (np.isfinite(high) | (values[-1] > least))
+            found = (
+                np.isfinite(least)
+                & (least < values.max(axis=0))
+                & (np.isfinite(low) | (values[0] > least))
+                & (np.isfinite(high) | (values[-1] > least))
+            )
         bend = before + after - 2 * at
         if round_ > 2 and np.all(~found | (abs(bend) < 1e-7 * (abs(at) + 1e-9))):
             break

@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING
 from symbayes.check import terms as t
 from symbayes.check.facts import Facts, is_greek
 from symbayes.check.laws import support_of
-from symbayes.check.names import Run, bare, entries, indexed, label_of, letter_of, names_in, split_given, variable, with_runs
+from symbayes.check.names import (
+    Run,
+    bare,
+    entries,
+    indexed,
+    label_of,
+    letter_of,
+    names_in,
+    split_given,
+    variable,
+    with_runs,
+)
 from symbayes.check.operators import script
 from symbayes.check.terms import Term
 from symbayes.read.latex.syntax import Node, Unreadable
@@ -21,8 +32,14 @@ _DATA = re.compile(r"(?i)\\text\{(?:the )?(?:data|obs\w*|sample)\}|D(?:_\{n\})?|
 def is_event(inside: Node, facts: Facts) -> bool:
     """Whether P(...) is about named events, such as A and D^c, and not about the model's variables."""
     names = [facts.canonical(name) for name in names_in(inside)]
-    known = any(facts.is_random(name) or facts.is_unknown(name) and name not in ("\\cap", "\\cup", "\\neg") for name in names)
-    return not known and not any(part.kind == "relation" for part in inside.walk()) and not any(re.fullmatch("[xy](_.*)?", name) for name in names)
+    known = any(
+        facts.is_random(name) or facts.is_unknown(name) and name not in ("\\cap", "\\cup", "\\neg") for name in names
+    )
+    return (
+        not known
+        and not any(part.kind == "relation" for part in inside.walk())
+        and not any(re.fullmatch("[xy](_.*)?", name) for name in names)
+    )
 
 
 class Queries:
@@ -35,8 +52,16 @@ class Queries:
 
     def opaque(self, head: str, inside: Node) -> Term:
         """A density or a moment as an unspecified function of the names in it."""
-        names = [name for name in dict.fromkeys(names_in(inside)) if name in self.meaning.bound or self.facts.is_unknown(name)]
-        return Term("apply", tuple(t.symbol(self.facts.canonical(name)) for name in names) or (t.ONE,), f"{head}({inside.plain()})")
+        names = [
+            name
+            for name in dict.fromkeys(names_in(inside))
+            if name in self.meaning.bound or self.facts.is_unknown(name)
+        ]
+        return Term(
+            "apply",
+            tuple(t.symbol(self.facts.canonical(name)) for name in names) or (t.ONE,),
+            f"{head}({inside.plain()})",
+        )
 
     def variables_in(self, node: Node) -> list[str]:
         return [name for name in map(self.facts.canonical, names_in(node)) if self.reading.factor(name)]
@@ -79,12 +104,17 @@ class Queries:
             if len(entry.parts) != 3 or entry.parts[1].text != "=":
                 raise Unreadable("conditioning on an inequality is not checked")
             found = self._items(entry.parts[0], given)
-            if facts.canonical(variable(entry.parts[2]) or "").lower() == facts.canonical(variable(entry.parts[0]) or "-").lower():
+            if (
+                facts.canonical(variable(entry.parts[2]) or "").lower()
+                == facts.canonical(variable(entry.parts[0]) or "-").lower()
+            ):
                 return found
             if len(found) != 1 or variable(entry.parts[0]) is None:
                 raise Unreadable(f"the condition `{entry.plain()[:30]}` is not understood")
             if found[0].name.endswith("[]") and (given or indexed(entry.parts[0]) or "\\bar" in entry.plain()):
-                raise Unreadable(f"conditioning on `{entry.plain()[:30]}` is not checked; state it as a value beforehand")
+                raise Unreadable(
+                    f"conditioning on `{entry.plain()[:30]}` is not checked; state it as a value beforehand"
+                )
             return [t.item(found[0].name.removesuffix("[]"), self.meaning.of(entry.parts[2]))]
         name = f"\\text{{{entry.text}}}" if entry.kind == "PROSE" else facts.canonical(variable(entry) or "")
         if entry.plain() == "data":
@@ -96,13 +126,28 @@ class Queries:
             return [t.item(found_names[0], self.meaning.of(entry))]
         if (parts := indexed(entry)) and parts[1].plain() in ("1n", "1N", "1m"):
             return [self._whole(self.meaning.sample_name(parts[0]))]
-        if parts and parts[1].text == "n" and self.meaning.sample_name(parts[0]) in facts.samples and self.reading.choose("x_n", (False, True)):
+        if (
+            parts
+            and parts[1].text == "n"
+            and self.meaning.sample_name(parts[0]) in facts.samples
+            and self.reading.choose("x_n", (False, True))
+        ):
             return [self._whole(self.meaning.sample_name(parts[0]))]
-        if parts and not self.reading.factor(name) and (element := self.meaning.element(*parts)) and element.op != "symbol":
+        if (
+            parts
+            and not self.reading.factor(name)
+            and (element := self.meaning.element(*parts))
+            and element.op != "symbol"
+        ):
             if element.op == "element":
                 return [t.item(f"{element.name}#{parts[1].plain()}", element)]
         elif parts and self.meaning.sample_name(parts[0]) in facts.units:
-            return [t.item(unit := f"{self.meaning.sample_name(parts[0])}_{{i}}", self.meaning.of(entry) if parts[1].plain() in self.meaning.bound else t.symbol(unit))]
+            return [
+                t.item(
+                    unit := f"{self.meaning.sample_name(parts[0])}_{{i}}",
+                    self.meaning.of(entry) if parts[1].plain() in self.meaning.bound else t.symbol(unit),
+                )
+            ]
         if name in facts.units and name not in facts.factors:
             return [self._whole(name)]
         if self.reading.factor(name) or facts.is_random(name):
@@ -132,7 +177,9 @@ class Queries:
                 return [Term("item", (t.item(sample).args[0], t.symbol(name)), sample) for sample in samples]
         if _DATA.fullmatch(name) and (reading.data() and given or len(name) > 1 or name == "D"):
             if len(name) == 1 and name != "D":
-                known = {symbol.removesuffix("[]") for f in self.facts.factors.values() for symbol in reading.symbols_of(f)}
+                known = {
+                    symbol.removesuffix("[]") for f in self.facts.factors.values() for symbol in reading.symbols_of(f)
+                }
                 if name.lower() in known:
                     return []
                 reading.doubt(f"`{name}` is taken to be the data", hard=True)
@@ -145,13 +192,23 @@ class Queries:
             raise Unreadable(f"`{entry.plain()[:30]}` is not a variable of the model")
         if given and any(self.facts.factors[data].joint for data in reading.data()) and self._is_counts(name):
             return self.data()
-        if given and reading.data() and re.fullmatch(r"(\\tilde\{)?[xyz]([_^}].*)?", name) and not any(name in reading.symbols_of(f) or f"{name}[]" in reading.symbols_of(f) for f in self.facts.factors.values()):
+        if (
+            given
+            and reading.data()
+            and re.fullmatch(r"(\\tilde\{)?[xyz]([_^}].*)?", name)
+            and not any(
+                name in reading.symbols_of(f) or f"{name}[]" in reading.symbols_of(f)
+                for f in self.facts.factors.values()
+            )
+        ):
             reading.doubt(f"the distribution of {name} is not stated; add `symbayes: model ...`", hard=True)
         return [t.item(name.lower() if name in "XYZ" else name)]
 
     def _is_counts(self, name: str) -> bool:
         """Whether the name is the n of a likelihood that is written in n_1, n_2, ..."""
-        symbols = {symbol for data in self.reading.data() for symbol in self.reading.symbols_of(self.facts.factors[data])}
+        symbols = {
+            symbol for data in self.reading.data() for symbol in self.reading.symbols_of(self.facts.factors[data])
+        }
         return f"{name}_{{1}}" in symbols and name not in symbols
 
     def _is_density(self, name: str, inside: Node) -> bool:
@@ -163,9 +220,15 @@ class Queries:
         found = [self.reading.factor(name) for node in before for name in self.variables_in(node)]
         if any(factor and factor.head and letter.lower() == letter_of(factor.head).lower() for factor in found):
             return True
-        if not found or any(f.head == "" and f.formula is not None and name in self.facts.unspecified for f in found if f):
+        if not found or any(
+            f.head == "" and f.formula is not None and name in self.facts.unspecified for f in found if f
+        ):
             return letter == "m" or letter == "f" and all(map(variable, before)) and name not in self.facts.unspecified
-        return letter == "m" or name not in self.facts.unspecified and self.reading.choose(("density", name), (letter == "f", letter != "f"))
+        return (
+            letter == "m"
+            or name not in self.facts.unspecified
+            and self.reading.choose(("density", name), (letter == "f", letter != "f"))
+        )
 
     def density(self, name: str, scripts: list[Node], inside: Node) -> Term | None:
         """p(x | θ) and its like; None where the head is not a density's."""
@@ -200,8 +263,16 @@ class Queries:
         if relations and self._is_statistic(relations[0].parts[0]):
             return self.moment("E", scripts, inside)
         density = self.joint(self.items(before, False), given, letter)
-        factor = self.reading.factor(name := density.args[0].args[0].name) or next((f for f in self.facts.posterior if f.variable == name), None)
-        if relations and letter == "P" and factor and not factor.joint and not self.reading.support(self.reading.distribution(factor)).discrete:
+        factor = self.reading.factor(name := density.args[0].args[0].name) or next(
+            (f for f in self.facts.posterior if f.variable == name), None
+        )
+        if (
+            relations
+            and letter == "P"
+            and factor
+            and not factor.joint
+            and not self.reading.support(self.reading.distribution(factor)).discrete
+        ):
             return density if self.reading.choose("P is a density", (True, False)) else t.ZERO
         return density
 
@@ -225,7 +296,11 @@ class Queries:
         """The parameters in the subscript of P_θ."""
         below = script(scripts, "sub")
         names = [self.facts.canonical(variable(node) or "") for node in entries(below)] if below else []
-        return [t.item(name) for name in names if name and name != "\\pi" and self.reading.is_parameter(name) and name not in self.facts.heads]
+        return [
+            t.item(name)
+            for name in names
+            if name and name != "\\pi" and self.reading.is_parameter(name) and name not in self.facts.heads
+        ]
 
     def joint(self, targets: list[Term], given: list[Term], letter: str) -> Term:
         """The density of `targets` given `given`. Parameters that it does not mention are integrated out or held."""
@@ -262,9 +337,16 @@ class Queries:
         learns = any(name in observed for name in given)
         if parameters and learns and not set(reading.ancestors(observed)) & set(parameters):
             raise Unreadable(f"the data's distribution does not involve `{parameters[0]}`; add `symbayes: model ...`")
-        foreign = [name for name in given if facts.is_unknown(name) and all(name not in reading.symbols_of(reading.factor(n)) for n in reading.ancestors(observed))]
+        foreign = [
+            name
+            for name in given
+            if facts.is_unknown(name)
+            and all(name not in reading.symbols_of(reading.factor(n)) for n in reading.ancestors(observed))
+        ]
         if not parameters and foreign and len(foreign) == len(given):
-            reading.doubt(f"the data's distribution does not involve `{foreign[0]}`; add `symbayes: model ...`", hard=True)
+            reading.doubt(
+                f"the data's distribution does not involve `{foreign[0]}`; add `symbayes: model ...`", hard=True
+            )
         if not parameters and parents and not any(map(reading.factor, parents)) and not set(parents) & set(given):
             if marginal or learns or unknown or reading.choose("unknown prior", (False, True)):
                 for name in [name for name in parents if name in reading.parameters] or parents[:1]:
@@ -275,12 +357,19 @@ class Queries:
         if self.reading.opaque:
             return self.opaque(kind + "".join(node.parts[-1].plain() for node in scripts), inside)
         below = script(scripts, "sub") or next((s for s in [script(scripts, "sup")] if s and s.kind != "NUMBER"), None)
-        if below is not None and (labelled := split_given(below)[1] or split_given(below.parts[-1].parts[0] if below.kind == "term" and below.parts[-1].kind == "brackets" else below)[1]):
+        if below is not None and (
+            labelled := split_given(below)[1]
+            or split_given(
+                below.parts[-1].parts[0] if below.kind == "term" and below.parts[-1].kind == "brackets" else below
+            )[1]
+        ):
             after, below = (after or []) + labelled, None
         parts = [self._body(node) for node in before]
         given = self.items(after or [], True)
         if kind == "Cov" and len(parts) == 2:
-            term = t.add(self.expect(t.mul(*parts), given, below), t.neg(t.mul(*(self.expect(p, given, below) for p in parts))))
+            term = t.add(
+                self.expect(t.mul(*parts), given, below), t.neg(t.mul(*(self.expect(p, given, below) for p in parts)))
+            )
         elif len(parts) == 1 or all(node.kind == "relation" for node in before):
             term = self.expect(t.mul(*parts), given, below, "expect" if kind == "E" else "variance")
         else:
@@ -307,7 +396,11 @@ class Queries:
     def _body(self, node: Node) -> Term:
         """In P(X <= x) the capital is random and the small letter is a number."""
         names = set(names_in(node))
-        small = {name.lower() for name in names if name != name.lower() and name.lower() in names and name in self.facts.lowered}
+        small = {
+            name.lower()
+            for name in names
+            if name != name.lower() and name.lower() in names and name in self.facts.lowered
+        }
         outer, self.meaning.outer = self.meaning.outer, self.meaning.outer | small
         try:
             return self.meaning.of(node)
@@ -342,7 +435,9 @@ class Queries:
         if data and not any(map(reading.is_observed, held)):
             self._complete(data, held, marginal=False)
             parents = [name for name in reading.ancestors(data) if name not in data + held]
-            labelled = any(name in parents or reading.is_parameter(name) and name not in self.facts.heads for name in label)
+            labelled = any(
+                name in parents or reading.is_parameter(name) and name not in self.facts.heads for name in label
+            )
             options = (False, True) if label and not labelled or len(label) > 1 else (True, False)
             if parents and reading.choose(("held", *label), options):
                 given, over = given + [t.item(name) for name in parents], data
@@ -354,7 +449,11 @@ class Queries:
                 given = self.data()
         self._complete(over, [item.name for item in given], marginal=False)
         if not data and given:
-            nuisance = [name for name in reading.ancestors([item.name for item in given]) if name not in over + [item.name for item in given]]
+            nuisance = [
+                name
+                for name in reading.ancestors([item.name for item in given])
+                if name not in over + [item.name for item in given]
+            ]
             if nuisance and reading.choose(("held", *over), (False, True)):
                 given = given + [t.item(name) for name in nuisance]
         return Term(op, (body, t.listed(*given), t.listed(*map(t.item, over))))

@@ -150,13 +150,21 @@ class Reading:
 
     def _parents(self) -> set[str]:
         facts = self.facts
-        return {name for f in facts.factors.values() if not facts.stale(f) for name in self.symbols_of(f) if name != f.variable}
+        return {
+            name
+            for f in facts.factors.values()
+            if not facts.stale(f)
+            for name in self.symbols_of(f)
+            if name != f.variable
+        }
 
     def is_parameter(self, name: str) -> bool:
         """Whether the name is, or could be, an unknown on which the data depend."""
         if self.facts.is_random(name):
             return not self.is_observed(name)
-        return self.facts.is_unknown(name) or any(name in factor.given and name not in ("n", "x") for factor in self.facts.factors.values())
+        return self.facts.is_unknown(name) or any(
+            name in factor.given and name not in ("n", "x") for factor in self.facts.factors.values()
+        )
 
     def is_observed(self, name: str) -> bool:
         """Whether it is a variable with a Latin name on which nothing else depends."""
@@ -164,7 +172,11 @@ class Reading:
         if self.facts.is_unknown(name) or any(name == factor.variable for factor in self.facts.posterior):
             return False
         factor = self.facts.factors.get(name)
-        return bool(factor and (factor.joint or factor.sample)) or name not in self._parents() and name not in self.parameters
+        return (
+            bool(factor and (factor.joint or factor.sample))
+            or name not in self._parents()
+            and name not in self.parameters
+        )
 
     def data(self) -> list[str]:
         """The observed variables of the current model."""
@@ -178,7 +190,10 @@ class Reading:
         for name in found:
             factor = self.factor(name)
             assert factor is not None
-            related = (*(self.distribution(factor).symbols if self.is_observed(name) else self.symbols_of(factor)), *factor.tied)
+            related = (
+                *(self.distribution(factor).symbols if self.is_observed(name) else self.symbols_of(factor)),
+                *factor.tied,
+            )
             found += [s for s in dict.fromkeys(related) if s not in found and self.factor(s) not in (None, factor)]
         return found
 
@@ -193,7 +208,9 @@ class Reading:
         given_outright = [list(group) for _, group in groupby(self.facts.posterior, lambda factor: factor.position)]
         for factors in (*believed, *given_outright):
             variables = {factor.variable for factor in factors}
-            if not factors or not all(name in variables or self.factor(name) and self.is_observed(name) for name in targets):
+            if not factors or not all(
+                name in variables or self.factor(name) and self.is_observed(name) for name in targets
+            ):
                 continue
             if any(self.is_observed(name) for name in targets) and variables <= known:
                 continue
@@ -234,7 +251,9 @@ class Reading:
         if distribution.support.low != t.NATURAL:
             return distribution.support
         prior = self.facts.factors.get(name := distribution.factor.variable)
-        return self.support(self.distribution(prior)) if prior and prior is not distribution.factor else domain(self, name)
+        return (
+            self.support(self.distribution(prior)) if prior and prior is not distribution.factor else domain(self, name)
+        )
 
     def base(self, name: str) -> str:
         """σ is not a symbol of its own where σ² is random or defined."""

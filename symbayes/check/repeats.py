@@ -48,13 +48,18 @@ def over_samples(frame: "Frame", name: str, distribution: "Distribution", functi
     original = at(frame, trial).plain
 
     def depends_only_on(statistic: Array) -> bool:
-        return bool(np.allclose(evenly(frame, statistic).plain, original, rtol=1e-9, equal_nan=True) and np.isfinite(original).any())
+        return bool(
+            np.allclose(evenly(frame, statistic).plain, original, rtol=1e-9, equal_nan=True)
+            and np.isfinite(original).any()
+        )
 
     own, one = t.symbol(t.OWN), _as_law(frame, distribution)
     if one and depends_only_on(trial.mean()):
         total = law(*_SUMS[one.name](size, *one.args[2:]), None, own)
         total = total._replace(args=(own, t.mul(size, one.args[1]), *total.args[2:]))
-        return frame.over(t.OWN, support_of(total), lambda inner: inner.of(total) * evenly(inner, inner.plain(own) / count))
+        return frame.over(
+            t.OWN, support_of(total), lambda inner: inner.of(total) * evenly(inner, inner.plain(own) / count)
+        )
     for extreme, ends in ((trial.max(), (support.low, own)), (trial.min(), (own, support.high))):
         if not support.discrete and depends_only_on(extreme):
             beyond = t.power(Term("integral", (distribution.density, *ends), t.OWN), t.add(size, t.neg(t.ONE)))
@@ -72,16 +77,27 @@ def given_total(term: Term, frame: "Frame") -> Wide:
     total = Term("sum", (Term("element", (t.symbol("i"),), name), t.ONE, size), "i")
     sample = frame.point.sample(name)
     one = _as_law(frame, distribution)
-    even, larger = (frame.bind({f"{name}[]": Wide(sample * 0 + sample.mean() + step)}).plain(statistic) for step in (0, 1))
-    if not one or f"{name}[]" in frame.bound or not np.allclose(even, frame.plain(statistic)) or np.allclose(even, larger):
+    even, larger = (
+        frame.bind({f"{name}[]": Wide(sample * 0 + sample.mean() + step)}).plain(statistic) for step in (0, 1)
+    )
+    if (
+        not one
+        or f"{name}[]" in frame.bound
+        or not np.allclose(even, frame.plain(statistic))
+        or np.allclose(even, larger)
+    ):
         raise Unreadable("an expectation is checked given the sum of the sample, but not given another statistic")
     others, own = t.add(size, t.neg(t.ONE)), t.symbol(term.name)
-    rest = law(*_SUMS[one.name](others, *one.args[2:]), None, t.add(total, t.neg(own), t.neg(t.mul(others, one.args[1]))))
+    rest = law(
+        *_SUMS[one.name](others, *one.args[2:]), None, t.add(total, t.neg(own), t.neg(t.mul(others, one.args[1])))
+    )
     weight = t.mul(one._replace(args=(own, *one.args[1:])), rest)
     support = support_of(one)
     support = support if support.low == t.MINUS_INFINITY else support._replace(high=total)
     reading.consulted += [distribution.factor] * (distribution.factor not in reading.consulted)
-    top, bottom = (frame.over(term.name, support, partial(type(frame).of, term=part)) for part in (t.mul(weight, body), weight))
+    top, bottom = (
+        frame.over(term.name, support, partial(type(frame).of, term=part)) for part in (t.mul(weight, body), weight)
+    )
     return top / bottom
 
 
@@ -92,8 +108,14 @@ def _as_law(frame: "Frame", distribution: "Distribution") -> Term | None:
         return density if density.name in _SUMS else None
     support = frame.point.reading.support(distribution)
     at_zero = Term("at", (density, t.number(0 if support.discrete else 1e-300)), t.OWN)
-    candidates = [("Poisson", t.neg(t.call("log", at_zero))), ("Geometric", at_zero), ("Bernoulli", t.add(t.ONE, t.neg(at_zero)))]
-    trial = frame.bind({t.OWN: Wide(axis([0.0, 1.0, 2.0, 3.0] if support.discrete else [0.3, 1.1, 2.9], frame.depth))}, deeper=1)
+    candidates = [
+        ("Poisson", t.neg(t.call("log", at_zero))),
+        ("Geometric", at_zero),
+        ("Bernoulli", t.add(t.ONE, t.neg(at_zero))),
+    ]
+    trial = frame.bind(
+        {t.OWN: Wide(axis([0.0, 1.0, 2.0, 3.0] if support.discrete else [0.3, 1.1, 2.9], frame.depth))}, deeper=1
+    )
     written = trial.of(density).where(trial.inside(trial.plain(own), support)).plain
     for family, parameter in candidates if support.discrete else [("Exponential", at_zero)]:
         candidate = law(family, (parameter,), None, own)
@@ -103,7 +125,9 @@ def _as_law(frame: "Frame", distribution: "Distribution") -> Term | None:
     return None
 
 
-def _gauss(frame: "Frame", density: Term, support: Support, count: int, order: int, at: Callable[["Frame", Array], Wide]) -> Wide:
+def _gauss(
+    frame: "Frame", density: Term, support: Support, count: int, order: int, at: Callable[["Frame", Array], Wide]
+) -> Wide:
     """The tensor product of the Gauss rule for the density, found by Stieltjes's recurrence on a fine grid."""
     low, high = frame.plain(support.low), frame.plain(support.high)
     if support.discrete:

@@ -61,7 +61,13 @@ class Report:
     def json(self) -> dict[str, object]:
         links = [{key: value for key, value in vars(link).items() if value is not None} for link in self.links]
         summary = {verdict: self.count(verdict) for verdict in VERDICTS}
-        return {"file": self.file, "links": links, "results": list(map(vars, self.results)), "summary": summary, "notes": self.notes}
+        return {
+            "file": self.file,
+            "links": links,
+            "results": list(map(vars, self.results)),
+            "summary": summary,
+            "notes": self.notes,
+        }
 
     def text(self, everything: bool = False) -> str:
         shown = [link for link in self.links if everything or link.verdict in ("wrong", "follows")]

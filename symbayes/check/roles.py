@@ -32,19 +32,34 @@ class Roles:
     def parameter(self) -> str:
         """The one unknown of the model."""
         reading, facts = self.reading, self.facts
-        names = [f.variable for f in facts.posterior] or [n for n in reading.ancestors(reading.data()) if n not in reading.data()]
-        names = names or [s for name in reading.data() for s in reading.symbols_of(facts.factors[name]) if self.facts.is_unknown(s)]
+        names = [f.variable for f in facts.posterior] or [
+            n for n in reading.ancestors(reading.data()) if n not in reading.data()
+        ]
+        names = names or [
+            s for name in reading.data() for s in reading.symbols_of(facts.factors[name]) if self.facts.is_unknown(s)
+        ]
         return reading.choose("parameter", names or ["\\theta"])
 
     def symbol(self, name: str) -> Term | None:
         """The estimator that a hat or a δ stands for, unless the document has defined it."""
         hat = re.fullmatch(r"\\hat\{(.+?)\}([_^].*)?", name)
-        if not hat and not name.startswith(("\\delta_{\\pi", "\\delta_{B", "\\delta^")) and not re.search(r"[_^]\{(MLE|MAP)\}", name):
+        if (
+            not hat
+            and not name.startswith(("\\delta_{\\pi", "\\delta_{B", "\\delta^"))
+            and not re.search(r"[_^]\{(MLE|MAP)\}", name)
+        ):
             return None
         facts = self.facts
-        if name in facts.ahead or name in facts.definitions and (self.reading.subject != name or self.reading.choose("as defined", (False, True))):
+        if (
+            name in facts.ahead
+            or name in facts.definitions
+            and (self.reading.subject != name or self.reading.choose("as defined", (False, True)))
+        ):
             return None
-        if any(spell(value.subject) == name for value in facts.values if isinstance(value.subject, Node)) and self.reading.subject != name:
+        if (
+            any(spell(value.subject) == name for value in facts.values if isinstance(value.subject, Node))
+            and self.reading.subject != name
+        ):
             return None
         letter = hat[1] if hat else letter_of(name)
         if self.reading.definition(f"{letter}/1"):
@@ -91,7 +106,9 @@ class Roles:
                 return None
             kinds = [kind for kind, pattern in _ESTIMATORS.items() if re.search(pattern, self.facts.cue)]
             reading.doubt(f"it is not certain which estimator `{name}` is", hard=not kinds)
-        kind = reading.choose(("estimator", name), kinds or (["bayes"] if target is None else ["mle", "map", "mean", "bayes"]))
+        kind = reading.choose(
+            ("estimator", name), kinds or (["bayes"] if target is None else ["mle", "map", "mean", "bayes"])
+        )
         if kind == "bayes":
             return self._bayes(target)
         return self._summary(kind, target or self._target(), self.queries.data())
@@ -113,12 +130,20 @@ class Roles:
     def _loss(self, action: Term, target: Term | None) -> tuple[str, Term]:
         """The kind of the loss in force, and the loss of an action."""
         facts = self.facts
-        written = [key for key in facts.losses if key in facts.definitions and not facts.stale(facts.definitions[key])][-1:]
+        written = [key for key in facts.losses if key in facts.definitions and not facts.stale(facts.definitions[key])][
+            -1:
+        ]
         kind = self.reading.choose("loss", [facts.loss] * bool(facts.loss) + written or ["none"])
         if kind in written:
             parameters = facts.definitions[kind].parameters
-            own = next(name for name in parameters if self.reading.is_parameter(name) and not name.startswith(("\\delta", "\\hat")))
-            return "written", Term("apply", tuple(t.symbol(own) if name == own else action for name in parameters), kind.partition("/")[0])
+            own = next(
+                name
+                for name in parameters
+                if self.reading.is_parameter(name) and not name.startswith(("\\delta", "\\hat"))
+            )
+            return "written", Term(
+                "apply", tuple(t.symbol(own) if name == own else action for name in parameters), kind.partition("/")[0]
+            )
         if kind == "none":
             return kind, Term("apply", (t.symbol(self.parameter()), action), "L")
         error = t.add(target or self._target(), t.neg(action))
@@ -136,10 +161,19 @@ class Roles:
         letter, nodes = letter_of(name), entries(inside)
         before, after = split_given(inside)
         names = [self.facts.canonical(variable(node) or "") for node in nodes]
-        if letter in ("L", "\\ell", "l", "Lik", "lik", "likelihood", "Likelihood") and not is_greek(label_of(name)) and (likelihood := self._likelihood(before, after, names)):
+        if (
+            letter in ("L", "\\ell", "l", "Lik", "lik", "likelihood", "Likelihood")
+            and not is_greek(label_of(name))
+            and (likelihood := self._likelihood(before, after, names))
+        ):
             logged = letter in ("\\ell", "l") and self.reading.choose("log-likelihood", (True, False))
             return t.call("log", likelihood) if logged else likelihood
-        if name == "L" and len(nodes) == 2 and self.facts.loss in ("squared", "absolute") and not self.reading.definition("L/2"):
+        if (
+            name == "L"
+            and len(nodes) == 2
+            and self.facts.loss in ("squared", "absolute")
+            and not self.reading.definition("L/2")
+        ):
             return self._loss(self.meaning.of(nodes[1]), self.meaning.of(nodes[0]))[1]
         if letter in ("I", "J", "i") and len(nodes) == 1 and names[0] and self.reading.is_parameter(names[0]):
             return self._information(names[0], label_of(name))
@@ -150,7 +184,12 @@ class Roles:
             return self._summary(letter, t.symbol(names[0]), self.queries.items(after or [], True))
         if letter in ("R", "MSE", "Bias", "r") and after is None and len(nodes) <= 2:
             return self._risk(letter, nodes, names)
-        if letter in ("C", "\\rho") and len(nodes) == 2 and self._is_data(nodes[1:]) and (self.facts.loss or self.facts.losses or self.reading.subject == f"{name}/2"):
+        if (
+            letter in ("C", "\\rho")
+            and len(nodes) == 2
+            and self._is_data(nodes[1:])
+            and (self.facts.loss or self.facts.losses or self.reading.subject == f"{name}/2")
+        ):
             self.reading.doubt(f"`{name}` is taken to be the posterior expected loss")
             return self.queries.expect(self._loss(self.meaning.of(nodes[0]), None)[1], self.queries.data())
         return None
@@ -163,10 +202,19 @@ class Roles:
         """L(θ; x), L(x | θ), L(θ) or L(μ, σ²), but not the loss L(θ, a)."""
         reading = self.reading
         if after is None:
-            if not all(name and not name.startswith(("\\delta", "\\hat")) and (reading.is_parameter(name) or name in reading.data()) for name in names):
+            if not all(
+                name
+                and not name.startswith(("\\delta", "\\hat"))
+                and (reading.is_parameter(name) or name in reading.data())
+                for name in names
+            ):
                 return None
         items = self.queries.items(before + (after or []), True)
-        data = [item for item in items if reading.is_observed(item.name) and (reading.factor(item.name) or item.name[0] in "xyD")]
+        data = [
+            item
+            for item in items
+            if reading.is_observed(item.name) and (reading.factor(item.name) or item.name[0] in "xyD")
+        ]
         return self.queries.joint(data or self.queries.data(), [item for item in items if item not in data], "L")
 
     def _information(self, name: str, label: str, other: str = "", held: Sequence[str] = ()) -> Term:
@@ -182,11 +230,25 @@ class Roles:
         square = t.power(scores[0], t.TWO) if scores[0] == scores[1] else t.mul(*scores)
         information = Term("expect", (square, one.args[1], t.listed(t.item(data[0]))))
         sampled = data[0] in self.facts.samples or label == "n"
-        options = [False] if label == "1" or not sampled else [True] if label == "n" and data[0] in self.facts.samples else [False, True]
-        return t.mul(Term("size", (), data[0]), information) if reading.choose("information of all", options) else information
+        options = (
+            [False]
+            if label == "1" or not sampled
+            else [True]
+            if label == "n" and data[0] in self.facts.samples
+            else [False, True]
+        )
+        return (
+            t.mul(Term("size", (), data[0]), information)
+            if reading.choose("information of all", options)
+            else information
+        )
 
     def _components(self, inside: Node) -> list[str]:
-        names = [self.facts.canonical(variable(part) or "") for node in entries(inside) for part in self.queries.components(node)]
+        names = [
+            self.facts.canonical(variable(part) or "")
+            for node in entries(inside)
+            for part in self.queries.components(node)
+        ]
         if not all(names) or len(names) > 2:
             raise Unreadable("the information is checked for one parameter or two")
         return names
@@ -194,10 +256,14 @@ class Roles:
     def determinant(self, inside: Node, label: str = "") -> Term:
         first, *rest = names = self._components(inside)
         diagonal = [self._information(name, label, held=names) for name in names]
-        return t.add(t.mul(*diagonal), *(t.neg(t.power(self._information(first, label, other, names), t.TWO)) for other in rest))
+        return t.add(
+            t.mul(*diagonal), *(t.neg(t.power(self._information(first, label, other, names), t.TWO)) for other in rest)
+        )
 
     def jeffreys(self, inside: Node) -> Term:
-        return Term("jeffreys", (t.call("sqrt", self.determinant(inside, "1")), *map(t.symbol, self._components(inside))))
+        return Term(
+            "jeffreys", (t.call("sqrt", self.determinant(inside, "1")), *map(t.symbol, self._components(inside)))
+        )
 
     def _risk(self, letter: str, nodes: list[Node], names: list[str]) -> Term | None:
         reading, own = self.reading, self.parameter()
@@ -205,7 +271,11 @@ class Roles:
         if len(rules) != 1 or letter in ("R", "r") and len(nodes) == 1:
             return None
         name = spell(rules[0]) or ""
-        if letter_of(name) in ("\\delta", "d") and name not in self.facts.definitions or f"{name}/1" in self.facts.definitions:
+        if (
+            letter_of(name) in ("\\delta", "d")
+            and name not in self.facts.definitions
+            or f"{name}/1" in self.facts.definitions
+        ):
             rule = self.meaning.calls.applied(name, [], Node("NAME", (reading.data() or ["x"])[0]))
         else:
             rule = self.meaning.of(rules[0])
@@ -214,7 +284,11 @@ class Roles:
         error = t.add(rule, t.neg(t.symbol(own)))
         loss = error if letter == "Bias" else t.power(error, t.TWO) if letter == "MSE" else self._loss(rule, None)[1]
         reading.doubt("the loss and the rule are taken from earlier lines")
-        data = [name for name in reading.symbols(rule) if reading.is_observed(name) and (reading.factor(name) or name == "x")]
+        data = [
+            name
+            for name in reading.symbols(rule)
+            if reading.is_observed(name) and (reading.factor(name) or name == "x")
+        ]
         if not data:
             risk = loss
         else:

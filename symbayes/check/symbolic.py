@@ -54,7 +54,11 @@ def from_sympy(expression: sp.Basic, names: dict[str, Term] | None = None, colum
         if type(e) in _BIG:
             body = convert(e.function)
             for variable, *limits in e.limits:
-                body = Term(_BIG[type(e)], (body, *(map(convert, limits) if limits else [t.NATURAL] * 2)), convert(variable).name)
+                body = Term(
+                    _BIG[type(e)],
+                    (body, *(map(convert, limits) if limits else [t.NATURAL] * 2)),
+                    convert(variable).name,
+                )
             return body
         if isinstance(e, sp.Derivative):
             body = convert(e.expr)
@@ -70,7 +74,13 @@ def from_sympy(expression: sp.Basic, names: dict[str, Term] | None = None, colum
         if e.is_Add or e.is_Mul or e.is_Pow or kind == "And":
             return Term("add" if e.is_Add else "pow" if e.is_Pow else "mul", args)
         if kind in ("indicator", "Or", "Not"):
-            return args[0] if kind == "indicator" else t.call("max", *args) if kind == "Or" else t.add(t.ONE, t.neg(args[0]))
+            return (
+                args[0]
+                if kind == "indicator"
+                else t.call("max", *args)
+                if kind == "Or"
+                else t.add(t.ONE, t.neg(args[0]))
+            )
         if isinstance(e, AppliedUndef):
             return Term("apply", args, spelled(kind))
         if kind in FUNCTIONS:

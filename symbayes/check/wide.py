@@ -66,11 +66,15 @@ class Wide:
         sign = 1.0
         if np.any(self.factor < 0):
             whole = np.round(exponent)
-            sign = np.where(self.factor < 0, np.where(np.abs(exponent - whole) < 1e-9, 1 - 2 * (whole % 2), np.nan), 1.0)
+            sign = np.where(
+                self.factor < 0, np.where(np.abs(exponent - whole) < 1e-9, 1 - 2 * (whole % 2), np.nan), 1.0
+            )
         return Wide.exp(np.where(exponent == 0, 0.0, exponent * self.log), sign)
 
     def where(self, keep: Array, otherwise: float = 0.0) -> "Wide":
-        return Wide(np.where(keep, self.factor, otherwise), None if self.scale is None else np.where(keep, self.scale, 0.0))
+        return Wide(
+            np.where(keep, self.factor, otherwise), None if self.scale is None else np.where(keep, self.scale, 0.0)
+        )
 
     def spread(self, like: Array) -> "Wide":
         """The same numbers, broadcast against `like`."""

@@ -13,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--problem", type=Path, metavar="P.toml", help="the model of a set question")
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.add_argument("--all", action="store_true", help="list every link, not only the slips")
-    parser.add_argument("--allow-empty", action="store_true", help="exit with 0 for a file in which nothing can be checked")
+    parser.add_argument(
+        "--allow-empty", action="store_true", help="exit with 0 for a file in which nothing can be checked"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

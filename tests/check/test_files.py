@@ -29,7 +29,10 @@ def test_a_notebook_is_placed_by_the_lines_of_its_json_and_its_code_is_skipped(c
 def test_an_included_file_has_its_own_lines_and_macros(check, tmp_path):
     (tmp_path / "part.tex").write_text("\\def\\sq#1{(#1)^2}\n" + SLIP)
     report = check("\\input{part}\\input{lost}\n% $1=2$\n$\\sq{2u} = 4u^2$", "main.tex")
-    assert [(link.file[-8:], link.line, link.verdict) for link in report.links] == [("part.tex", 2, "wrong"), ("main.tex", 3, "holds")]
+    assert [(link.file[-8:], link.line, link.verdict) for link in report.links] == [
+        ("part.tex", 2, "wrong"),
+        ("main.tex", 3, "holds"),
+    ]
     assert "lost" in report.notes[0]
 
 
@@ -59,7 +62,14 @@ def test_a_file_past_the_limit_is_refused(check):
 
 @pytest.mark.parametrize(
     "formula",
-    ["a = " + "(" * 3000 + "1", "a = " + "{" * 3000, "1 = " + "u+" * 3000 + "1", r"\foo{u} = u", r"2 = 9^{9^{9^{9^9}}}", r"2u = \frac{1}{u}.1 ^"],
+    [
+        "a = " + "(" * 3000 + "1",
+        "a = " + "{" * 3000,
+        "1 = " + "u+" * 3000 + "1",
+        r"\foo{u} = u",
+        r"2 = 9^{9^{9^{9^9}}}",
+        r"2u = \frac{1}{u}.1 ^",
+    ],
     ids=range(6),
 )
 def test_a_formula_that_cannot_be_read_is_unchecked_and_the_run_goes_on(check, formula):

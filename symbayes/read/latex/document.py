@@ -108,7 +108,9 @@ class Reader:
         self.inputs = self.included_bytes = 0
 
     def _include(self, name: str, at: Token) -> list[Token]:
-        places = [folder / f"{name}{end}" for folder in (self.path.parent, Path(at.file).parent) for end in (".tex", "")]
+        places = [
+            folder / f"{name}{end}" for folder in (self.path.parent, Path(at.file).parent) for end in (".tex", "")
+        ]
         try:
             path = next(place for place in places if place.is_file())
         except (StopIteration, OSError):
@@ -122,7 +124,9 @@ class Reader:
         self.inputs += 1
         self.included_bytes += len(text)
         if self.inputs > MAX_INPUTS or len(chain) > 50 or self.included_bytes > MAX_TEXT_BYTES:
-            raise InputError(f"{at.file}:{at.line}: past the limit of {MAX_INPUTS} included files, 50 deep, 10 MB in all")
+            raise InputError(
+                f"{at.file}:{at.line}: past the limit of {MAX_INPUTS} included files, 50 deep, 10 MB in all"
+            )
         return tokenize(text, str(path))
 
     def _hint(self, comment: str, line: int, file: str) -> Iterator[Hint]:
@@ -292,7 +296,11 @@ def _without_code(text: str) -> str:
             lines[first] = lines[last - 1] = "$$"
         elif block.type == "fence" and block.info.strip() in ("{=latex}", "{=tex}"):
             lines[first] = lines[last - 1] = ""
-        elif block.type == "fence" or block.type == "code_block" and not re.search(r"\\[A-Za-z\[]{2}|\$\$|&|\$.*=.*\$", block.content):
+        elif (
+            block.type == "fence"
+            or block.type == "code_block"
+            and not re.search(r"\\[A-Za-z\[]{2}|\$\$|&|\$.*=.*\$", block.content)
+        ):
             lines[first:last] = [""] * (last - first)
         elif block.type == "blockquote_open":
             lines[first:last] = [re.sub(r"^\s*>", "", line) for line in lines[first:last]]

@@ -13,7 +13,9 @@ BRACED = " names "  # in the note of the first lexeme under a brace, between the
 _LAYOUTS = re.compile(r"(align|aligned|alignedat|split|gather|gathered|array|eqnarray|equation|multlined?)\*?")
 _NUMBER_SETS = {"R": "\\mathbb{R}", "N": "\\mathbb{N}", "Z": "\\mathbb{Z}"}
 _LABELS = {"*": "*", "\\ast": "*", "\\star": "*", "\\prime": "'", "\\prime\\prime": "''", "\\top": "\\top"}
-_PRINTED = {"indicator": "\\mathbf{1}", "E": "E", "P": "P"} | {w: f"\\{w}" for w in ("exp", "log", "ln", "max", "min", "inf")}
+_PRINTED = {"indicator": "\\mathbf{1}", "E": "E", "P": "P"} | {
+    w: f"\\{w}" for w in ("exp", "log", "ln", "max", "min", "inf")
+}
 
 
 class Lexeme(NamedTuple):
@@ -59,7 +61,9 @@ def _with_inverse_chi_squared(found: list[Lexeme]) -> list[Lexeme]:
 def _with_letters_as_operators(found: list[Lexeme]) -> list[Lexeme]:
     """Σ and Π are a sum and a product where a range or an indexed observation follows."""
     for k, lexeme in enumerate(found):
-        if lexeme.text in ("\\Sigma", "\\Pi") and re.match(r"_\{[ijk]=|(_\{[ij]\})?\(?[a-zXY]_\{[ij]\}", "".join(x.text for x in found[k + 1 : k + 12])):
+        if lexeme.text in ("\\Sigma", "\\Pi") and re.match(
+            r"_\{[ijk]=|(_\{[ij]\})?\(?[a-zXY]_\{[ij]\}", "".join(x.text for x in found[k + 1 : k + 12])
+        ):
             found[k] = lexeme._replace(kind="BIG", text="\\sum" if lexeme.text == "\\Sigma" else "\\prod")
     return found
 
@@ -85,7 +89,12 @@ class _Lexer:
             if text in words.INVISIBLE_WITH_ARGUMENT:
                 self.stream.skip("*")
                 self.stream.argument()
-            elif text[0].isascii() and text[0].isdigit() or text == "." and re.match("[0-9]", text_of(self.stream.rest[-1:])):
+            elif (
+                text[0].isascii()
+                and text[0].isdigit()
+                or text == "."
+                and re.match("[0-9]", text_of(self.stream.rest[-1:]))
+            ):
                 yield self.number()
             elif text.isascii() and text.isalpha():
                 yield from self.letters(text)
@@ -118,7 +127,14 @@ class _Lexer:
             else:
                 self.stream.push([self.at._replace(text="-")])
         for part in words.split_letters(run, self.stream.peek() in ("(", "\\left", "\\big", "\\Big")):
-            yield self.new("NAME" if len(part) == 1 or part in words.ABBREVIATIONS else "WORD" if words.is_known(part) else "PROSE", part)
+            yield self.new(
+                "NAME"
+                if len(part) == 1 or part in words.ABBREVIATIONS
+                else "WORD"
+                if words.is_known(part)
+                else "PROSE",
+                part,
+            )
 
     def small(self, place: str, text: str) -> Iterator[Lexeme]:
         """Unicode's raised and lowered characters, as in σ² and x₁."""
@@ -150,7 +166,11 @@ class _Lexer:
     def argument(self) -> list[Lexeme]:
         at, bare = self.new("", ""), self.stream.peek() != "{"
         tokens = self.stream.argument()
-        if bare and tokens and tokens[0].text in words.TEXTS | words.UPRIGHT | words.BOLD | words.SCRIPTS | set(words.ACCENTS):
+        if (
+            bare
+            and tokens
+            and tokens[0].text in words.TEXTS | words.UPRIGHT | words.BOLD | words.SCRIPTS | set(words.ACCENTS)
+        ):
             tokens += [self.at._replace(text="{"), *self.stream.argument(), self.at._replace(text="}")]
         elif bare and tokens and tokens[0].text == "\\frac":
             for _ in range(2):
@@ -161,7 +181,9 @@ class _Lexer:
         start, body = self.new("SUP" if mark == "^" else "SUB", mark), self.argument()
         plain = "".join(lexeme.text for lexeme in body[1:-1])
         if mark == "^" and plain in _LABELS or mark == "^" and plain in ("'", "''"):
-            yield from (self.new("MARK", "^{*}" if c == "*" else c) for c in re.findall(r"\\top|.", _LABELS.get(plain, plain)))
+            yield from (
+                self.new("MARK", "^{*}" if c == "*" else c) for c in re.findall(r"\\top|.", _LABELS.get(plain, plain))
+            )
         elif plain == "+":
             yield self.new("MARK", "_{+}")
         elif plain:
@@ -183,7 +205,17 @@ class _Lexer:
             yield self.new("THIN", "\\,")
         elif name in words.SIZES or name in ("\\lvert", "\\rvert"):
             yield from self.delimiter(name)
-        elif name in ("\\frac", "\\dfrac", "\\tfrac", "\\cfrac", "\\nicefrac", "\\sfrac", "\\binom", "\\dbinom", "\\tbinom"):
+        elif name in (
+            "\\frac",
+            "\\dfrac",
+            "\\tfrac",
+            "\\cfrac",
+            "\\nicefrac",
+            "\\sfrac",
+            "\\binom",
+            "\\dbinom",
+            "\\tbinom",
+        ):
             yield self.new("FRAC", "\\binom" if "binom" in name else "\\frac")
             yield from self.argument() + self.argument()
         elif name in ("\\over", "\\choose"):
@@ -211,7 +243,9 @@ class _Lexer:
             yield from self.group(stream.argument(), visible=False)
         elif name in words.TEXTS | words.UPRIGHT | words.SCRIPTS | words.BOLD or name in ("\\rm", "\\sf"):
             stream.skip("*")
-            yield from self.font(name, [stream.next() for _ in range(2) if stream] if name in ("\\rm", "\\sf") else stream.argument())
+            yield from self.font(
+                name, [stream.next() for _ in range(2) if stream] if name in ("\\rm", "\\sf") else stream.argument()
+            )
         elif name in ("\\begin", "\\end"):
             yield from self.environment(name, text_of(stream.argument()))
         elif name in ("\\hspace", "\\hskip"):
@@ -235,15 +269,23 @@ class _Lexer:
                 stream.option()
             yield self.new(*words.SYMBOLS[name])
         else:
-            yield self.new("WORD", name[1:]) if len(name) > 3 and words.is_known(name[1:]) else self.new("UNKNOWN", name)
+            yield (
+                self.new("WORD", name[1:]) if len(name) > 3 and words.is_known(name[1:]) else self.new("UNKNOWN", name)
+            )
 
     def derivative(self, d: str) -> Iterator[Lexeme]:
         """The physics package's \\dv[2]{f}{x} and \\dv{x}."""
-        order = [self.new("SUP", "^"), *_braced(lex(option), self.new("", ""))] if (option := self.stream.option()) else []
+        order = (
+            [self.new("SUP", "^"), *_braced(lex(option), self.new("", ""))] if (option := self.stream.option()) else []
+        )
         first = self.argument()[1:-1]
         body, variable = (first, self.argument()[1:-1]) if self.stream.peek() == "{" else ([], first)
         sign = self.new("NAME", d)
-        yield from (self.new("FRAC", "\\frac"), *_braced([sign, *order, *body], sign), *_braced([sign, *variable, *order], sign))
+        yield from (
+            self.new("FRAC", "\\frac"),
+            *_braced([sign, *order, *body], sign),
+            *_braced([sign, *variable, *order], sign),
+        )
 
     def delimiter(self, size: str) -> Iterator[Lexeme]:
         if size.endswith("vert"):
@@ -264,7 +306,11 @@ class _Lexer:
             elif label in ("def", "triangle", "delta"):
                 yield sign._replace(text=":=")
             else:
-                yield sign._replace(text="\\approx") if label in ("d", "?", "c") else sign._replace(note="set" * (label in ("!", "set")))
+                yield (
+                    sign._replace(text="\\approx")
+                    if label in ("d", "?", "c")
+                    else sign._replace(note="set" * (label in ("!", "set")))
+                )
         elif len(base) == 1 and base[0].kind == "WORD":
             yield from (*base, self.new("SUB", "_"), *_braced(lex(above), base[0]))
         else:
@@ -288,12 +334,21 @@ class _Lexer:
                 self.stream.push([self.at._replace(text="(")])
             else:
                 yield self.new("NAME", plain if called or plain in "NLD" else f"{name}{{{plain}}}")
-        elif re.fullmatch(r"[A-Za-z][A-Za-z -]+", plain) and words.is_known(plain) and (called or plain in words.FUNCTIONS or plain in words.OPERATORS):
+        elif (
+            re.fullmatch(r"[A-Za-z][A-Za-z -]+", plain)
+            and words.is_known(plain)
+            and (called or plain in words.FUNCTIONS or plain in words.OPERATORS)
+        ):
             yield self.new("WORD", plain)
         elif name in words.BOLD and not re.fullmatch("[A-Za-z ]{3,}", plain):
             yield self.new("ACCENT", "\\mathbf")
             yield from _braced(lex(body), self.new("", ""))
-        elif re.fullmatch(r"[A-Za-z]", plain) or plain in words.ABBREVIATIONS or name not in words.TEXTS and not re.fullmatch(r"[A-Za-z .-]+", plain):
+        elif (
+            re.fullmatch(r"[A-Za-z]", plain)
+            or plain in words.ABBREVIATIONS
+            or name not in words.TEXTS
+            and not re.fullmatch(r"[A-Za-z .-]+", plain)
+        ):
             yield from lex(body)
         elif plain:
             yield self.new("PROSE", plain, "called" * (called and raw == raw.rstrip()))

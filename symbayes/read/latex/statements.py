@@ -55,7 +55,11 @@ def statements_of(pieces: Iterable[Piece]) -> list[Statement]:
                 new.before, new.formula, new.display = "".join(prose) + new.before, number, piece.display
                 words = len(re.findall(r"[A-Za-z]{2,}", new.before))
                 resumed = (displayed if words and piece.display else chain) if not new.sides[0] else None
-                if resumed and "problem" not in breaks and (words < 60 if piece.display else _CONNECTIVE.fullmatch(new.before)):
+                if (
+                    resumed
+                    and "problem" not in breaks
+                    and (words < 60 if piece.display else _CONNECTIVE.fullmatch(new.before))
+                ):
                     if words:
                         resumed.loose.add(len(resumed.signs))
                     resumed.sides[len(resumed.signs) + 1 :] = new.sides[1:]
@@ -101,9 +105,14 @@ def componentwise(statement: Statement) -> list[Statement]:
 
 def _take_family_name(statement: Statement) -> None:
     """`Gamma$(a, b)$` and `Poisson($\\lambda$)` have the family's name, and perhaps its brackets, in the prose."""
-    word, side = re.search(r"\b([A-Z][A-Za-z-]{2,}|beta|gamma|normal|binomial)[*_]*(\()?$", statement.before[-40:]), statement.sides[0]
+    word, side = (
+        re.search(r"\b([A-Z][A-Za-z-]{2,}|beta|gamma|normal|binomial)[*_]*(\()?$", statement.before[-40:]),
+        statement.sides[0],
+    )
     if word and side and not statement.signs and family_named(word[1]) and (word[2] or side[0].text == "("):
-        head, opening, closing = (side[0]._replace(kind=k, text=text) for k, text in (("WORD", word[1]), ("OPEN", "("), ("CLOSE", ")")))
+        head, opening, closing = (
+            side[0]._replace(kind=k, text=text) for k, text in (("WORD", word[1]), ("OPEN", "("), ("CLOSE", ")"))
+        )
         statement.sides[0] = (head, opening, *side, closing) if word[2] else (head, *side)
         statement.before = statement.before.removesuffix(word.group())
 
@@ -172,7 +181,9 @@ def _rows(lexemes: list[Lexeme]) -> list[list[Lexeme]]:
         last = next((x for x in reversed(joined[-1]) if x.kind not in _FILLER), None) if joined else None
         related = any(depth == 0 and x.kind == "RELATION" for depth, x in _depths(row))
         hanging = last is not None and last.kind in (*_OPERATORS, "RELATION")
-        if last and (hanging or not related and row[start].kind not in ("PROSE", "ARROW") and _runs_on(joined[-1], row[start])):
+        if last and (
+            hanging or not related and row[start].kind not in ("PROSE", "ARROW") and _runs_on(joined[-1], row[start])
+        ):
             while joined[-1][-1] is not last:
                 joined[-1].pop()
             repeated = hanging and row[start].kind == last.kind and row[start].text == last.text
@@ -196,7 +207,12 @@ def _segments(row: list[Lexeme]) -> Iterator[list[Lexeme] | Lexeme]:
     for k, (depth, lexeme) in enumerate(placed):
         ahead = next((x for _, x in placed[k + 1 : k + 12] if x.kind not in _FILLER), None)
         last = next((x for x in reversed(run) if x.kind != "THIN"), None)
-        bound = last is None or last.kind in (*_OPERATORS, "RELATION") or ahead is not None and ahead.kind in ("RELATION", "TIMES")
+        bound = (
+            last is None
+            or last.kind in (*_OPERATORS, "RELATION")
+            or ahead is not None
+            and ahead.kind in ("RELATION", "TIMES")
+        )
         wide = lexeme.kind == "THIN" and k >= 2 and all(x.kind == "THIN" and x.text for _, x in placed[k - 2 : k])
         if depth > 0:
             run.append(lexeme)
@@ -233,7 +249,10 @@ def _split_at_commas(run: list[Lexeme]) -> Iterator[list[Lexeme]]:
     start = 0
     for sign, following in zip(signs, signs[1:]):
         if between := [k for k in commas if sign < k < following]:
-            listed = any(x.kind == "DOTS" for x in run[sign:following]) and run[between[0] + 1].kind in ("NUMBER", "DOTS")
+            listed = any(x.kind == "DOTS" for x in run[sign:following]) and run[between[0] + 1].kind in (
+                "NUMBER",
+                "DOTS",
+            )
             cut = between[-1] if listed else between[0]
             yield run[start:cut]
             start = cut + 1
@@ -276,8 +295,10 @@ def _trimmed(side: list[Lexeme]) -> Side:
     while side:
         if side[-1].kind in ("COMMA", *_FILLER):
             side.pop()
-        elif [x.kind for x in side[-3:]] == ["OPEN", "PROSE", "CLOSE"] and len(side) > 3 and (
-            side[-2].text.startswith("eq:") or " " in side[-2].text or side[-4].kind == "THIN"
+        elif (
+            [x.kind for x in side[-3:]] == ["OPEN", "PROSE", "CLOSE"]
+            and len(side) > 3
+            and (side[-2].text.startswith("eq:") or " " in side[-2].text or side[-4].kind == "THIN")
         ):
             del side[-3:]
         else:

@@ -38,7 +38,11 @@ class Node(NamedTuple):
         if self.kind == "brackets":
             half = len(self.text) // 2
             return self.text[:half] + inner[0] + self.text[half:]
-        return self.text.join(inner) + self.text * (self.kind == "mark") if self.kind in _POSTFIX else self.text + "".join(inner)
+        return (
+            self.text.join(inner) + self.text * (self.kind == "mark")
+            if self.kind in _POSTFIX
+            else self.text + "".join(inner)
+        )
 
 
 class _Given(lark.lexer.Lexer):
@@ -115,7 +119,12 @@ def _without_layout(side: Sequence[Lexeme]) -> list[Lexeme]:
             kept.append(lexeme if kind == "ENDCASES" else Lexeme("COMMA", ";"))
         elif in_cases and kind == "PROSE" and lexeme.text.lower().strip(" ,") in ("if", "for", "when"):
             continue
-        elif kind in ("GIVEN", "BAR", "CLOSE") and len(kept) > 1 and kept[-1].kind == "SIGN" and kept[-2].kind in ("OPEN", "GIVEN", "BAR"):
+        elif (
+            kind in ("GIVEN", "BAR", "CLOSE")
+            and len(kept) > 1
+            and kept[-1].kind == "SIGN"
+            and kept[-2].kind in ("OPEN", "GIVEN", "BAR")
+        ):
             kept[-1:] = kept[-1]._replace(kind="NAME"), lexeme  # the result of a test, as in P(+ | D)
         elif kind in ("GIVEN", "BAR") and kept and kept[-1].kind == "COMMA" and lexeme.text != "|":
             kept[-1] = lexeme

@@ -165,7 +165,9 @@ class Macros:
         arguments = []
         if macro.default is not None:
             given = stream.option()
-            arguments.append([t._replace(line=use.line, file=use.file) for t in macro.default] if given is None else given)
+            arguments.append(
+                [t._replace(line=use.line, file=use.file) for t in macro.default] if given is None else given
+            )
         arguments += [stream.argument() for _ in range(macro.arity - len(arguments))]
         numbered = {f"#{k + 1}": argument for k, argument in enumerate(arguments)}
         return [t for part in macro.body for t in numbered.get(part.text, [Token(part.text, *use[1:3], part.final)])]

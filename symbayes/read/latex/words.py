@@ -59,7 +59,9 @@ _KINDS = {
     r"\ne \neq=\ne ≠=\ne \in ∈=\in \notin \ll \gg \subset \subseteq \perp \equiv",
 }
 SYMBOLS = {
-    entry.partition("=")[0]: (kind, entry.rpartition("=")[2]) for kind, entries in _KINDS.items() for entry in entries.split()
+    entry.partition("=")[0]: (kind, entry.rpartition("=")[2])
+    for kind, entries in _KINDS.items()
+    for entry in entries.split()
 } | dict.fromkeys(["\\coloneqq", "\\triangleq", "\\coloneq", "\\defeq"], ("RELATION", ":="))
 SYMBOLS["="] = ("RELATION", "=")
 SYMBOLS |= {f"\\{name}": ("WORD", name[0]) for name in ("E", "EE", "P", "PP")}  # where their macro file is not at hand
