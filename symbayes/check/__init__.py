@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from symbayes.check.answers import judge_answer, statements_from
 from symbayes.check.checker import check_statements
-from symbayes.check.facts import Facts
 from symbayes.check.problems import facts_of
 from symbayes.check.report import Link, Report
+from symbayes.check.sense.facts import Facts
 from symbayes.read.latex.document import read_document
 from symbayes.read.latex.statements import statements_of
 

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symbayes.check import terms as t
 from symbayes.check.checker import check_statements
-from symbayes.check.compare import Claim
-from symbayes.check.facts import Condition, Definition
-from symbayes.check.judge import judge
-from symbayes.check.modelling import has_law
 from symbayes.check.problems import ALWAYS, facts_of, term_of
 from symbayes.check.report import Link
-from symbayes.check.symbolic import spelled
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.facts import Condition, Definition
+from symbayes.check.sense.families import has_law
+from symbayes.check.sense.symbolic import spelled
+from symbayes.check.verdict.claims import Claim
+from symbayes.check.verdict.judge import judge
 from symbayes.errors import InputError, Refusal, Unknown
 from symbayes.read.latex.document import Formula
 from symbayes.read.latex.statements import Statement, statements_of
@@ -37,7 +37,8 @@ def _latex(step: Any) -> str:
         return f"{_latex(step.lhs)} = {_latex(step.rhs)}"
     if not isinstance(step, sp.Expr):
         raise InputError(
-            f"{step!r} is not LaTeX, a number, a SymPy expression or an equation; SymPy decides an Eq at once unless it has evaluate=False"
+            f"{step!r} is not LaTeX, a number, a SymPy expression or an equation; "
+            "SymPy decides an Eq at once unless it has evaluate=False"
         )
     return formula_latex(step)
 

@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from symbayes.algebra.budget import OutOfTime
-from symbayes.check.chains import Chain
-from symbayes.check.context import Context
-from symbayes.check.facts import Facts
-from symbayes.check.laws import FORMS
-from symbayes.check.modelling import Modeller, as_law, has_law
 from symbayes.check.report import Link, Report, Result
+from symbayes.check.sense.facts import Facts
+from symbayes.check.sense.families import as_law, has_law
+from symbayes.check.sense.laws import FORMS
+from symbayes.check.text.chains import Chain
+from symbayes.check.text.context import Context
+from symbayes.check.text.modelling import Modeller
 from symbayes.errors import InputError
 from symbayes.read.latex.document import Formula, Hint
-from symbayes.read.latex.lexer import Lexeme
+from symbayes.read.latex.lexemes import Lexeme
 from symbayes.read.latex.statements import Statement, componentwise, statements_of
 from symbayes.read.latex.syntax import Unreadable
 from symbayes.read.latex.words import family_named
@@ -30,13 +31,14 @@ def check_statements(statements: list[Statement], file: str, facts: Facts) -> Re
 def _with_hinted_models(statements: list[Statement]) -> tuple[list[Statement], set[int]]:
     """The statements with those of `model` hints put in at their place, and the positions of these."""
     merged: list[Statement] = []
-    hinted = set()
+    hinted: set[int] = set()
     for statement in statements:
         for hint in [hint for hint in statement.hints if hint.text.startswith("model")]:
             found = [part for part in statements_of([Formula(hint.tokens, False)]) if part.signs]
             if not found:
                 raise InputError(
-                    f"{hint.file}:{hint.line}: write the model as statements, such as `model x \\mid p \\sim Bin(n, p); p \\sim Beta(a, b)`"
+                    f"{hint.file}:{hint.line}: write the model as statements, "
+                    "such as `model x \\mid p \\sim Bin(n, p); p \\sim Beta(a, b)`"
                 )
             earlier = statement.hints[: statement.hints.index(hint)]
             found[0].breaks, found[0].hints, found[0].before = (
@@ -126,7 +128,8 @@ class _Checker:
                 if not setting or family not in FORMS:
                     known = ", ".join(f"{name}={next(iter(forms))}" for name, forms in list(FORMS.items())[:3])
                     raise InputError(
-                        f"{hint.file}:{hint.line}: unknown hint `{hint.text}`; use model, macros, new, ignore, or a form such as {known}"
+                        f"{hint.file}:{hint.line}: unknown hint `{hint.text}`; "
+                        f"use model, macros, new, ignore, or a form such as {known}"
                     )
                 if (form := setting[2].lower()) not in FORMS[family]:
                     raise InputError(

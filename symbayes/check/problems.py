@@ -3,11 +3,11 @@
 import sympy as sp
 
 from symbayes.algebra.symbols import symbols_in
-from symbayes.check import terms as t
-from symbayes.check.facts import Condition, Definition, Factor, Facts, Value
-from symbayes.check.laws import law
-from symbayes.check.symbolic import bounds, from_sympy, spelled
-from symbayes.check.terms import Support, Term
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.facts import Condition, Definition, Factor, Facts, Value
+from symbayes.check.sense.laws import law
+from symbayes.check.sense.symbolic import bounds, from_sympy, spelled
+from symbayes.check.sense.terms import Support, Term
 from symbayes.derivation.display import value
 from symbayes.model.distributions import Law
 from symbayes.model.model import Model, Sample

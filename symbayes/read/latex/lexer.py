@@ -1,75 +1,33 @@
 """From TeX's tokens to what a reader of the page sees: no spacing, sizes, colours or fonts, and every argument in
-braces. A `Lexeme`'s text is LaTeX, so a list of them prints as a formula again."""
+braces."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from symbayes.read.latex import words
+from symbayes.read.latex.lexemes import (
+    BRACED,
+    Lexeme,
+    braced,
+    latex_of,
+    with_inverse_chi_squared,
+    with_letters_as_operators,
+)
 from symbayes.read.latex.tokens import Stream, Token, text_of
 
-BRACED = " names "  # in the note of the first lexeme under a brace, between the brace's label and what it spans
 _LAYOUTS = re.compile(r"(align|aligned|alignedat|split|gather|gathered|array|eqnarray|equation|multlined?)\*?")
 _NUMBER_SETS = {"R": "\\mathbb{R}", "N": "\\mathbb{N}", "Z": "\\mathbb{Z}"}
 _LABELS = {"*": "*", "\\ast": "*", "\\star": "*", "\\prime": "'", "\\prime\\prime": "''", "\\top": "\\top"}
-_PRINTED = {"indicator": "\\mathbf{1}", "E": "E", "P": "P"} | {
-    w: f"\\{w}" for w in ("exp", "log", "ln", "max", "min", "inf")
-}
-
-
-class Lexeme(NamedTuple):
-    kind: str
-    text: str
-    line: int = 0
-    file: str = ""
-    note: str = ""  # `iid` on a \sim; `bare` on the brace that closes an argument typed without braces
-
-
-def latex_of(lexemes: Iterable[Lexeme]) -> str:
-    """The lexemes as a formula."""
-    text = ""
-    for lexeme in lexemes:
-        part = lexeme.text
-        if lexeme.kind in ("WORD", "PROSE"):
-            part = _PRINTED.get(part) or f"\\{'text' if lexeme.kind == 'PROSE' else 'operatorname'}{{{part}}}"
-        if lexeme.kind in ("RELATION", "GIVEN", "TIMES"):
-            part = f" {part} "
-        text += " " * bool(re.search(r"\\[A-Za-z]+$", text[-20:]) and part[:1].isalnum()) + part
-    return re.sub(r"([_^])\{([A-Za-z0-9])\}(?![A-Za-z0-9])", r"\1\2", text).strip()
 
 
 def lex(tokens: list[Token]) -> list[Lexeme]:
     """The lexemes of one formula or one group in braces."""
-    found = _with_letters_as_operators(_with_inverse_chi_squared(list(_Lexer(tokens).run())))
+    found = with_letters_as_operators(with_inverse_chi_squared(list(_Lexer(tokens).run())))
     for k, lexeme in enumerate(found):
         if lexeme.kind == "INFIX":
-            return [lexeme._replace(kind="FRAC"), *_braced(found[:k], lexeme), *_braced(found[k + 1 :], lexeme)]
+            return [lexeme._replace(kind="FRAC"), *braced(found[:k], lexeme), *braced(found[k + 1 :], lexeme)]
     return found
-
-
-def _with_inverse_chi_squared(found: list[Lexeme]) -> list[Lexeme]:
-    """Inv-χ², however its letters and its hyphen are typed, is one word."""
-    for k in [k for k, lexeme in enumerate(found) if lexeme.text == "\\chi"][::-1]:
-        for start in range(max(k - 14, 0), k):
-            if re.fullmatch(r"(?i)(scaled?[- ]?)?inv(erse)?[- ]*", "".join(x.text for x in found[start:k])):
-                found[start : k + 5] = [found[k]._replace(kind="WORD", text="Inv-chi")]
-                break
-    return found
-
-
-def _with_letters_as_operators(found: list[Lexeme]) -> list[Lexeme]:
-    """Σ and Π are a sum and a product where a range or an indexed observation follows."""
-    for k, lexeme in enumerate(found):
-        if lexeme.text in ("\\Sigma", "\\Pi") and re.match(
-            r"_\{[ijk]=|(_\{[ij]\})?\(?[a-zXY]_\{[ij]\}", "".join(x.text for x in found[k + 1 : k + 12])
-        ):
-            found[k] = lexeme._replace(kind="BIG", text="\\sum" if lexeme.text == "\\Sigma" else "\\prod")
-    return found
-
-
-def _braced(inner: list[Lexeme], at: Lexeme, note: str = "") -> list[Lexeme]:
-    return [Lexeme("LBRACE", "{", at.line, at.file), *inner, Lexeme("RBRACE", "}", at.line, at.file, note)]
 
 
 class _Lexer:
@@ -175,7 +133,7 @@ class _Lexer:
         elif bare and tokens and tokens[0].text == "\\frac":
             for _ in range(2):
                 tokens += [self.at._replace(text="{"), *self.stream.argument(), self.at._replace(text="}")]
-        return _braced(lex(tokens), at, "bare" * bare)
+        return braced(lex(tokens), at, "bare" * bare)
 
     def script(self, mark: str) -> Iterator[Lexeme]:
         start, body = self.new("SUP" if mark == "^" else "SUB", mark), self.argument()
@@ -195,7 +153,7 @@ class _Lexer:
         broken = any(part.kind in ("RELATION", "ROW", "TAB") for part in inner) or inner and inner[0].kind == "SIGN"
         unbalanced = sum((part.kind == "OPEN") - (part.kind == "CLOSE") for part in inner)
         whole = visible and len(inner) > 1 and not unbalanced and not broken
-        yield from _braced(inner, self.new("", "")) if whole else inner
+        yield from braced(inner, self.new("", "")) if whole else inner
 
     def command(self, name: str) -> Iterator[Lexeme]:
         stream = self.stream
@@ -276,15 +234,15 @@ class _Lexer:
     def derivative(self, d: str) -> Iterator[Lexeme]:
         """The physics package's \\dv[2]{f}{x} and \\dv{x}."""
         order = (
-            [self.new("SUP", "^"), *_braced(lex(option), self.new("", ""))] if (option := self.stream.option()) else []
+            [self.new("SUP", "^"), *braced(lex(option), self.new("", ""))] if (option := self.stream.option()) else []
         )
         first = self.argument()[1:-1]
         body, variable = (first, self.argument()[1:-1]) if self.stream.peek() == "{" else ([], first)
         sign = self.new("NAME", d)
         yield from (
             self.new("FRAC", "\\frac"),
-            *_braced([sign, *order, *body], sign),
-            *_braced([sign, *variable, *order], sign),
+            *braced([sign, *order, *body], sign),
+            *braced([sign, *variable, *order], sign),
         )
 
     def delimiter(self, size: str) -> Iterator[Lexeme]:
@@ -312,7 +270,7 @@ class _Lexer:
                     else sign._replace(note="set" * (label in ("!", "set")))
                 )
         elif len(base) == 1 and base[0].kind == "WORD":
-            yield from (*base, self.new("SUB", "_"), *_braced(lex(above), base[0]))
+            yield from (*base, self.new("SUB", "_"), *braced(lex(above), base[0]))
         else:
             yield from base if name == "\\underset" else [self.new("UNKNOWN", name)]
 
@@ -342,7 +300,7 @@ class _Lexer:
             yield self.new("WORD", plain)
         elif name in words.BOLD and not re.fullmatch("[A-Za-z ]{3,}", plain):
             yield self.new("ACCENT", "\\mathbf")
-            yield from _braced(lex(body), self.new("", ""))
+            yield from braced(lex(body), self.new("", ""))
         elif (
             re.fullmatch(r"[A-Za-z]", plain)
             or plain in words.ABBREVIATIONS

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from symbayes.read.latex.document import Break, Formula, Hint, Piece
-from symbayes.read.latex.lexer import Lexeme, lex
+from symbayes.read.latex.lexemes import Lexeme
+from symbayes.read.latex.lexer import lex
 from symbayes.read.latex.words import family_named
 
 Side = tuple[Lexeme, ...]
@@ -42,7 +43,8 @@ def statements_of(pieces: Iterable[Piece]) -> list[Statement]:
     prose: list[str] = []
     breaks: list[str] = []
     hints: list[Hint] = []
-    chain = displayed = None
+    chain: Statement | None = None
+    displayed: Statement | None = None
     for number, piece in enumerate(pieces):
         if isinstance(piece, str):
             prose.append(piece)
@@ -237,9 +239,13 @@ def _segments(row: list[Lexeme]) -> Iterator[list[Lexeme] | Lexeme]:
 def _is_quantity(word: Lexeme, last: Lexeme | None, ahead: Lexeme | None) -> bool:
     """Whether words stand for a number, as in `\\text{posterior mean} = ...`."""
     return (
-        last is not None and last.kind in (*_OPERATORS, "RELATION")
-        or last is None and ahead is not None and ahead.kind in ("RELATION", "TIMES") and not word.text.endswith((":", ")"))
-    )  # fmt: skip
+        last is not None
+        and last.kind in (*_OPERATORS, "RELATION")
+        or last is None
+        and ahead is not None
+        and ahead.kind in ("RELATION", "TIMES")
+        and not word.text.endswith((":", ")"))
+    )
 
 
 def _split_at_commas(run: list[Lexeme]) -> Iterator[list[Lexeme]]:

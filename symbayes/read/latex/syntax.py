@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import lark
 
 from symbayes.errors import SymbayesError
-from symbayes.read.latex.lexer import Lexeme
+from symbayes.read.latex.lexemes import Lexeme
 
 MAX_LEXEMES = 2000
 MAX_DEPTH = 40

@@ -68,7 +68,8 @@ SYMBOLS |= {f"\\{name}": ("WORD", name[0]) for name in ("E", "EE", "P", "PP")}  
 
 FUNCTIONS = _spellings(
     exp="exp", log="log ln", sqrt="sqrt", sin="sin", cos="cos", tan="tan", sinh="sinh", cosh="cosh", tanh="tanh",
-    arctan="arctan atan", arcsin="arcsin", logit="logit", expit="expit invlogit", erf="erf", erfc="erfc", sign="sign sgn",
+    arctan="arctan atan", arcsin="arcsin", logit="logit", expit="expit invlogit",
+    erf="erf", erfc="erfc", sign="sign sgn",
 )  # fmt: skip
 OPERATORS = _spellings(
     E="E", Var="Var var VAR", Cov="Cov cov", SD="SD sd", P="P Pr Prob prob", max="max", min="min", inf="inf", sup="sup",

@@ -1,0 +1,341 @@
+"""The value of a term at a point. Integrals, sums and derivatives are computed from their definitions."""
+
+from collections.abc import Callable
+from functools import lru_cache, reduce
+from operator import add, mul
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from symbayes.check.numerics import inference
+from symbayes.check.numerics.functions import FUNCTIONS, stand_in, stand_in_density
+from symbayes.check.numerics.quadrature import add_up, axis, guard, integrate, minimise
+from symbayes.check.numerics.repeats import given_total
+from symbayes.check.numerics.wide import Array, Wide
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.domains import domain
+from symbayes.check.sense.laws import template
+from symbayes.check.sense.terms import Support, Term
+from symbayes.read.latex.syntax import Unreadable
+
+if TYPE_CHECKING:
+    from symbayes.check.numerics.points import Point
+
+_STENCILS = {
+    1: ((-2, -1, 1, 2), np.array([1, -8, 8, -1]) / 12),
+    2: ((-2, -1, 0, 1, 2), np.array([-1, 16, -30, 16, -1]) / 12),
+    3: ((-3, -2, -1, 1, 2, 3), np.array([1, -8, 13, -13, 8, -1]) / 8),
+}
+_SIGNS: dict[str, Callable[[Array, Array], Array]] = {
+    "<": lambda gap, tie: (gap < 0) & ~tie,
+    ">": lambda gap, tie: (gap > 0) & ~tie,
+    "\\le": lambda gap, tie: (gap < 0) | tie,
+    "\\ge": lambda gap, tie: (gap > 0) | tie,
+    "=": lambda gap, tie: tie,
+    "\\ne": lambda gap, tie: ~tie,
+}
+
+
+class Frame(NamedTuple):
+    """A point, the variables bound on the way to a term, and the number of array axes that those use.
+
+    A bound sample `x[]` has its elements on a last axis of its own.
+    """
+
+    point: "Point"
+    bound: dict[str, Wide]
+    depth: int = 0
+
+    def bind(self, values: dict[str, Wide], deeper: int = 0) -> "Frame":
+        squares = {f"{name}^2" for name in values} | {name.removesuffix("^2") for name in values}
+        kept = {name: value for name, value in self.bound.items() if name not in squares}
+        return Frame(self.point, kept | values, self.depth + deeper)
+
+    def of(self, term: Term) -> Wide:
+        return _RULES[term.op](term, self)
+
+    def plain(self, term: Term) -> Array:
+        return self.of(term).plain
+
+    def symbol(self, name: str) -> Wide:
+        if name in self.bound:
+            return self.bound[name]
+        if f"{name}^2" in self.bound:
+            return self.bound[f"{name}^2"] ** Wide(0.5)
+        if name.endswith("^2") and name[:-2] in self.bound:
+            return self.bound[name[:-2]] ** Wide(2.0)
+        if name.endswith("°"):
+            return self.symbol(name[:-1])
+        point = self.point
+        if name in point.overrides:
+            return Wide(point.overrides[name])
+        if definition := point.reading.definition(name):
+            return self.defined(point.reading.body(definition))
+        if (base := point.base(name)) != name:
+            return self.symbol(base) ** Wide(0.5 if base.endswith("^2") else 2.0)
+        return Wide(point.value(name))
+
+    def defined(self, body: Term) -> Wide:
+        self.point.nesting += 1
+        try:
+            if self.point.nesting > 25:
+                raise Unreadable("a name is defined in terms of itself")
+            return self.of(body)
+        finally:
+            self.point.nesting -= 1
+
+    def over(self, name: str, support: Support, function: Callable[["Frame"], Wide]) -> Wide:
+        """The integral or the sum of a function over a variable's support."""
+
+        def at(values: Array) -> Wide:
+            if self.depth > 1 and len(values) > 1:
+                guard(at(values[:1]).factor.size * len(values))
+            result = function(self.bind({name: Wide(values)}, deeper=1))
+            self.point.spend(result.factor.size)
+            return result
+
+        if support.values:
+            values = np.stack(np.broadcast_arrays(*map(self.plain, support.values)))
+            values = values.reshape(values.shape[:1] + (1,) * (self.depth + 1 - values.ndim) + values.shape[1:])
+            return at(values).spread(values).total()
+        self.point.loosen(1e-6 if not support.discrete else 1e-8)
+        total = (add_up if support.discrete else integrate)(
+            at, self.plain(support.low), self.plain(support.high), self.depth
+        )
+        return total + self.over(name, Support(values=support.atoms), function) if support.atoms else total
+
+    def natural(self, name: str) -> Support:
+        """Where a variable lives, by its distribution if it has one."""
+        reading = self.point.reading
+        factor = reading.factor(name) or next((f for f in reading.facts.posterior if f.variable == name), None)
+        return reading.support(reading.distribution(factor)) if factor else domain(reading, name)
+
+    def inside(self, x: Array, support: Support) -> Array:
+        if support.values:
+            return reduce(np.logical_or, (abs(x - self.plain(value)) < 1e-9 for value in support.values))
+        slack = 1e-9 * support.discrete
+        return (x >= self.plain(support.low) - slack) & (x <= self.plain(support.high) + slack)
+
+
+def _number(term: Term, frame: Frame) -> Wide:
+    nudges = frame.point.nudges
+    return Wide(float(term.name) + nudges[term.name]) if term.name in nudges else _constant(term.name)
+
+
+@lru_cache(maxsize=1024)
+def _constant(text: str) -> Wide:
+    return Wide(float.fromhex(text) if text.startswith("0x") else float(text))
+
+
+def _product(term: Term, frame: Frame) -> Wide:
+    """An indicator that is 0 makes the product 0, even where another factor is undefined."""
+    values = [frame.of(arg) for arg in term.args]
+    result = reduce(mul, values)
+    for arg, value in zip(term.args, values):
+        if arg.op in ("relation", "member", "density", "law"):
+            result = result.where(value.factor != 0)
+    return result
+
+
+def _element(term: Term, frame: Frame) -> Wide:
+    (index,) = term.args
+    free = index.op == "symbol" and index.name in "ijk" and index.name not in frame.bound
+    position = np.float64(1) if free else frame.plain(index)
+    bound = frame.bound.get(f"{term.name}[]")
+    sample = frame.point.sample(term.name) if bound is None else bound.plain
+    rows = np.clip(np.nan_to_num(np.round(position)).astype(int), 1, sample.shape[-1]) - 1
+    picked = sample[rows] if sample.ndim == 1 else sample[*np.indices(sample.shape[:-1], sparse=True), rows]
+    return Wide(np.where(abs(position - rows - 1) < 1e-9, picked, np.nan))
+
+
+def _range(term: Term, frame: Frame) -> Support:
+    _, low, high = term.args
+    if low != t.NATURAL:
+        return Support(low, high, term.op != "integral")
+    support = frame.natural(term.name)
+    if support.discrete != (term.op != "integral") and not support.discrete:
+        raise Unreadable(f"it is not clear over which values of `{term.name}` the sum runs")
+    if not frame.point.reading.factor(term.name):
+        frame.point.reading.doubt(f"the range of `{term.name}` is a guess")
+    return support
+
+
+def _sum_or_integral(term: Term, frame: Frame) -> Wide:
+    return frame.over(term.name, _range(term, frame), lambda inner: inner.of(term.args[0]))
+
+
+def _over_indices(term: Term, frame: Frame) -> Wide:
+    support = _range(term, frame)
+    low, high = frame.plain(support.low), frame.plain(support.high)
+    count = np.max(high - low) + 1
+    if not count < 100_000:
+        raise Unreadable("an infinite product is not evaluated")
+    k = low + axis(np.arange(max(round(count), 1), dtype=float), frame.depth)
+    values = frame.bind({term.name: Wide(np.minimum(k, high))}, deeper=1).of(term.args[0]).spread(k)
+    guard(values.factor.size)
+    if term.op == "prod":
+        return values.where(k <= high + 1e-9, 1.0).product()
+    return Wide(getattr(np, term.op)(values.plain, axis=0))
+
+
+def _derivative(term: Term, frame: Frame) -> Wide:
+    body, at, order = term.args
+    x = frame.plain(at)
+    room = np.where((x > 0) & (x < 1), np.minimum(x, 1 - x), np.clip(abs(x), 0.1, None))
+    step = (
+        np.where(abs(x) < 1e-3, np.maximum(abs(x), 1e-3 * (x <= 0)), np.minimum(room, 1 + abs(x) / 50))
+        * 2e-3
+        * int(order.name) ** 1.5
+    )
+    offsets, weights = _STENCILS[int(order.name)]
+    frame.point.loosen(1e-6 if order == t.ONE else 2e-5)
+    values = [frame.bind({term.name: Wide(x + k * step)}).of(body) for k in offsets]
+    total = reduce(add, (value * Wide(weight) for value, weight in zip(values, weights)))
+    return (total / Wide(step ** int(order.name))).where(~(total.log < values[0].log - 29))
+
+
+def _argmin(term: Term, frame: Frame) -> Wide:
+    name = term.name
+    reading = frame.point.reading
+    unknowns = [
+        f.variable
+        for f in (*reading.facts.posterior, *reading.facts.factors.values())
+        if reading.is_parameter(f.variable)
+    ]
+    if name in unknowns or reading.is_parameter(name):
+        support = frame.natural(name)
+    else:
+        support = reading.choose(
+            "actions", list(dict.fromkeys([*map(frame.natural, unknowns[:1]), t.REAL, t.POSITIVE]))
+        )
+    frame.point.loosen(2e-5)
+
+    def height(values: Array) -> Wide:
+        return frame.bind({name: Wide(values)}, deeper=1).of(term.args[0])
+
+    if not support.discrete:
+        return Wide(minimise(height, frame.plain(support.low), frame.plain(support.high), frame.depth))
+    listed = [frame.plain(value) for value in support.values]
+    values = (
+        axis(listed, frame.depth)
+        if listed
+        else np.minimum(frame.plain(support.low) + axis(np.arange(500.0), frame.depth), frame.plain(support.high))
+    )
+    heights, values = np.broadcast_arrays(np.nan_to_num(height(values).plain, nan=np.inf), values)
+    return Wide(np.take_along_axis(values, heights.argmin(axis=0)[None], 0)[0])
+
+
+def _root(term: Term, frame: Frame) -> Wide:
+    """The zero that Newton's method reaches from the second argument, or from a few ordinary values."""
+
+    def height(x: Array) -> Array:
+        return frame.bind({term.name: Wide(x)}).plain(term.args[0])
+
+    read = set(frame.point.read)
+    start = frame.plain(term.args[1])
+    frame.point.read &= read
+    frame.point.loosen(1e-6)
+    for x in (start, 0.4, 1.7):
+        for _ in range(25):
+            step, here = 1e-5 * (abs(x) + 1e-3), height(x)
+            move = here * step / (height(x + step) - here)
+            if np.ndim(move) or not np.isfinite(move):
+                break
+            if abs(move) < 1e-8 * abs(x) + 1e-12:
+                return Wide(x - move)
+            x = x - np.clip(move, -abs(x) - 1, abs(x) + 1)
+    return Wide(np.nan)
+
+
+def _relation(term: Term, frame: Frame) -> Wide:
+    left, right = map(frame.plain, term.args)
+    gap = left - right
+    return Wide(
+        np.where(np.isnan(gap), np.nan, _SIGNS[term.name](gap, abs(gap) <= 1e-13 * np.minimum(abs(left), abs(right))))
+    )
+
+
+def _member(term: Term, frame: Frame) -> Wide:
+    x, *rest = term.args
+    support = Support(discrete=True, values=tuple(rest)) if term.name == "values" else Support(rest[0], rest[1], True)
+    return Wide(1.0 * frame.inside(frame.plain(x), support))
+
+
+def _cases(term: Term, frame: Frame) -> Wide:
+    """The first case that applies, and 0 if none does."""
+    total, open_ = Wide(0.0), np.True_
+    for value, condition in zip(term.args[::2], term.args[1::2]):
+        applies = open_ & (frame.of(condition).factor != 0)
+        total, open_ = total + frame.of(value).where(applies), open_ & ~applies
+    return total
+
+
+def _apply(term: Term, frame: Frame) -> Wide:
+    reading = frame.point.reading
+    if definition := reading.definition(f"{term.name}/{len(term.args)}"):
+        moved = {name: frame.of(arg) for name, arg in zip(definition.parameters, term.args) if arg != t.symbol(name)}
+        return frame.bind(moved).defined(reading.body(definition))
+    frame.point.read.add(f"{term.name}()")
+    if term.name in frame.point.overrides:
+        return Wide(frame.point.overrides[term.name])
+    return stand_in(term.name, [frame.of(arg) for arg in term.args])
+
+
+def _call(term: Term, frame: Frame) -> Wide:
+    try:
+        return FUNCTIONS[term.name](*map(frame.of, term.args))
+    except TypeError:
+        raise Unreadable(f"`{term.name}` has the wrong number of arguments") from None
+
+
+def _law(term: Term, frame: Frame) -> Wide:
+    at, shift, *parameters = map(frame.of, term.args)
+    x, law = at - shift, template(term.name)
+    inner = Frame(frame.point, {t.OWN: x} | {f"@{k}": value for k, value in enumerate(parameters)}, frame.depth)
+    return inner.of(law.density).where(inner.inside(x.plain, law.support)).where(inner.plain(law.valid) == 1, np.nan)
+
+
+def _unspecified(term: Term, frame: Frame) -> Wide:
+    frame.point.read.add(f"the distribution of {term.name}")
+    x, shift, low, high, discrete = map(frame.plain, term.args)
+    return stand_in_density(x, shift, low, high, bool(discrete))
+
+
+def _not_a_number(term: Term, frame: Frame) -> Wide:
+    raise Unreadable("a list is not a number")
+
+
+_RULES: dict[str, Callable[[Term, Frame], Wide]] = {
+    "number": _number,
+    "symbol": lambda term, frame: frame.symbol(term.name),
+    "element": _element,
+    "size": lambda term, frame: frame.of(frame.point.reading.size(term.name)),
+    "add": lambda term, frame: reduce(add, map(frame.of, term.args)),
+    "neg": lambda term, frame: -frame.of(term.args[0]),
+    "mul": _product,
+    "div": lambda term, frame: frame.of(term.args[0]) / frame.of(term.args[1]),
+    "pow": lambda term, frame: frame.of(term.args[0]) ** frame.of(term.args[1]),
+    "call": _call,
+    "apply": _apply,
+    "relation": _relation,
+    "atom": lambda term, frame: _relation(t.relation("=", *term.args), frame),
+    "given total": given_total,
+    "member": _member,
+    "cases": _cases,
+    "sum": _sum_or_integral,
+    "integral": _sum_or_integral,
+    **dict.fromkeys(["prod", "max", "min"], _over_indices),
+    "derivative": _derivative,
+    "argmin": _argmin,
+    "root": _root,
+    "at": lambda term, frame: frame.bind({term.name: Wide(np.clip(frame.plain(term.args[1]), -1e15, 1e15))}).of(
+        term.args[0]
+    ),
+    "law": _law,
+    "unspecified": _unspecified,
+    **dict.fromkeys(["jeffreys", "changed"], lambda term, frame: frame.of(term.args[0])),
+    "density": inference.density,
+    "expect": inference.moment,
+    "variance": inference.moment,
+    **dict.fromkeys(["list", "item", "sample", "natural"], _not_a_number),
+}

@@ -1,0 +1,108 @@
+"""The mathematical functions that a formula may call, and stand-ins for those that a document leaves unspecified."""
+
+from collections.abc import Callable
+from functools import reduce
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from symbayes.check.numerics.wide import Array, Wide
+
+
+def _special() -> Any:
+    import scipy.special
+
+    return scipy.special
+
+
+def _plain(function: Callable[..., Array]) -> Callable[..., Wide]:
+    return lambda *args: Wide(function(*(arg.plain for arg in args)))
+
+
+def _scipy(name: str) -> Callable[..., Wide]:
+    return _plain(lambda *args: getattr(_special(), name)(*args))
+
+
+def _gamma(x: Wide) -> Wide:
+    z = x.plain
+    z = np.where(abs(z - np.round(z)) < 1e-12 * abs(z), np.round(z), z)
+    return Wide.exp(_special().gammaln(z), 1.0 if np.all(z > 0) else np.nan_to_num(_special().gammasgn(z), nan=1.0))
+
+
+def _beta(a: Wide, b: Wide) -> Wide:
+    return Wide.exp(np.where((a.factor > 0) & (b.factor > 0), _special().betaln(a.plain, b.plain), np.nan))
+
+
+def _binomial(n: Wide, k: Wide) -> Wide:
+    one = Wide(1.0)
+    return _gamma(n + one) / (_gamma(k + one) * _gamma(n - k + one))
+
+
+def _log(x: Wide) -> Wide:
+    return Wide(np.where(x.factor >= 0, x.log, np.nan))
+
+
+def _incomplete(name: str) -> Callable[[Wide, Wide], Wide]:
+    return lambda s, x: _gamma(s) * _scipy(name)(s, x)
+
+
+FUNCTIONS: dict[str, Callable[..., Wide]] = {
+    "exp": lambda x: Wide.exp(x.plain),
+    "log": _log,
+    "sqrt": lambda x: x ** Wide(0.5),
+    "abs": lambda x: Wide(abs(x.factor), x.scale),
+    "sign": lambda x: Wide(x.sign),
+    "max": _plain(lambda *args: reduce(np.maximum, args)),
+    "min": _plain(lambda *args: reduce(np.minimum, args)),
+    "floor": _plain(lambda x: np.floor(x + 1e-9)),
+    "ceiling": _plain(lambda x: np.ceil(x - 1e-9)),
+    "gamma": _gamma,
+    "factorial": lambda x: _gamma(x + Wide(1.0)),
+    "beta": _beta,
+    "binomial": _binomial,
+    "Phi": lambda z: Wide.exp(_special().log_ndtr(z.plain)),
+    "phi": lambda z: Wide.exp(-(z.plain**2) / 2 - np.log(2 * np.pi) / 2),
+    "PhiInverse": _scipy("ndtri"),
+    "loggamma": _scipy("gammaln"),
+    "polygamma": _plain(lambda order, x: _special().polygamma(np.round(order).astype(int), x)),
+    "lowergamma": _incomplete("gammainc"),
+    "uppergamma": _incomplete("gammaincc"),
+    "betainc_regularized": _plain(
+        lambda a, b, low, high: _special().betainc(a, b, high) - _special().betainc(a, b, low)
+    ),
+    "besselk": lambda order, x: Wide(_special().kve(order.plain, x.plain), -x.plain),
+    **{name: _scipy(name) for name in ("psi", "erf", "erfc", "erfinv", "logit", "expit", "zeta", "hyp2f1", "hyp1f1")},
+    **{name: _plain(getattr(np, name)) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "arctan", "arcsin")},
+}
+
+
+def stand_in_density(x: Array, shift: Array, low: Array, high: Array, discrete: bool) -> Wide:
+    """A mixture of two laws from `low` to `high`, whose position moves with `shift`."""
+    special, z, parts = _special(), x - low, []
+    for weight, shape, b in ((0.3, 4, 3), (0.7, 9, 4)):
+        a = shape + np.tanh(shift)
+        if discrete:
+            log = z * np.log(a / b) - a / b - special.gammaln(z + 1)
+        elif np.all(np.isinf(low)):
+            log = -2 * (x - shift - shape / 4 + 1.25) ** 2 / b - np.log(np.pi * b / 2) / 2
+        elif np.all(np.isinf(high)):
+            log = a * np.log(b) - special.gammaln(a) + (a - 1) * np.log(z) - b * z
+        else:
+            share = z / (high - low)
+            log = (a - 1) * np.log(share) + (b - 1) * np.log1p(-share) - special.betaln(a, b) - np.log(high - low)
+        parts.append(log + np.log(weight))
+    return Wide.exp(np.where((z >= 0) & (x <= high), np.logaddexp(*parts), -np.inf))
+
+
+def stand_in(name: str, arguments: list[Wide]) -> Wide:
+    """A smooth, positive, lopsided function, different for each name. In one argument it is a density on the line."""
+    random = Random(name)
+    z = sum((1.0 if k == 0 else random.uniform(-0.9, -0.4)) * x.plain for k, x in enumerate(arguments))
+    logs = []
+    for weight, centre in ((0.35, -0.8), (0.65, 1.1)):
+        width = random.uniform(1.1, 1.9)
+        distance = abs(z - centre * random.uniform(0.7, 1.4)) / width
+        logs.append(np.log(weight / width) - distance - 2 * np.log1p(np.exp(-distance)))
+    total = Wide.exp(np.logaddexp(*logs))
+    return total * Wide(1.5 + np.tanh(arguments[-1].plain / 3)) if len(arguments) > 1 else total

@@ -1,0 +1,179 @@
+"""Conditional densities and moments, from the product of the model's factors and nothing else."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symbayes.check.numerics.repeats import over_samples
+from symbayes.check.numerics.wide import Wide
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.terms import Term
+from symbayes.read.latex.syntax import Unreadable
+
+if TYPE_CHECKING:
+    from symbayes.check.numerics.evaluate import Frame
+    from symbayes.check.sense.reading import Distribution
+
+
+def height(frame: "Frame", name: str, distribution: "Distribution") -> Wide:
+    """One factor's value for a variable, or its product over a sample `x[]`."""
+    factor, support = distribution.factor, frame.point.reading.support(distribution)
+    if factor.joint:
+        return frame.of(distribution.density)
+    inside = Term(
+        "member", (t.symbol(t.OWN), *(support.values or support[:2])), "values" if support.values else "range"
+    )
+    one = t.mul(distribution.density, inside)
+    if name != factor.variable and name[-1] != "]" and "#" not in name:
+        before, _, after = name.rpartition(factor.variable) if name[0] == "\\" else name.partition(factor.variable)
+        one = one.replace(
+            lambda term: t.symbol(before + term.name + after) if term.op == "element" else None
+        )  # t_new goes with x_new
+    if not name.endswith("[]"):
+        return frame.bind({t.OWN: frame.symbol(name)}).of(one)
+    for column in (t.OWN, *factor.covariates):
+        one = Term("at", (one, Term("element", (t.symbol("i"),), name[:-2] if column == t.OWN else column)), column)
+    return frame.of(Term("prod", (one, t.ONE, Term("size", (), name[:-2])), "i"))
+
+
+class Network:
+    """The factors that bear on some variables given others, and the variables to integrate out."""
+
+    def __init__(self, frame: "Frame", targets: list[str], given: list[str]) -> None:
+        reading = frame.point.reading
+        stated = {factor.variable: factor for factor in reading.stated(targets, given)}
+        if stated:
+            factors = stated | {name: reading.factor(name) for name in targets if name not in stated}
+            extra = reading.ancestors([name for name in targets if name not in stated])
+            if any(name not in factors and name not in given for name in extra):
+                raise Unreadable("the stated posterior does not cover all the parameters")
+        else:
+            factors = {name: reading.factor(name) for name in reading.ancestors(targets + given)}
+        everything = {
+            name: reading.distribution(factor)
+            for name, factor in factors.items()
+            if factor and not reading.is_moot(name, given)
+        }
+        if missing := [name for name in targets if name not in everything]:
+            raise Unreadable(f"`{missing[0]}` has no known distribution; add `symbayes: model ...`")
+        self.free = list(targets)
+        self.factors: dict[str, Distribution] = {}
+        for name in self.free:
+            for other, distribution in everything.items():
+                touched = [other, *(s for s in (*distribution.symbols, *distribution.factor.tied) if s in everything)]
+                if name in touched and other not in self.factors:
+                    self.factors[other] = distribution
+                    self.free += [s for s in dict.fromkeys(touched) if s not in self.free and s not in given]
+        reading.consulted += [d.factor for d in self.factors.values() if d.factor not in reading.consulted]
+        self.evidence = any(name in given for name in self.factors)
+        self.free.sort(
+            key=lambda name: (name.endswith("[]"), len(reading.ancestors([name])) if name not in stated else 0)
+        )
+        self.hidden = [name for name in self.free if name not in targets]
+
+    def joint(self, frame: "Frame", names: list[str] | None = None) -> Wide:
+        heights = [height(frame, name, d) for name, d in self.factors.items() if names is None or name in names]
+        result = Wide(1.0)
+        for value in heights:
+            result *= value
+        for value in heights:
+            result = result.where(value.factor != 0)
+        return result
+
+    def total(self, frame: "Frame", names: list[str], function: Callable[["Frame"], Wide]) -> Wide:
+        """The function, integrated over the named variables."""
+        if not names:
+            return function(frame)
+        if len(names) > 2 or names[0].endswith("[]") or self.factors[names[0]].factor.joint:
+            raise Unreadable("it needs an integral over too many variables")
+        support = frame.point.reading.support(self.factors[names[0]])
+        return frame.over(names[0], support, lambda inner: self.total(inner, names[1:], function))
+
+    def mass(self, frame: "Frame") -> Wide:
+        """What makes the joint a density. An improper prior stays as it is written."""
+        if self.evidence:
+            return self.total(frame, self.free, self.joint)
+        loose = [name for name in self.free if not self.factors[name].factor.normalised]
+        priors = [
+            name for name in loose if not self.factors[name].factor.joint and not frame.point.reading.is_observed(name)
+        ]
+        mass = self.total(frame, priors, lambda inner: self.joint(inner, priors)) if priors else Wide(1.0)
+        if loose:
+            frame.point.unscaled |= priors != loose or bool(np.isnan(mass.factor).any())
+        return mass.where(~np.isnan(mass.factor), 1.0)
+
+
+def _bound(frame: "Frame", items: tuple[Term, ...]) -> "Frame":
+    """The frame with the variables at their written values."""
+    moved = [item for item in items if not item.name.endswith("[]") and item.args[0] != t.symbol(item.name)]
+    indices = [
+        item.args[0].args[0] for item in moved if item.args[0].op == "element" and item.args[0].args[0].name != "i"
+    ]
+    values = {item.name: frame.of(item.args[0]) for item in moved}
+    if indices and (indices[0].op == "number" or indices[0].name in frame.bound):
+        values["i"] = frame.of(indices[0])
+    return frame.bind(values)
+
+
+def density(term: Term, frame: "Frame") -> Wide:
+    targets, given = ([item.name for item in items.args] for items in term.args)
+    network = Network(frame, targets, given)
+    frame = _bound(frame, term.args[0].args + term.args[1].args)
+    value = network.total(frame, network.hidden, network.joint)
+    return value if term.name == "kernel" else value / network.mass(frame)
+
+
+def moment(term: Term, frame: "Frame") -> Wide:
+    body, given, over = term.args
+    names = [item.name for item in over.args]
+    outer = {
+        part.name: frame.symbol(part.name) for part in body.walk() if part.op == "symbol" and part.name.endswith("°")
+    }
+    frame = _bound(frame.bind(outer), given.args)
+    network = Network(frame, names, [item.name for item in given.args])
+    last = network.factors[leaf := network.free[-1]]
+    barren = (
+        leaf.endswith("[]")
+        or len(network.free) > 1
+        and last.factor.normalised
+        and frame.point.reading.is_observed(leaf)
+    )
+    upper = network.free[: -1 if barren else None]
+    weighted = [name for name in network.factors if name != leaf or not barren]
+    if barren and last.factor.joint:
+        raise Unreadable("an expectation needs the distribution of one observation")
+
+    def integral(function: Callable[["Frame"], Wide]) -> Wide:
+        def over_leaf(inner: "Frame") -> Wide:
+            if leaf.endswith("[]"):
+                return over_samples(inner, leaf, last, function)
+            return network.total(inner, [leaf], lambda lowest: _weighed(height(lowest, leaf, last), function(lowest)))
+
+        def integrand(inner: "Frame") -> Wide:
+            weight = network.joint(inner, weighted)
+            return _weighed(weight, _where_it_counts(inner, upper, weight, over_leaf) if barren else function(inner))
+
+        return network.total(frame, upper, integrand)
+
+    exact = not network.evidence and all(d.factor.normalised for d in network.factors.values())
+    mass = Wide(1.0) if exact else network.total(frame, upper, lambda inner: network.joint(inner, weighted))
+    mean = integral(lambda inner: inner.of(body)) / mass
+    return mean if term.op == "expect" else integral(lambda inner: (inner.of(body) - mean) ** Wide(2.0)) / mass
+
+
+def _weighed(weight: Wide, value: Wide) -> Wide:
+    return (weight * value).where(weight.factor != 0)
+
+
+def _where_it_counts(frame: "Frame", names: list[str], weight: Wide, function: Callable[["Frame"], Wide]) -> Wide:
+    """A costly function of one variable, evaluated only where the weight is not vanishingly small."""
+    if frame.depth != 1 or len(names) != 1:
+        return function(frame)
+    nodes = frame.plain(t.symbol(names[0]))
+    logs = np.nan_to_num(weight.spread(nodes).log, nan=-np.inf)
+    kept = logs >= logs.max() - 60
+    value = function(frame.bind({names[0]: Wide(nodes[kept])})).spread(nodes[kept])
+    factor, scale = np.zeros((2, len(nodes)))
+    factor[kept], scale[kept] = value.factor, 0.0 if value.scale is None else value.scale
+    return Wide(factor, scale)

@@ -1,0 +1,332 @@
+"""Seeded generic points: a value for each symbol and a vector for each sample, drawn when it is first read."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from symbayes.algebra.budget import OutOfTime
+from symbayes.check.numerics.evaluate import Frame
+from symbayes.check.numerics.quadrature import stretch
+from symbayes.check.numerics.wide import Array, Wide
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.domains import conditions, domain
+from symbayes.check.sense.facts import Value
+from symbayes.check.sense.names import entries
+from symbayes.check.sense.reading import Distribution, Reading
+from symbayes.check.sense.terms import Support, Term
+from symbayes.read.latex.syntax import Node, Unreadable
+
+MAX_SAMPLE = 5000
+MAX_EFFORT = 6_000_000
+_GRID = np.linspace(-9, 12, 1500)
+
+
+class Point:
+    """Variables are drawn from the model, parents first, so that the data lie where the model allows them."""
+
+    def __init__(self, reading: Reading, seed: int, small: bool = False) -> None:
+        self.reading: Reading = reading
+        self.seed = seed
+        self.small = small  # draw from (0, 1) where the domain is unknown, after ordinary sizes have failed
+        self.drawn: dict[str, Array] = {}
+        self.pinned: set[str] = set()  # symbols that have the document's own numbers
+        self.read: set[str] = set()
+        self.overrides: dict[str, float] = {}
+        self.nudges: dict[str, float] = {}  # what to add to a rounded decimal
+        self.tolerance, self.nesting, self.effort, self.unscaled = 1e-9, 0, 0, False
+        self.frame = Frame(self, {})
+        self._drawing: set[str] = set()
+        self._salt: dict[str, int] = {}
+        self._values: list[tuple[Term, Value]] | None = None
+
+    def loosen(self, tolerance: float) -> None:
+        self.tolerance = max(self.tolerance, tolerance)
+
+    def spend(self, evaluations: int) -> None:
+        """Count work, so that a heavy link is given up at the same place on every machine."""
+        self.effort += evaluations
+        self.reading.facts.effort += evaluations * (12 if any(" of " in name for name in self.read) else 1)
+        if self.reading.facts.effort > MAX_EFFORT:
+            raise OutOfTime
+
+    def redrawn(self, name: str) -> "Point":
+        """The same point but for one symbol."""
+        other = Point(self.reading, self.seed, self.small)
+        other.drawn = {
+            key: value
+            for key, value in self.drawn.items()
+            if key != name and not (key.endswith("[]") and self.is_size(name, key))
+        }
+        other.pinned, other._salt = self.pinned - {name}, {name: 1}
+        return other
+
+    def is_size(self, name: str, sample: str) -> bool:
+        return self.reading.size(sample[:-2]) == t.symbol(name)
+
+    def random(self, name: str) -> np.random.Generator:
+        return np.random.default_rng([self.seed, zlib.crc32(name.encode()), self._salt.get(name, 0)])
+
+    def base(self, name: str) -> str:
+        """The symbol that carries the value: σ² for σ where the document gives σ², and else σ for σ²."""
+        reading = self.reading
+        if not name.endswith("^2"):
+            return f"{name}^2" if self._given(t.symbol(f"{name}^2")) else reading.base(name)
+        return name if reading.base(name[:-2]) == name or self._given(t.symbol(name)) else name[:-2]
+
+    def values(self) -> list[tuple[Term, Value]]:
+        """The numbers that the document has given, latest first, each with what it is the value of."""
+        if self._values is None:
+            self._values = []
+            facts = self.reading.facts
+            for value in facts.values_ahead + [value for value in facts.values[:-60:-1] if not facts.stale(value)]:
+                try:
+                    subject = value.subject
+                    with self.reading.silently():
+                        self._values.append((self.reading.term(subject), value))
+                except Unreadable:
+                    continue
+        return self._values
+
+    def _in_force(self, found: list[Value]) -> list[Value]:
+        """No numbers at all, those given so far, or those and the ones just ahead."""
+        if not found:
+            return []
+        facts = self.reading.facts
+        mode = self.reading.choose("values", ("none", "given", "ahead")[: 3 if facts.values_ahead else 2])
+        return (
+            [] if mode == "none" else [value for value in found if mode == "ahead" or value not in facts.values_ahead]
+        )
+
+    def _given(self, subject: Term) -> Value | None:
+        """The latest value, or one of several that were given side by side."""
+        found = self._in_force([value for term, value in self.values() if term == subject])
+        rivals = [value for value in found[:4] if abs(value.position - found[0].position) <= 4]
+        return self.reading.choose(("value", subject), rivals) if rivals else None
+
+    def _numbers(self, value: Value) -> list[float]:
+        formula = value.formula
+        if isinstance(formula, Node):
+            nodes = entries(formula.parts[0] if formula.kind == "brackets" else formula)
+            return [float(self.frame.plain(self.reading.term(node))) for node in nodes]
+        return [float(self.frame.plain(term)) for term in (formula.args if formula.op == "list" else [formula])]
+
+    @contextmanager
+    def _quietly(self, name: str) -> Iterator[None]:
+        """What is read to draw a value is not read by the formula."""
+        if name in self._drawing:
+            raise Unreadable("the model is circular")
+        read, tolerance, nudges = self.read, self.tolerance, self.nudges
+        self.read, self.nudges = set(), {}
+        self._drawing.add(name)
+        try:
+            with self.reading.silently() as noted:
+                yield
+        finally:
+            self.reading.asked.update({key: count for key, count in noted[0].items() if "value" in str(key)[:8]})
+            self._drawing.discard(name)
+            self.read, self.tolerance, self.nudges = read, tolerance, nudges
+
+    def value(self, name: str) -> float:
+        self.read.add(name)
+        if name not in self.drawn:
+            with self._quietly(name):
+                self.drawn[name] = self._scalar(name)
+        return self.drawn[name]
+
+    def _scalar(self, name: str) -> float:
+        reading = self.reading
+        if (given := self._given(t.symbol(name))) and len(numbers := self._numbers(given)) == 1:
+            self.pinned.add(name)
+            return numbers[0]
+        for term, value in self.values():
+            listed = (
+                term.op == "symbol"
+                and reading.size(term.name) == t.symbol(name)
+                and len(numbers := self._numbers(value)) > 1
+            )
+            if listed and self._in_force([value]):
+                self.pinned.add(name)
+                return len(numbers)
+        factor = reading.factor(name) or next((f for f in reading.facts.posterior if f.variable == name), None)
+        if factor and not factor.joint and not factor.tied:
+            try:
+                return self._from(reading.distribution(factor), self.frame, self.random(name))
+            except Unreadable:
+                pass
+        return self.generic(name, self.random(name), domain(reading, name))
+
+    def generic(self, name: str, random: np.random.Generator, support: Support) -> float:
+        """A value of ordinary size that is special in no way."""
+        low, high = float(self.frame.plain(support.low)), float(self.frame.plain(support.high))
+        if support.values:
+            return float(self.frame.plain(support.values[random.integers(len(support.values))]))
+        if support.discrete:
+            start = max(low, 3 if low >= 1 else 1)
+            if name in self._salt:
+                start += 3
+            return min(
+                high,
+                start + (self.seed + zlib.crc32(name.encode())) % 3
+                if self.seed < 4
+                else start + int(random.integers(3)),
+            )
+        share = random.uniform(0.12, 0.88)
+        if np.isfinite(high):
+            low = low if np.isfinite(low) else min(0.0, high - 1)
+            return _rounded(low + share * (high - low), high - low)
+        if self.small and (name in self.reading.facts.samples or random.random() < 0.4):
+            return _rounded(max(low, 0) + share, 1)
+        value = _rounded(max(low + 0.3, 1.2) + 3.6 * share, 10)
+        return value + 0.15 * (value == round(value))
+
+    def _from(self, distribution: Distribution, frame: Frame, random: np.random.Generator, count: int = 0) -> Array:
+        """A draw from the middle of a distribution, drawn in towards ordinary sizes where it is vague."""
+        support = self.reading.support(distribution)
+        low, high = frame.plain(support.low), frame.plain(support.high)
+        column = (-1, 1) if count else (-1,)
+        if support.values:
+            x, tilt = np.reshape([frame.plain(value) for value in support.values], column), 0.0
+        elif support.discrete:
+            x, tilt = low + np.arange(1500.0).reshape(column), 0.0
+        else:
+            u = _GRID.reshape(column) + random.uniform(0, 0.01)
+            x, slope = stretch(u, low, high)
+            tilt = slope * distribution.factor.normalised - u**2 / 2
+        logs = frame.bind({t.OWN: Wide(x)}, deeper=1).of(distribution.density).log + tilt
+        logs, x = np.broadcast_arrays(
+            np.where(np.isfinite(logs) & (x <= high), logs, -np.inf), x, np.zeros(count or 1)
+        )[:2]
+        weights = np.exp(logs - logs.max(axis=0))
+        if support.discrete:
+            weights = np.sqrt(weights) if distribution.factor.normalised else (weights > 0) * np.exp(-(x - x[0]) / 3)
+        shares = np.cumsum(weights, axis=0) / weights.sum(axis=0)
+        if np.isnan(shares).any():
+            raise Unreadable(f"no value of `{distribution.factor.variable}` has positive density")
+        picks = (shares < (random.uniform(0.06, 0.94, count) if count else self._level(distribution))).sum(axis=0)
+        drawn = np.take_along_axis(x, np.reshape(picks, (1, *x.shape[1:])), 0)[0]
+        if not support.discrete:
+            room = np.minimum(np.minimum(drawn - low, high - drawn), np.maximum(abs(drawn), 0.1))
+            drawn = np.vectorize(_rounded)(drawn, np.minimum(room, 1.0))
+        return drawn if count else float(drawn)
+
+    def _level(self, distribution: Distribution) -> float:
+        """A probability that the seeds spread evenly, so that a few points meet both values of a Bernoulli variable."""
+        name = distribution.factor.variable
+        step = (0.618, 0.414, 0.732)[zlib.crc32(name.encode()) % 3]
+        return 0.06 + 0.88 * ((zlib.crc32(name.encode()) % 97 / 97 + step * self.seed + 0.5 * bool(self._salt)) % 1)
+
+    def sample(self, name: str) -> Array:
+        key = f"{name}[]"
+        self.read.add(key)
+        if key not in self.drawn:
+            with self._quietly(key):
+                self.drawn[key] = self._vector(name)
+                self._fit(name)
+        return self.drawn[key]
+
+    def _vector(self, name: str) -> Array:
+        reading, random = self.reading, self.random(f"{name}[]")
+        if (given := self._given(t.symbol(name))) and len(numbers := self._numbers(given)) > 1:
+            self.pinned.add(f"{name}[]")
+            return np.array(numbers)
+        size = self.frame.plain(reading.size(name))
+        if not 1 <= size <= MAX_SAMPLE or size != round(size):
+            raise Unreadable(f"a sample of size {size:g} is not evaluated")
+        count, factor = int(size), reading.factor(f"{name}[]")
+        if factor and not factor.joint:
+            try:
+                rows = {"i": Wide(np.arange(1.0, count + 1))} | {c: Wide(self.sample(c)) for c in factor.covariates}
+                return self._from(reading.distribution(factor), self.frame.bind(rows, deeper=1), random, count)
+            except Unreadable:
+                pass
+        support = domain(reading, name)
+        if support.discrete and not support.values:
+            return np.minimum(
+                self.frame.plain(support.low) + random.integers(0, 4, count), self.frame.plain(support.high)
+            )
+        return np.array([self.generic(name, random, support) for _ in range(count)])
+
+    def _fit(self, name: str) -> None:
+        """Move a sample so that its statistics have the document's values."""
+        key = f"{name}[]"
+        about = [(term, value) for term, value in self.values() if self._samples_in(term) == [key]]
+        wanted = {term: self._numbers(value)[0] for term, value in about[::-1] if self._in_force([value])}
+        if not wanted or key in self.pinned:
+            return
+        sample, support = self.drawn[key].copy(), self.frame.natural(name)
+        low, high = float(self.frame.plain(support.low)), float(self.frame.plain(support.high))
+
+        def misses(trial: Array) -> Array:
+            frame = self.frame.bind({key: Wide(trial)})
+            return np.array([frame.plain(term) - number for term, number in wanted.items()], dtype=float)
+
+        for term, number in wanted.items():
+            if term.op == "element" and 1 <= (row := int(self.frame.plain(term.args[0]))) <= len(sample):
+                sample[row - 1] = number
+        if abs(misses(sample)).max() > 1e-9:
+            sample = _fitted(sample, misses, low if not support.discrete else -np.inf)
+            if support.discrete and abs(sample.sum() - round(sample.sum())) < 1e-6:
+                sample = np.diff(np.round(np.linspace(0, round(sample.sum()), len(sample) + 1)))
+                sample[[0, -1]] += np.array([1, -1]) * (
+                    key in self._salt and sample[-1] > low and sample[0] < high and len(sample) > 1
+                )
+        if abs(misses(sample)).max() <= 1e-8 * (1 + max(map(abs, wanted.values()))) and np.all(
+            (sample >= low) & (sample <= high)
+        ):
+            self.drawn[key] = sample
+            self.pinned.add(key)
+
+    def _samples_in(self, term: Term) -> list[str]:
+        try:
+            return [name for name in self.reading.symbols(term) if name.endswith("[]")]
+        except Unreadable:
+            return []
+
+    def allows(self, frame: Frame, names: set[str], strictly: bool) -> Array:
+        """Where the stated conditions on `names` hold. Unless `strictly`, only those beside the statement count."""
+        allowed = np.True_
+        reading = self.reading
+        with self._quietly("conditions"):
+            for condition, term in conditions(reading):
+                try:
+                    symbols = set(reading.symbols(term))
+                    if (
+                        (strictly or condition in reading.facts.conditions_ahead)
+                        and symbols <= names
+                        and symbols - self.pinned
+                    ):
+                        allowed = allowed & (frame.plain(term) != 0)
+                except Unreadable:
+                    continue
+        return allowed
+
+
+def _rounded(value: float, size: float) -> float:
+    """To two digits of `size`, so that a counterexample is easy to try."""
+    return round(value, 2 - int(np.floor(np.log10(size)))) if 0 < size < np.inf else value
+
+
+def _fitted(sample: Array, misses: Callable[[Array], Array], low: float) -> Array:
+    """Newton's method on a shift and a stretch: of the sample, or of its logarithm where it has a lower bound."""
+    bounded = np.isfinite(low)
+    base = np.log(sample - low) if bounded else sample
+
+    def moved(knobs: Array) -> Array:
+        free = base.mean() + knobs[0] + (base - base.mean()) * np.exp(knobs[1])
+        return low + np.exp(free) if bounded else free
+
+    knobs = np.zeros(2)
+    for _ in range(40):
+        now = misses(moved(knobs))
+        slopes = np.array([(misses(moved(knobs + 1e-6 * way)) - now) / 1e-6 for way in np.eye(2)[: len(now)]]).T
+        if not np.isfinite(slopes).all() or abs(now).max() < 1e-11:
+            break
+        step = np.linalg.lstsq(slopes, now, rcond=1e-8)[0]
+        knobs[: len(step)] -= np.clip(
+            step,
+            -np.array([1 if bounded else np.inf, 1])[: len(step)],
+            np.array([1 if bounded else np.inf, 1])[: len(step)],
+        )
+    return moved(knobs)

@@ -1,0 +1,154 @@
+"""Expectations over a whole sample: by the law of its sum or its extreme where that is all that matters, and else by
+a Gauss rule in each observation."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symbayes.check.numerics.quadrature import axis, guard, stretch
+from symbayes.check.numerics.wide import Array, Wide
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.laws import law, support_of
+from symbayes.check.sense.terms import Support, Term
+from symbayes.read.latex.syntax import Unreadable
+
+if TYPE_CHECKING:
+    from symbayes.check.numerics.evaluate import Frame
+    from symbayes.check.sense.reading import Distribution
+
+Function = Callable[["Frame"], Wide]
+_SUMS: dict[str, Callable[..., tuple[str, tuple[Term, ...]]]] = {
+    "Bernoulli": lambda n, p: ("Binomial", (n, p)),
+    "Binomial": lambda n, m, p: ("Binomial", (t.mul(n, m), p)),
+    "Poisson": lambda n, rate: ("Poisson", (t.mul(n, rate),)),
+    "Geometric": lambda n, p: ("NegativeBinomial", (n, p)),
+    "NegativeBinomial": lambda n, r, p: ("NegativeBinomial", (t.mul(n, r), p)),
+    "Exponential": lambda n, rate: ("Gamma", (n, rate)),
+    "Gamma": lambda n, shape, rate: ("Gamma", (t.mul(n, shape), rate)),
+    "Normal": lambda n, mean, variance: ("Normal", (t.mul(n, mean), t.mul(n, variance))),
+}
+
+
+def over_samples(frame: "Frame", name: str, distribution: "Distribution", function: Function) -> Wide:
+    size = Term("size", (), name[:-2])
+    count = int(frame.plain(size))
+    support = frame.point.reading.support(distribution)
+    if distribution.factor.covariates or distribution.density.has("element"):
+        raise Unreadable("an expectation over observations with covariates is not checked")
+
+    def at(inner: "Frame", sample: Array) -> Wide:
+        return function(inner.bind({name: Wide(sample)}))
+
+    def evenly(inner: "Frame", value: Array) -> Wide:
+        return at(inner, np.repeat(np.asarray(value)[..., None], count, -1))
+
+    trial = frame.point.sample(name[:-2]) + (np.arange(count) % 3) * support.discrete
+    original = at(frame, trial).plain
+
+    def depends_only_on(statistic: Array) -> bool:
+        return bool(
+            np.allclose(evenly(frame, statistic).plain, original, rtol=1e-9, equal_nan=True)
+            and np.isfinite(original).any()
+        )
+
+    own, one = t.symbol(t.OWN), _as_law(frame, distribution)
+    if one and depends_only_on(trial.mean()):
+        total = law(*_SUMS[one.name](size, *one.args[2:]), None, own)
+        total = total._replace(args=(own, t.mul(size, one.args[1]), *total.args[2:]))
+        return frame.over(
+            t.OWN, support_of(total), lambda inner: inner.of(total) * evenly(inner, inner.plain(own) / count)
+        )
+    for extreme, ends in ((trial.max(), (support.low, own)), (trial.min(), (own, support.high))):
+        if not support.discrete and depends_only_on(extreme):
+            beyond = t.power(Term("integral", (distribution.density, *ends), t.OWN), t.add(size, t.neg(t.ONE)))
+            weight = t.mul(size, distribution.density, beyond)
+            return frame.over(t.OWN, support, lambda inner, w=weight: inner.of(w) * evenly(inner, inner.plain(own)))  # type: ignore[misc]
+    rough, fine = (_gauss(frame, distribution.density, support, count, order, at) for order in (4, 6))
+    return fine.where(abs(rough.plain - fine.plain) <= 1e-6 * abs(fine.plain) + 1e-12, np.nan)
+
+
+def given_total(term: Term, frame: "Frame") -> Wide:
+    """E[g(X_1) | T], where T is the sample's sum or a function of it that can be undone."""
+    (body, statistic), reading = term.args, frame.point.reading
+    name = term.name.partition("#")[0]
+    distribution, size = reading.distribution(reading.facts.factors[name]), Term("size", (), name)
+    total = Term("sum", (Term("element", (t.symbol("i"),), name), t.ONE, size), "i")
+    sample = frame.point.sample(name)
+    one = _as_law(frame, distribution)
+    even, larger = (
+        frame.bind({f"{name}[]": Wide(sample * 0 + sample.mean() + step)}).plain(statistic) for step in (0, 1)
+    )
+    if (
+        not one
+        or f"{name}[]" in frame.bound
+        or not np.allclose(even, frame.plain(statistic))
+        or np.allclose(even, larger)
+    ):
+        raise Unreadable("an expectation is checked given the sum of the sample, but not given another statistic")
+    others, own = t.add(size, t.neg(t.ONE)), t.symbol(term.name)
+    rest = law(
+        *_SUMS[one.name](others, *one.args[2:]), None, t.add(total, t.neg(own), t.neg(t.mul(others, one.args[1])))
+    )
+    weight = t.mul(one._replace(args=(own, *one.args[1:])), rest)
+    support = support_of(one)
+    support = support if support.low == t.MINUS_INFINITY else support._replace(high=total)
+    reading.consulted += [distribution.factor] * (distribution.factor not in reading.consulted)
+    top, bottom = (
+        frame.over(term.name, support, partial(type(frame).of, term=part)) for part in (t.mul(weight, body), weight)
+    )
+    return top / bottom
+
+
+def _as_law(frame: "Frame", distribution: "Distribution") -> Term | None:
+    """The density as a law whose sums are known. One that is written out is recognised by its values."""
+    density, own = distribution.density, t.symbol(t.OWN)
+    if density.op == "law":
+        return density if density.name in _SUMS else None
+    support = frame.point.reading.support(distribution)
+    at_zero = Term("at", (density, t.number(0 if support.discrete else 1e-300)), t.OWN)
+    candidates = [
+        ("Poisson", t.neg(t.call("log", at_zero))),
+        ("Geometric", at_zero),
+        ("Bernoulli", t.add(t.ONE, t.neg(at_zero))),
+    ]
+    trial = frame.bind(
+        {t.OWN: Wide(axis([0.0, 1.0, 2.0, 3.0] if support.discrete else [0.3, 1.1, 2.9], frame.depth))}, deeper=1
+    )
+    written = trial.of(density).where(trial.inside(trial.plain(own), support)).plain
+    for family, parameter in candidates if support.discrete else [("Exponential", at_zero)]:
+        candidate = law(family, (parameter,), None, own)
+        agree = np.isclose(trial.plain(candidate), written, rtol=1e-9)
+        if support.low == t.ZERO and agree.mean() > 0.9:
+            return candidate
+    return None
+
+
+def _gauss(
+    frame: "Frame", density: Term, support: Support, count: int, order: int, at: Callable[["Frame", Array], Wide]
+) -> Wide:
+    """The tensor product of the Gauss rule for the density, found by Stieltjes's recurrence on a fine grid."""
+    low, high = frame.plain(support.low), frame.plain(support.high)
+    if support.discrete:
+        x, slope = low + axis(np.arange(200.0), frame.depth), 0.0
+    else:
+        x, slope = stretch(axis(np.linspace(-25, 25 if np.isfinite(high).all() else 8, 3000), frame.depth), low, high)
+    weight = np.nan_to_num(np.exp(frame.bind({t.OWN: Wide(x)}, deeper=1).of(density).log + slope)) * (x <= high)
+    guard(weight[0].size * order**count * count)
+    previous, current, link = 0.0, np.sqrt(weight / weight.sum(axis=0)), np.zeros(weight.shape[1:])
+    matrix = np.zeros((*weight.shape[1:], order, order))
+    for k in range(order):
+        matrix[..., k, k] = centre = (x * current**2).sum(axis=0)
+        rest = (x - centre) * current - link * previous
+        link = np.sqrt((rest**2).sum(axis=0))
+        link = np.where(link > 1e-7, link, 0.0)
+        previous, current = current, np.where(link > 0, rest / link, 0.0)
+        if k + 1 < order:
+            matrix[..., k + 1, k] = link
+    nodes, vectors = np.linalg.eigh(np.nan_to_num(matrix))
+    picks = np.indices((order,) * count).reshape(count, -1).T
+    samples = np.moveaxis((np.round(nodes, 9) + 0.0)[..., picks], -2, 0)
+    weights = np.moveaxis((vectors[..., 0, :] ** 2)[..., picks].prod(axis=-1), -1, 0)
+    frame.point.loosen(1e-5)
+    return (at(frame.bind({}, deeper=1), samples) * Wide(weights)).where(weights > 1e-30).total()

@@ -1,0 +1,187 @@
+"""Integrals and derivatives: which variable they bind, and how far they reach."""
+
+from typing import TYPE_CHECKING
+
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.names import bare, entries, items_of, names_in, peel, script, spell, variable
+from symbayes.check.sense.terms import Term
+from symbayes.read.latex.syntax import Node, Unreadable
+
+if TYPE_CHECKING:
+    from symbayes.check.sense.operators import Operators
+
+DIFFERENTIALS = ("d", "\\partial")
+
+
+def without_measures(node: Node) -> Node:
+    """Outside an integral, π(dθ) is read as the density π(θ)."""
+    if node.kind == "term" and any(peel(part)[0].text == "\\int" for part in node.parts):
+        return node
+    if node.kind == "brackets":
+        inside = node.parts[0]
+        parts = [
+            p.parts[1]
+            if len(p.parts) == 2
+            and p.kind == "term"
+            and p.parts[0].text == "d"
+            and variable(p.parts[1]) in ("x", "y", "\\theta")
+            else p
+            for p in (inside.parts if inside.kind == "list" else [inside])
+        ]
+        node = node._replace(parts=(inside._replace(parts=tuple(parts)) if inside.kind == "list" else parts[0],))
+    return node._replace(parts=tuple(map(without_measures, node.parts)))
+
+
+def _with_measures(items: list[Node]) -> list[Node]:
+    """The items with each differential as one node. π(dθ), dΠ(θ) and dθ/θ become a density and then dθ."""
+    result: list[Node] = []
+    k = 0
+    while k < len(items):
+        item, ahead = items[k], items[k + 1 : k + 3]
+        inner = items_of(entries(item.parts[0])[0]) if item.kind in ("brackets", "fraction") else []
+        if item == Node("NAME", "d") and ahead and (name := variable(ahead[0])):
+            if len(ahead) == 2 and ahead[1].kind == "brackets" and (inside := variable(entries(ahead[1].parts[0])[0])):
+                result += [*ahead, Node("DIFFERENTIAL", inside)]
+                k += 1
+            else:
+                result.append(Node("DIFFERENTIAL", name))
+            k += 1
+        elif len(inner) == 2 and inner[0] == Node("NAME", "d") and (name := variable(inner[1])):
+            if item.kind == "fraction":
+                result.append(item._replace(parts=(Node("NUMBER", "1"), item.parts[1])))
+            else:
+                content = bare(item.parts[0])
+                content = content._replace(parts=(inner[1], *content.parts[1:])) if content.kind == "list" else inner[1]
+                result.append(item._replace(parts=(content,)))
+            result.append(Node("DIFFERENTIAL", name))
+        else:
+            result.append(item)
+        k += 1
+    return result
+
+
+class Differentials:
+    def __init__(self, operators: "Operators") -> None:
+        self.operators, self.meaning, self.reading, self.facts = (
+            operators,
+            operators.meaning,
+            operators.reading,
+            operators.facts,
+        )
+
+    @staticmethod
+    def slashed(items: list[Node], k: int) -> int | None:
+        """Where the slash of dy/dx is."""
+        return next(
+            (
+                j
+                for j in range(k + 2, len(items) - 2)
+                if items[j].kind == "SLASH" and items[j + 1].text in DIFFERENTIALS
+            ),
+            None,
+        )
+
+    def integral(self, items: list[Node], k: int) -> tuple[Term, int]:
+        scripts, rest = peel(items[k])[1], _with_measures(items[k + 1 :])
+        marks = [j for j, item in enumerate(rest) if item.kind == "DIFFERENTIAL"]
+        spare = marks[: max(len(marks) - 1 - sum(peel(item)[0].text == "\\int" for item in rest), 0)]
+        if (
+            spare
+            and any(item.kind == "brackets" for item in (rest[j - 1] for j in spare))
+            and rest[spare[-1] - 1] not in items
+        ):
+            rest = [item for j, item in enumerate(rest) if j not in spare]
+        nested = 0
+        for j in range(len(rest)):
+            item = rest[j]
+            nested += peel(item)[0].text == "\\int"
+            if item.kind == "DIFFERENTIAL":
+                if not nested:
+                    break
+                nested -= 1
+        else:
+            raise Unreadable("the integral has no differential")
+        if sum(part.kind == "DIFFERENTIAL" for part in rest) > 1 + sum(peel(part)[0].text == "\\int" for part in rest):
+            raise Unreadable("the integral has more differentials than signs")
+        name = self.facts.canonical(item.text)
+        body = self.operators.inside(name, lambda: self.meaning.product(rest[:j] or [Node("NUMBER", "1")]))
+        below, above = script(scripts, "sub"), script(scripts, "sup")
+        if below is not None and above is not None:
+            limits = self.meaning.of(below), self.meaning.of(above)
+        elif (
+            below is None
+            or spell(below)
+            and spell(below) not in ("A", "B", "C")
+            or below.plain().startswith("\\mathbb")
+        ):
+            limits = t.NATURAL, t.NATURAL
+        else:
+            raise Unreadable(f"the region `{below.plain()[:30]}` is not understood")
+        integral = Term("integral", (body, *limits), name)
+        return (
+            t.mul(integral, self.meaning.product([Node("NUMBER", "1"), *rest[j + 1 :]])) if rest[j + 1 :] else integral
+        ), len(items)
+
+    def between_limits(self, inner: Node, low: Node, high: Node) -> Term:
+        """[F]_a^b, in the variable of the integral before it."""
+        earlier = [part.name for term in self.reading.terms for part in term.walk() if part.op == "integral"]
+        if low.kind == "relation":
+            earlier, low, high = (
+                [variable(low.parts[0]) or ""],
+                low.parts[2],
+                high.parts[2] if high.kind == "relation" else high,
+            )
+        limits = set(names_in(low)) | set(names_in(high))
+        names = earlier or [name for name in dict.fromkeys(names_in(inner)) if name not in limits and name != "e"][:4]
+        if not names:
+            raise Unreadable("the variable of the limits is not clear")
+        name = self.facts.canonical(self.reading.choose("limits", names))
+        body = self.operators.inside(name, lambda: self.meaning.of(inner))
+        if len(names) > 1:
+            self.reading.doubt("the variable of the limits is a guess")
+        return t.add(
+            Term("at", (body, self.meaning.of(high)), name), t.neg(Term("at", (body, self.meaning.of(low)), name))
+        )
+
+    def fraction(self, node: Node) -> Term:
+        if derivative := self.derivative(node):
+            return self.differentiated(self.meaning.product(derivative[1]), derivative[0])
+        top, bottom = map(self.meaning.of, node.parts)
+        return t.div(top, bottom) if node.text == "\\frac" else t.call("binomial", top, bottom)
+
+    def derivative(self, node: Node) -> tuple[list[str], list[Node]] | None:
+        """The variables of d^2 y/dx^2, one for each order, and the items of y."""
+        if node.kind != "fraction" or node.text != "\\frac":
+            return None
+        top, bottom = map(items_of, node.parts)
+        core, scripts = peel(top[0])
+        if (
+            core.text not in DIFFERENTIALS
+            or len(bottom) % 2
+            or any(peel(d)[0].text not in DIFFERENTIALS for d in bottom[::2])
+        ):
+            return None
+        if any(peel(d)[1] for d in bottom[::2]):
+            raise Unreadable("the order of the derivative is not clear")
+        order = (script(scripts, "sup") or Node("NUMBER", "1")).plain()
+        names = [variable(part) for part in bottom[1::2]]
+        if order != "1" and len(names) == 1:
+            base = bottom[1].parts[0] if bottom[1].kind == "sup" else bottom[1]
+            names = [variable(base)] * (int(order) if order in "23" else 0)
+        if not names or None in names:
+            raise Unreadable("the derivative is not understood")
+        return [self.facts.canonical(name or "") for name in names], top[1:]
+
+    def differentiated(self, body: Term, names: list[str]) -> Term:
+        for count in (1, 2, 3) if body.op == "symbol" and not self.reading.definition(body.name) else ():
+            if (function := self.reading.definition(f"{body.name}/{count}")) and names[0] in function.parameters:
+                body = Term("apply", tuple(map(t.symbol, function.parameters)), body.name)
+        for name in dict.fromkeys(names):
+            if body.op == "symbol" and body.name != name and not self.reading.definition(body.name):
+                if names == [name] and body.name in self.reading.symbols(t.symbol(name)):
+                    return t.div(t.ONE, Term("derivative", (t.symbol(name), body, t.ONE), body.name))
+                raise Unreadable(f"`{body.name}` is not known as a function of `{name}`")
+            if name.endswith("_{i}") or self.reading.definition(name):
+                self.reading.doubt(f"it is not clear what is held fixed as `{name}` varies", hard=True)
+            body = Term("derivative", (body, t.symbol(name), t.number(names.count(name))), name)
+        return body

@@ -1,0 +1,182 @@
+"""What a document has said so far: its model, its names and its numbers.
+
+Formulas are kept as syntax, because what they mean can depend on the reading and on what the document says later.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from symbayes.check.sense.terms import Support, Term
+from symbayes.model.model import Model
+from symbayes.read.latex.lexemes import Lexeme
+from symbayes.read.latex.syntax import Node
+
+Formula = Node | Term
+_NEW_OBSERVATION = re.compile(
+    r"\\tilde\{(.+?)\}(?:_\{.*\})?|(.+?)(?:\^\{\*\}|'|[_^]\{(?:new|rep|pred|next|future|0|f|[*]|[nNm]\+1)\}|#.*|\[\])"
+)
+
+
+@dataclass(eq=False, kw_only=True)
+class Fact:
+    position: int = 0  # the number of its statement
+    line: int = 0
+
+
+@dataclass(eq=False)
+class Factor(Fact):
+    """The distribution of one variable given its parents, which are the random variables in its formula."""
+
+    variable: str
+    formula: Formula | None  # a named law or a density; None when the document leaves it unspecified
+    support: Support | None = None  # None: that of the law, or else the variable's domain
+    given: tuple[str, ...] = ()
+    tied: tuple[str, ...] = ()  # the other variables of a joint density; only the first one carries the formula
+    head: str = ""  # the letter that names the density
+    alias: str = ""  # the k of P(X = k)
+    named: bool = False
+    normalised: bool = True
+    sample: bool = False  # stated for X_1, ..., X_n
+    joint: bool = False  # the formula is the likelihood of all the data at once
+    spoken: bool = False  # taken from words, not from a formula
+    covariates: tuple[str, ...] = ()
+    used: bool = False  # something has been derived from it
+    late: bool = False  # it joined the model after that, as future data do
+
+
+@dataclass(eq=False)
+class Definition(Fact):
+    formula: Formula
+    parameters: tuple[str, ...] = ()
+    tentative: bool = False  # the name was in use before, so this may be a solution or a special case
+    source: tuple[Lexeme, ...] = ()
+    derived: bool = False  # an estimator, which a new prior or loss changes
+
+
+@dataclass(eq=False)
+class Value(Fact):
+    """A number or a list of numbers for a symbol or a statistic."""
+
+    subject: Formula
+    formula: Formula
+
+
+@dataclass(eq=False)
+class Condition(Fact):
+    formula: Formula
+
+
+@dataclass(eq=False)
+class Equation(Fact):
+    """Two sides that are not identically equal, and that a later line may solve."""
+
+    left: Node
+    right: Node
+
+
+@dataclass(eq=False)
+class Belief(Fact):
+    """What the author takes a quantity to be after a line that is wrong, or that could not be confirmed."""
+
+    subject: Node
+    formula: Node
+    posterior: list[Factor]
+    slip: bool
+
+
+@dataclass
+class Facts:
+    position: int = 0
+    start: int = 0  # where the current model begins; older facts are stale
+    factors: dict[str, Factor] = field(default_factory=dict)
+    posterior: list[Factor] = field(default_factory=list)  # stated outright, with no model to derive it from
+    definitions: dict[str, Definition] = field(default_factory=dict)
+    values: list[Value] = field(default_factory=list)
+    conditions: list[Condition] = field(default_factory=list)
+    beliefs: list[Belief] = field(default_factory=list)
+    forms: dict[str, list[str]] = field(default_factory=dict)  # the parametrisations still possible, by family
+    sizes: dict[str, Formula] = field(default_factory=dict)
+    samples: set[str] = field(default_factory=set)
+    latent: set[str] = field(default_factory=set)  # Latin letters that are parameters
+    units: set[str] = field(default_factory=set)  # letters whose θ_i and y_i belong to one unit of a hierarchy
+    lowered: set[str] = field(
+        default_factory=lambda: {"X", "Y"}
+    )  # capitals that are the same variable as their small letter
+    functions: set[str] = field(default_factory=set)
+    variables: set[str] = field(default_factory=set)  # names seen where only a variable can stand
+    unspecified: set[str] = field(default_factory=set)  # functions inside the model's own formulas, or targets
+    density_names: set[str] = field(default_factory=set)  # unusual letters that the words have called a density
+    heads: set[str] = field(default_factory=set)  # the names of priors, as in θ ~ g
+    events: set[str] = field(default_factory=set)  # probabilities that are simply given, as P(A) = 0.3
+    loss: str = ""  # the loss named in words, if that came after the last written one
+    losses: list[str] = field(default_factory=list)  # the keys of the written ones
+    targets: list[Formula] = field(default_factory=list)  # functions of the parameter that may be what is estimated
+    ahead: dict[str, Definition] = field(default_factory=dict)  # "where ...", just after the current statement
+    values_ahead: list[Value] = field(default_factory=list)
+    conditions_ahead: list[Condition] = field(default_factory=list)
+    intervals: list[Term] = field(default_factory=list)  # "on (0, 1)"
+    hedged: bool = False  # the words beside the statement limit where it is meant to hold
+    numerals: set[str] = field(default_factory=set)  # the numbers in the model and the values, which are exact
+    new_numbers: set[str] = field(default_factory=set)  # those in the words since the last value
+    confirmed: int = 0  # where the model was last declared, or agreed with a link
+    headings: int = 0  # how many have passed since
+    changed: int = -1  # where words last named another sampling model
+    prior_changed: int = -1
+    hinted: set[str] = field(default_factory=set)  # the families whose form a hint has set
+    declared: set[str] = field(default_factory=set)  # the symbols of a model given from outside
+    tables: dict[str, dict[Term, Term]] = field(default_factory=dict)  # priors given value by value, while incomplete
+    hypotheses: dict[str, Value | None] = field(default_factory=dict)  # H_0: θ = 0; None for one that is the prior
+    cue: str = ""  # the words that lead to the current statement
+    effort: int = 0  # the evaluations of integrands spent on the current link
+    model: Model | None = None  # one that comes from outside the document
+
+    @property
+    def fixed(self) -> bool:
+        return self.model is not None
+
+    def canonical(self, name: str) -> str:
+        """X and x are one variable once X is known to be random."""
+        new = _NEW_OBSERVATION.fullmatch(name)
+        if (
+            new
+            and (base := new[1] or new[2]).isupper()
+            and base.lower() in self.factors
+            and base not in self.definitions
+        ):
+            return name.replace(base, base.lower(), 1)
+        return re.sub(r"^((?:\\(?:bar|tilde)\{)?)(\\[A-Z][a-z]+|[A-Z](?![a-z]))", self._lower, name)
+
+    def _lower(self, match: re.Match[str]) -> str:
+        return match[1] + (match[2].lower() if match[2] in self.lowered else match[2])
+
+    def stale(self, fact: Fact) -> bool:
+        return fact.position < self.start
+
+    def factor(self, name: str) -> Factor | None:
+        """The factor of a variable, of a whole sample `x[]`, or of a new observation such as x-tilde."""
+        if name in self.factors:
+            return self.factors[name]
+        match = _NEW_OBSERVATION.fullmatch(name)
+        base = self.factors.get(match[1] or match[2]) if match else None
+        if base and (
+            name.endswith("[]") or "#" in name or not is_greek(base.variable) and name not in self.definitions
+        ):
+            return None if name.endswith("_{0}") and not base.sample else base
+        return None
+
+    def is_unknown(self, name: str) -> bool:
+        """Whether a name is spelled or used as a parameter is."""
+        return is_greek(name) or name == "p" or name in self.latent
+
+    def sample_of(self, name: str) -> str:
+        """x, for the sample, an element of it or a new observation."""
+        match = _NEW_OBSERVATION.fullmatch(name)
+        return match[1] or match[2] if match and (not is_greek(name) or name.endswith("[]")) else name
+
+    def is_random(self, name: str) -> bool:
+        return self.factor(name) is not None or any(name == factor.variable for factor in self.posterior)
+
+
+def is_greek(name: str) -> bool:
+    """Whether a name's letter is Greek, as a parameter's usually is."""
+    return re.sub(r"^\\(bar|tilde|hat)\{", "", name).startswith("\\")

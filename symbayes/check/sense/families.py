@@ -1,0 +1,93 @@
+"""Which named family a formula spells."""
+
+from typing import TYPE_CHECKING
+
+from symbayes.check.sense.names import (
+    bare,
+    entries,
+    peel,
+    point_mass,
+    script,
+)
+from symbayes.read.latex import words
+from symbayes.read.latex.syntax import Node
+
+if TYPE_CHECKING:
+    pass
+
+
+_LETTER_FAMILIES = {
+    "N": "Normal",
+    "U": "Uniform",
+    "\\Gamma": "Gamma",
+    "G": "Gamma",
+    "\\beta": "Beta",
+    "LN": "LogNormal",
+}
+
+
+def family_of(head: Node, count: int, declaring: bool = False) -> str | None:
+    """The family that a head names when it has `count` arguments. After a \\sim more spellings are safe."""
+    core, scripts = peel(bare(head))
+    text = core.text
+    if core.kind in ("WORD", "PROSE"):
+        return "Exponential" if declaring and text == "exp" else words.family_named(text)
+    if text == "\\chi" and script(scripts, "sup"):
+        return "ChiSquared"
+    if text == "t" and count + bool(scripts) == 3:
+        return "StudentT"
+    if declaring and text == "B":
+        return "Bernoulli" if count == 1 else None
+    if declaring and count == 1 and text in ("P", "E") and not scripts:
+        return "Poisson" if text == "P" else "Exponential"
+    return (
+        _LETTER_FAMILIES.get(text)
+        if count >= 2 and not scripts and (declaring or text not in ("G", "\\beta"))
+        else None
+    )
+
+
+def is_law(node: Node) -> bool:
+    """Whether the node is one named law and nothing else."""
+    node = bare(node)
+    alone = node.kind == "term" and len(node.parts) == 2 and node.parts[1].kind == "brackets"
+    return alone and family_of(node.parts[0], len(entries(node.parts[1].parts[0]))) is not None
+
+
+def call_node(head: str, *arguments: Node, kind: str = "NAME") -> Node:
+    inside = arguments[0] if len(arguments) == 1 else Node("list", "", arguments)
+    return Node("term", "", (Node(kind, head), Node("brackets", "()", (inside,))))
+
+
+def as_law(node: Node, observed: bool = True) -> Node | None:
+    """The node as a named law or a mixture of them, in the spelling that is understood anywhere."""
+    node = bare(node)
+    if node.kind == "term" and len(node.parts) == 2 and node.parts[1].kind == "brackets":
+        head, count = node.parts[0], len(entries(node.parts[1].parts[0]))
+        family = (
+            ("Binomial" if observed else "Beta")
+            if head.text == "B" and count == 2
+            else family_of(head, count, declaring=True)
+        )
+        if family:
+            return (
+                node
+                if head.kind != "NAME" and head.text != "exp"
+                else node._replace(parts=(Node("WORD", family), node.parts[1]))
+            )
+    if (
+        node.kind == "sum"
+        and _has_a_law(node)
+        and all(part.kind == "SIGN" or _has_a_law(part) or any(map(point_mass, part.walk())) for part in node.parts)
+    ):
+        return node
+    return node if node.kind == "sup" and node.plain().startswith("\\chi_") else None
+
+
+def _has_a_law(node: Node) -> bool:
+    return any(part.kind == "term" and is_law(part._replace(parts=part.parts[-2:])) for part in node.walk())
+
+
+def has_law(node: Node) -> bool:
+    """Whether the side is a law as it stands, with no \\sim to say so."""
+    return is_law(node) or bare(node).kind == "sum" and as_law(node) is not None

@@ -1,0 +1,237 @@
+"""Sums and products: which variable they bind, and how far they reach."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.differentials import DIFFERENTIALS, Differentials
+from symbayes.check.sense.facts import Facts
+from symbayes.check.sense.names import (
+    INDICES,
+    Run,
+    indexed,
+    items_of,
+    peel,
+    script,
+    spell,
+    term_of_items,
+    variable,
+)
+from symbayes.check.sense.terms import Term
+from symbayes.read.latex.syntax import Node, Unreadable
+
+if TYPE_CHECKING:
+    from symbayes.check.sense.meaning import Meaning
+
+_OPS = {"\\sum": "sum", "\\prod": "prod"}
+
+
+def _mentions(node: Node, index: str) -> bool:
+    """Whether the index occurs free in the node."""
+    for item in items_of(node):
+        core, scripts = peel(item)
+        if core.kind == "BIG" and core.text != "\\int" and _index_of(scripts) in (index, None):
+            return False
+        if item.kind == "NAME" and item.text == index or any(_mentions(part, index) for part in item.parts):
+            return True
+    return False
+
+
+def _index_of(scripts: list[Node]) -> str | None:
+    below = script(scripts, "sub")
+    return None if below is None else variable(below.parts[0] if below.kind == "relation" else below)
+
+
+class Operators:
+    facts: Facts
+
+    def __init__(self, meaning: "Meaning") -> None:
+        self.meaning, self.reading, self.facts = meaning, meaning.reading, meaning.facts
+        self.differentials = Differentials(self)
+
+    def inside(self, name: str, read: Callable[[], Term]) -> Term:
+        self.meaning.bound.append(name)
+        try:
+            return read()
+        finally:
+            self.meaning.bound.pop()
+
+    def prefix(self, items: list[Node], k: int) -> tuple[Term, int] | None:
+        """The operator at `items[k]` applied to what follows, if there is one."""
+        core, scripts = peel(items[k])
+        if core.kind == "BIG":
+            return (
+                self.differentials.integral(items, k) if core.text == "\\int" else self.big(_OPS[core.text], items, k)
+            )
+        derivative = None if scripts else self.differentials.derivative(core)
+        if derivative and not derivative[1]:
+            end = len(items)
+            if k + 2 < end and items[k + 1].kind == "brackets":
+                end = self.reading.choose(("derivative", *items[k:]), (k + 2, end))
+            return self.differentials.differentiated(self.meaning.product(items[k + 1 : end]), derivative[0]), end
+        if k + 3 < len(items) and core.text in DIFFERENTIALS and (cut := self.differentials.slashed(items, k)):
+            return self.differentials.fraction(
+                Node("fraction", "\\frac", (term_of_items(items[k:cut]), term_of_items(items[cut + 1 : cut + 3])))
+            ), cut + 3
+        return None
+
+    def big(self, op: str, items: list[Node], k: int) -> tuple[Term, int]:
+        scripts, rest = peel(items[k])[1], items[k + 1 :]
+        below, above = script(scripts, "sub"), script(scripts, "sup")
+        index = _index_of(scripts) or next((i for i in (*INDICES, "k") if _mentions(term_of_items(rest), i)), "i")
+        end = self._reach(op, rest, index)
+        name = self.facts.canonical(index)
+        body = self.inside(name, lambda: self.meaning.product(rest[:end]))
+        if index in INDICES and above is None and not body.has("element") and t.symbol(index) not in body.walk():
+            body = self._by_element(body, index)
+        samples = [part.name for part in body.walk() if part.op == "element" and t.symbol(name) in part.walk()]
+        low = high = t.NATURAL
+        if below is not None and (below.kind == "relation" or _index_of(scripts) is None):
+            if below.kind == "relation" and (len(below.parts) > 3 or below.parts[1].text not in ("=", "\\ge")):
+                raise Unreadable(f"the range `{below.plain()[:30]}` is not understood")
+            low, high = self.meaning.of(below.parts[2] if below.kind == "relation" else below), t.INFINITY
+        if above is not None:
+            high = self.meaning.of(above)
+            for sample in (
+                samples
+                if high.op == "symbol" and low in (t.ONE, t.NATURAL) and high.name not in self.meaning.bound
+                else ()
+            ):
+                self.facts.sizes.setdefault(sample, high)
+        elif samples:
+            high = Term("size", (), samples[0])
+        elif index in INDICES and low == t.NATURAL:
+            high = Term("size", (), "")
+        if low == t.NATURAL and high != t.NATURAL:
+            low = t.ONE
+        return Term(op, (body, low, high), name), k + 1 + end
+
+    def _reach(self, op: str, rest: list[Node], index: str) -> int:
+        """How many of the following items the operator covers."""
+        stop = len(rest)
+        for j, item in enumerate(rest):
+            core, scripts = peel(item)
+            if j and core.kind == "BIG" and core.text != "\\int" and _index_of(scripts) in (index, None):
+                stop = j
+                break
+        while stop and (
+            rest[stop - 1].kind in ("TIMES", "SLASH") or stop < len(rest) and rest[stop - 1].kind == "WORD"
+        ):
+            stop -= 1
+        last = max((j + 1 for j in range(stop) if _mentions(rest[j], index)), default=stop)
+        if op == "sum":
+            return stop
+        constant = not any(_mentions(item, index) for item in rest[:stop])
+        gap = next((j for j in range(1 if constant else last, stop) if rest[j].kind == "TIMES"), stop)
+        grouped = rest and rest[0].kind in ("brackets", "braces") and last == 1
+        options = [last, gap, stop] if grouped or op != "prod" else [gap, last, stop]
+        options += [min(1 + (rest[0].kind == "WORD"), stop)] if constant and rest else []
+        return self.reading.choose((op, *rest), list(dict.fromkeys(options)))
+
+    def _by_element(self, body: Term, index: str) -> Term:
+        """In `\\sum x`, x runs over its sample."""
+
+        def element(term: Term) -> Term | None:
+            name = self.meaning.sample_name(term.name) if term.op == "symbol" else ""
+            if name in self.facts.samples or name in ("x", "y"):
+                return Term("element", (t.symbol(index),), name)
+            return term if term.op == "sum" else None
+
+        return body.replace(element)
+
+    def with_sums_extended(self, signed: list[tuple[bool, Node]]) -> list[tuple[bool, Node]]:
+        """A sum typed without brackets takes in the later terms that still use its index."""
+        for k, (minus, node) in enumerate(signed[:-1]):
+            items = items_of(node)
+            if (
+                len(items) > 1
+                and self.differentials.derivative(items[0])
+                and items[1].kind != "brackets"
+                and self.reading.choose(("reach", node), (False, True))
+            ):
+                tail = [part for m, n in signed[k + 1 :] for part in (Node("SIGN", "-" if m else "+"), n)]
+                return [
+                    *signed[:k],
+                    (
+                        minus,
+                        term_of_items(
+                            [items[0], Node("braces", "", (Node("sum", "", (term_of_items(items[1:]), *tail)),))]
+                        ),
+                    ),
+                ]
+            j = next((j for j, item in enumerate(items) if peel(item)[0].text == "\\sum"), None)
+            if j is None or j + 1 == len(items):
+                continue
+            index = _index_of(peel(items[j])[1]) or "i"
+            last = max((m for m in range(k + 1, len(signed)) if _mentions(signed[m][1], index)), default=k)
+            if index in self.meaning.bound:
+                continue
+            if (
+                last > k
+                and last + 1 < len(signed)
+                or k == 0
+                and j == 0
+                and any(item.text in ("log", "ln") for item in items)
+            ):
+                last = self.reading.choose(("terms", node), (last, len(signed) - 1))
+            if last > k:
+                flip = minus and self.reading.choose(("signs", node), (False, True))
+                tail = [
+                    part for m, n in signed[k + 1 : last + 1] for part in (Node("SIGN", "-" if m != flip else "+"), n)
+                ]
+                body = Node("braces", "", (Node("sum", "", (term_of_items(items[j + 1 :]), *tail)),))
+                return [
+                    *signed[:k],
+                    (minus, term_of_items([*items[: j + 1], body])),
+                    *self.with_sums_extended(signed[last + 1 :]),
+                ]
+        return signed
+
+    def over(self, run: Run, op: str) -> Term:
+        sample = self.meaning.sample_name(run.letter)
+        if run.last.kind == "NAME":
+            self.facts.sizes.setdefault(sample, run.last)
+        return Term(op, (Term("element", (t.symbol("i"),), sample), t.ONE, self.meaning.of(run.last)), "i")
+
+    def mean(self, node: Node) -> Term:
+        if name := spell(node):
+            body = Term("element", (t.symbol("i"),), self.meaning.sample_name(name))
+        else:
+            body = self._by_element(self.inside("i", lambda: self.meaning.of(node)), "i")
+        size = Term("size", (), next((part.name for part in body.walk() if part.op == "element"), ""))
+        return t.div(Term("sum", (body, t.ONE, size), "i"), size)
+
+    def dotted(self, op: str, parts: list[Node]) -> Term:
+        """x_1 + ... + x_n, and the same product."""
+        dots = next(k for k, part in enumerate(parts) if part.kind == "DOTS")
+        last = term_of_items(parts[dots + 1 :])
+        label = next((found[1] for node in last.walk() if (found := indexed(node))), None)
+
+        def relabelled(node: Node, new: Node) -> Node:
+            if node.kind == "sub" and node.parts[1] == label:
+                return node._replace(parts=(node.parts[0], new))
+            return node._replace(parts=tuple(relabelled(part, new) for part in node.parts))
+
+        width = len(parts) - dots - 1
+        first = next(
+            (
+                k
+                for k in range(dots)
+                if label and term_of_items(parts[k : k + width]) == relabelled(last, Node("NUMBER", "1"))
+            ),
+            0,
+        )
+        if first:
+            before = (
+                self.meaning.product(parts[:first]) if op == "prod" else t.add(*map(self.meaning.of, parts[:first]))
+            )
+            return (t.mul if op == "prod" else t.add)(before, self.dotted(op, parts[first:]))
+        written = [term_of_items(parts[k : k + width]) for k in range(0, dots, width or 1)]
+        if (
+            label is None
+            or written != [relabelled(last, Node("NUMBER", str(k + 1))) for k in range(len(written))]
+            or not dots
+        ):
+            raise Unreadable("the dots are understood only in x_1 + ... + x_n and in the same product")
+        body = self.inside("i", lambda: self.meaning.of(relabelled(last, Node("NAME", "i"))))
+        return Term(op, (body, t.ONE, self.meaning.of(label)), "i")

@@ -1,0 +1,301 @@
+"""One way to read a link, where notation allows several. The judge tries them all before it accuses."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar
+
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.domains import domain
+from symbayes.check.sense.facts import Definition, Factor, Facts, Formula
+from symbayes.check.sense.laws import FORMS, support_of
+from symbayes.check.sense.meaning import Meaning
+from symbayes.check.sense.terms import Support, Term
+from symbayes.read.latex.syntax import Unreadable
+
+T = TypeVar("T")
+Choices = Mapping[Hashable, int]
+
+
+class Distribution(NamedTuple):
+    """A factor under one reading. The density is a function of `OWN`."""
+
+    factor: Factor
+    density: Term
+    support: Support
+    symbols: tuple[str, ...]
+
+
+class Reading:
+    """Turns the facts' formulas into terms, taking the option that `choices` names wherever there is a choice."""
+
+    def __init__(self, facts: Facts, choices: Choices, believing: bool = False, opaque: bool = False) -> None:
+        self.facts: Facts = facts
+        self.choices, self.believing = choices, believing
+        self.opaque = opaque  # densities and moments are unspecified functions, so that only algebra is checked
+        self.asked: dict[Hashable, int] = {}
+        self.doubts: dict[str, bool] = {}  # reasons not to accuse; True if even a one-edit explanation won't do
+        self.forms: dict[str, str] = {}
+        self.subject = ""  # the name on the left of the link, which the link may be restating
+        self.terms: list[Term] = []  # the link's sides, which say something about where their symbols live
+        self.invented: dict[str, Factor] = {}
+        self.parameters: list[str] = []  # those that the link's densities mention
+        self.consulted: list[Factor] = []
+        self.defined: dict[str, Definition] = {}
+        self.domains: dict[str, Support] = {}
+        self._cache: dict[Hashable, tuple[Any, tuple[dict, ...]]] = {}
+        self._open: set[Hashable] = set()
+
+    def choose(self, key: Hashable, options: Sequence[T]) -> T:
+        if len(options) > 1:
+            self.asked[key] = len(options)
+        return options[min(self.choices.get(key, 0), len(options) - 1)]
+
+    def doubt(self, reason: str, hard: bool = False) -> None:
+        self.doubts[reason] = hard or self.doubts.get(reason, False)
+
+    def form(self, family: str, settled: bool = True) -> str | None:
+        """The parametrisation. R's `dnorm` and its like need not follow the one that the document has `settled` on."""
+        if family not in FORMS:
+            return None
+        if not settled:
+            return self.choose(("own form", family), list(FORMS[family]))
+        self.forms[family] = self.choose(("form", family), self.facts.forms.get(family, list(FORMS[family])))
+        return self.forms[family]
+
+    def term(self, formula: Formula, at: Term | None = None) -> Term:
+        """`at` is where a named law in the formula is evaluated."""
+        if isinstance(formula, Term):
+            return formula
+        return self._cached((formula, at, self.subject), lambda: Meaning(self, at).of(formula))
+
+    def _cached(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Do the work once, but ask its choices and raise its doubts every time."""
+        if key not in self._cache:
+            if key in self._open:
+                raise Unreadable("a name or the model is defined in terms of itself")
+            self._open.add(key)
+            try:
+                with self.silently() as noted:
+                    self._cache[key] = work(), noted
+            finally:
+                self._open.discard(key)
+                self._note(noted)
+        result, noted = self._cache[key]
+        self._note(noted)
+        return result
+
+    def _note(self, noted: tuple[dict, ...]) -> None:
+        own: tuple[dict, ...] = self.asked, self.doubts, self.forms, self.defined
+        for mine, theirs in zip(own, noted):
+            mine.update(theirs)
+
+    @contextmanager
+    def silently(self) -> Iterator[tuple[dict, ...]]:
+        """Set aside the choices and doubts that come up: they do not bear on the link's truth."""
+        kept = self.asked, self.doubts, self.forms, self.defined
+        noted: tuple[dict, ...] = {}, {}, {}, {}
+        self.asked, self.doubts, self.forms, self.defined = noted
+        try:
+            yield noted
+        finally:
+            self.asked, self.doubts, self.forms, self.defined = kept
+
+    def believed(self, term: Term) -> Term:
+        """The term with the author's own values for the quantities that went wrong earlier."""
+        table = {}
+        for belief in self.facts.beliefs if self.believing else ():
+            try:
+                if not belief.posterior:
+                    table[self.term(belief.subject)] = self.term(belief.formula)
+            except Unreadable:
+                continue
+        return term.replace(table.get) if table else term
+
+    def definition(self, name: str) -> Definition | None:
+        """The definition in force for a symbol, or for a function `f/2` of two arguments."""
+        facts = self.facts
+        found = facts.ahead.get(name) or facts.definitions.get(name)
+        if found is None or facts.is_random(name) and not (name in facts.factors and facts.factors[name].sample):
+            return None
+        if facts.stale(found) or found.tentative:
+            if self.choose(("defined", name), (False, True)) is False:
+                return None
+            if facts.stale(found):
+                self.doubt(f"`{name.partition('/')[0]}` was defined for an earlier model")
+        self.defined[name] = found
+        return found
+
+    def body(self, definition: Definition) -> Term:
+        return self.believed(self.term(definition.formula))
+
+    def size(self, sample: str) -> Term:
+        """The length of a sample. Covariates share that of the observations."""
+        facts = self.facts
+        known = [facts.sizes[name] for name, f in facts.factors.items() if name in facts.sizes and not facts.stale(f)]
+        return self.term(facts.sizes.get(sample) or (known[-1] if known else t.symbol("n")))
+
+    def factor(self, name: str) -> Factor | None:
+        return self.facts.factor(name) or self.invented.get(self.facts.sample_of(name))
+
+    def invent(self, name: str, given: tuple[str, ...] = ()) -> None:
+        """Give a variable a stand-in distribution, so that identities true of every model can be checked."""
+        if self.factor(name) is None:
+            self.invented[name] = Factor(name, None, given=given, position=self.facts.position)
+
+    def symbols_of(self, factor: Factor | None) -> tuple[str, ...]:
+        """The symbols in a factor, or none if it cannot be read."""
+        try:
+            with self.silently():
+                return self.distribution(factor).symbols if factor else ()
+        except Unreadable:
+            return ()
+
+    def _parents(self) -> set[str]:
+        facts = self.facts
+        return {
+            name
+            for f in facts.factors.values()
+            if not facts.stale(f)
+            for name in self.symbols_of(f)
+            if name != f.variable
+        }
+
+    def is_parameter(self, name: str) -> bool:
+        """Whether the name is, or could be, an unknown on which the data depend."""
+        if self.facts.is_random(name):
+            return not self.is_observed(name)
+        return self.facts.is_unknown(name) or any(
+            name in factor.given and name not in ("n", "x") for factor in self.facts.factors.values()
+        )
+
+    def is_observed(self, name: str) -> bool:
+        """Whether it is a variable with a Latin name on which nothing else depends."""
+        name = self.facts.sample_of(name)
+        if self.facts.is_unknown(name) or any(name == factor.variable for factor in self.facts.posterior):
+            return False
+        factor = self.facts.factors.get(name)
+        return (
+            bool(factor and (factor.joint or factor.sample))
+            or name not in self._parents()
+            and name not in self.parameters
+        )
+
+    def data(self) -> list[str]:
+        """The observed variables of the current model."""
+        factors = [f for f in self.facts.factors.values() if self.is_observed(f.variable)]
+        factors = [f for f in factors if self.facts.sample_of(f.variable) == f.variable or len(factors) == 1]
+        return [f.variable for f in [f for f in factors if not self.facts.stale(f) and not f.late] or factors[-1:]]
+
+    def ancestors(self, names: list[str]) -> list[str]:
+        """The named variables that have a distribution, and those on which they depend."""
+        found = [name for name in names if self.factor(name)]
+        for name in found:
+            factor = self.factor(name)
+            assert factor is not None
+            related = (
+                *(self.distribution(factor).symbols if self.is_observed(name) else self.symbols_of(factor)),
+                *factor.tied,
+            )
+            found += [s for s in dict.fromkeys(related) if s not in found and self.factor(s) not in (None, factor)]
+        return found
+
+    def is_moot(self, name: str, given: list[str]) -> bool:
+        """Whether it is a given parameter that depends on nothing random, so that its own prior does not matter."""
+        return name in given and not self.is_observed(name) and self.ancestors([name]) == [name]
+
+    def stated(self, targets: list[str], given: list[str]) -> list[Factor]:
+        """The posterior to use as it stands: the author's own after a slip, or one that has no model behind it."""
+        believed = [belief.posterior for belief in self.facts.beliefs[::-1] if self.believing]
+        known = {self.facts.sample_of(name) for name in given}
+        given_outright = [list(group) for _, group in groupby(self.facts.posterior, lambda factor: factor.position)]
+        for factors in (*believed, *given_outright):
+            variables = {factor.variable for factor in factors}
+            if not factors or not all(
+                name in variables or self.factor(name) and self.is_observed(name) for name in targets
+            ):
+                continue
+            if any(self.is_observed(name) for name in targets) and variables <= known:
+                continue
+            latent = {name for name in factors[0].given if self.facts.is_random(name) and not self.is_observed(name)}
+            learns = any(self.is_observed(name) for name in known)
+            if latent <= known and (learns or not given and not any(map(self.facts.factor, targets))):
+                return factors
+        return []
+
+    def distribution(self, factor: Factor) -> Distribution:
+        return self._cached(factor, lambda: self._distribution(factor))
+
+    def _distribution(self, factor: Factor) -> Distribution:
+        own = t.symbol(t.OWN)
+        if factor.formula is None:
+            density, support = self._stand_in(factor)
+        else:
+            density = self.term(factor.formula, own)
+            if density.has(*t.MODEL_OPS):
+                raise Unreadable(f"the density on line {factor.line} is written in terms of other densities")
+            if not factor.named and not factor.joint:
+                density = density.replace(lambda term: own if _is_own(term, factor) else None)
+            laws = [term for term in density.walk() if term.op == "law" and term.args[0] == own]
+            support = factor.support or (support_of(laws[0]) if laws else Support(t.NATURAL, t.NATURAL))
+            if laws:
+                support = support._replace(atoms=tuple(term.args[1] for term in density.walk() if term.op == "atom"))
+        symbols = self.symbols(t.listed(density, support.low, support.high))
+        return Distribution(factor, density, support, tuple(name for name in symbols if name != t.OWN))
+
+    def _stand_in(self, factor: Factor) -> tuple[Term, Support]:
+        """A density on the variable's domain, whose position moves with the variable's parents."""
+        support = factor.support or (t.REAL if factor.given else domain(self, factor.variable))
+        shift = t.add(t.ZERO, *(t.div(t.symbol(name), t.number(k + 1)) for k, name in enumerate(factor.given)))
+        arguments = t.symbol(t.OWN), shift, support.low, support.high, t.number(int(support.discrete))
+        return Term("unspecified", arguments, factor.variable), support
+
+    def support(self, distribution: Distribution) -> Support:
+        if distribution.support.low != t.NATURAL:
+            return distribution.support
+        prior = self.facts.factors.get(name := distribution.factor.variable)
+        return (
+            self.support(self.distribution(prior)) if prior and prior is not distribution.factor else domain(self, name)
+        )
+
+    def base(self, name: str) -> str:
+        """σ is not a symbol of its own where σ² is random or defined."""
+        square = f"{name}^2"
+        known = self.facts.is_random(square) or square in self.facts.definitions or square in self.facts.ahead
+        return square if (known or square in self.invented) and not self.facts.is_random(name) else name
+
+    def symbols(self, term: Term) -> list[str]:
+        """The free symbols, with definitions opened. A sample is `x[]`."""
+        return list(dict.fromkeys(self._symbols(term, frozenset(), 0)))
+
+    def _symbols(self, term: Term, bound: frozenset[str], depth: int) -> Iterator[str]:
+        if depth > 20:
+            raise Unreadable("a name is defined in terms of itself")
+        args = term.args
+        if term.op == "symbol" and term.name not in bound:
+            name = term.name if self.definition(term.name) else self.base(term.name)
+            if definition := self.definition(name):
+                yield from self._symbols(self.term(definition.formula), bound, depth + 1)
+            elif name not in bound:
+                yield name
+        elif term.op in ("element", "sample") and f"{term.name}[]" not in bound:
+            yield f"{term.name}[]"
+        elif term.op == "given total":
+            yield from self._symbols(args[0], bound | {term.name}, depth)
+            args = args[1:]
+        elif term.op == "size":
+            args = (self.size(term.name),)
+        elif term.op == "apply" and (definition := self.definition(f"{term.name}/{len(args)}")):
+            moved = {name for name, arg in zip(definition.parameters, args) if arg != t.symbol(name)}
+            args = tuple(arg for name, arg in zip(definition.parameters, args) if name in moved)
+            yield from self._symbols(self.term(definition.formula), bound | moved, depth + 1)
+        elif term.op in t.BINDERS or term.op in ("expect", "variance"):
+            inner = {term.name} if term.op in t.BINDERS else {part.name for part in (*args[1].args, *args[2].args)}
+            yield from self._symbols(args[0], bound | inner, depth)
+            args = args[1:] if term.op in t.BINDERS else args[1:2]
+        for arg in args:
+            yield from self._symbols(arg, bound, depth)
+
+
+def _is_own(term: Term, factor: Factor) -> bool:
+    return term.op in ("symbol", "element") and term.name == (factor.alias or factor.variable)

@@ -1,0 +1,171 @@
+"""The variables and samples that the arguments of a density or a moment stand for."""
+
+import re
+from typing import TYPE_CHECKING
+
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.names import (
+    Run,
+    bare,
+    entries,
+    indexed,
+    variable,
+    with_runs,
+)
+from symbayes.check.sense.terms import Term
+from symbayes.read.latex.syntax import Node, Unreadable
+
+if TYPE_CHECKING:
+    from symbayes.check.sense.queries import Queries
+
+_DATA = re.compile(r"(?i)\\text\{(?:the )?(?:data|obs\w*|sample)\}|D(?:_\{n\})?|[xy](?:_\{obs\}|\^\{obs\})?")
+
+
+class Variables:
+    def __init__(self, queries: "Queries") -> None:
+        self.queries, self.meaning, self.reading, self.facts = queries, queries.meaning, queries.reading, queries.facts
+
+    def observed(self, name: str, given: bool = True, bold: bool = False) -> Term:
+        """A variable by its bare name. That of an observation may mean the whole sample."""
+        factor = self.facts.factors.get(name)
+        if factor is None or name not in self.reading.data() and not factor.sample:
+            return t.item(name)
+        if factor.sample and (given or bold) or factor.joint or bold and name in self.facts.samples:
+            return t.item(f"{name}[]")
+        if factor.sample or name in self.facts.samples:
+            return t.item(self.reading.choose(("whole", name), (f"{name}[]", name)))
+        return t.item(name)
+
+    def data(self) -> list[Term]:
+        """All the observations."""
+        names = self.reading.data() or [name for factor in self.facts.posterior for name in factor.given][:1] or ["x"]
+        return [self.observed(name) for name in names]
+
+    def items(self, nodes: list[Node], given: bool) -> list[Term]:
+        nodes = [part for node in nodes for part in self.components(node)]
+        return list(dict.fromkeys(item for entry in with_runs(nodes) for item in self._items(entry, given)))
+
+    def components(self, node: Node) -> list[Node]:
+        """μ and σ for the θ of θ = (μ, σ), and otherwise the node itself."""
+        definition = self.facts.definitions.get(variable(node) or "")
+        formula = definition.formula if definition and not self.facts.stale(definition) else None
+        listed = entries(formula.parts[0]) if isinstance(formula, Node) and formula.kind == "brackets" else []
+        return listed if len(listed) > 1 and all(map(variable, listed)) else [node]
+
+    def _items(self, entry: Node | Run, given: bool) -> list[Term]:
+        facts = self.facts
+        if isinstance(entry, Run):
+            sample = self.meaning.sample_name(entry.letter)
+            if entry.last.kind == "NAME" and entry.last.text != "i":
+                facts.sizes.setdefault(sample, entry.last)
+            return [self._whole(sample)]
+        if entry.kind == "relation":
+            if len(entry.parts) != 3 or entry.parts[1].text != "=":
+                raise Unreadable("conditioning on an inequality is not checked")
+            found = self._items(entry.parts[0], given)
+            if (
+                facts.canonical(variable(entry.parts[2]) or "").lower()
+                == facts.canonical(variable(entry.parts[0]) or "-").lower()
+            ):
+                return found
+            if len(found) != 1 or variable(entry.parts[0]) is None:
+                raise Unreadable(f"the condition `{entry.plain()[:30]}` is not understood")
+            if found[0].name.endswith("[]") and (given or indexed(entry.parts[0]) or "\\bar" in entry.plain()):
+                raise Unreadable(
+                    f"conditioning on `{entry.plain()[:30]}` is not checked; state it as a value beforehand"
+                )
+            return [t.item(found[0].name.removesuffix("[]"), self.meaning.of(entry.parts[2]))]
+        name = f"\\text{{{entry.text}}}" if entry.kind == "PROSE" else facts.canonical(variable(entry) or "")
+        if entry.plain() == "data":
+            name = "D"
+        if not name:
+            found_names = self.queries.variables_in(entry)
+            if given or len(set(found_names)) != 1:
+                raise Unreadable(f"it is not clear of which variable `{entry.plain()[:30]}` is a value")
+            return [t.item(found_names[0], self.meaning.of(entry))]
+        if (parts := indexed(entry)) and parts[1].plain() in ("1n", "1N", "1m"):
+            return [self._whole(self.meaning.sample_name(parts[0]))]
+        if (
+            parts
+            and parts[1].text == "n"
+            and self.meaning.sample_name(parts[0]) in facts.samples
+            and self.reading.choose("x_n", (False, True))
+        ):
+            return [self._whole(self.meaning.sample_name(parts[0]))]
+        if (
+            parts
+            and not self.reading.factor(name)
+            and (element := self.meaning.element(*parts))
+            and element.op != "symbol"
+        ):
+            if element.op == "element":
+                return [t.item(f"{element.name}#{parts[1].plain()}", element)]
+        elif parts and self.meaning.sample_name(parts[0]) in facts.units:
+            return [
+                t.item(
+                    unit := f"{self.meaning.sample_name(parts[0])}_{{i}}",
+                    self.meaning.of(entry) if parts[1].plain() in self.meaning.bound else t.symbol(unit),
+                )
+            ]
+        if name in facts.units and name not in facts.factors:
+            return [self._whole(name)]
+        if self.reading.factor(name) or facts.is_random(name):
+            return [self.observed(name, given, bold=entry.kind == "accent" and entry.text == "\\mathbf")]
+        if facts.is_random(f"{name}^2") or facts.is_random(name.removesuffix("^2")):
+            if not given:
+                raise Unreadable(f"the density of `{name}` needs a change of variable")
+            return [t.item(self.reading.base(name.removesuffix("^2")))]
+        return self._unknown(entry, name, given)
+
+    def _whole(self, sample: str) -> Term:
+        if sample in self.facts.units:
+            self.reading.doubt("the other units are taken to say nothing more")
+            return t.item(f"{sample}_{{i}}")
+        return t.item(f"{sample}[]")
+
+    def _unknown(self, entry: Node, name: str, given: bool) -> list[Term]:
+        """A name that has no distribution: the data, a statistic, a known constant or a variable left unspecified."""
+        reading = self.reading
+        if not self.facts.is_unknown(name) and entry.kind != "PROSE" and name != "D":
+            symbols = reading.symbols(self.meaning.of(bare(entry)))
+            samples = [symbol for symbol in symbols if symbol.endswith("[]")]
+            if samples and not given:
+                raise Unreadable(f"the distribution of the statistic `{name}` is not worked out")
+            if samples:
+                reading.doubt(f"`{name}` is taken to be sufficient")
+                return [Term("item", (t.item(sample).args[0], t.symbol(name)), sample) for sample in samples]
+        if _DATA.fullmatch(name) and (reading.data() and given or len(name) > 1 or name == "D"):
+            if len(name) == 1 and name != "D":
+                known = {
+                    symbol.removesuffix("[]") for f in self.facts.factors.values() for symbol in reading.symbols_of(f)
+                }
+                if name.lower() in known:
+                    return []
+                reading.doubt(f"`{name}` is taken to be the data", hard=True)
+            return self.data()
+        if given and (label := re.sub("[{}]", "", name)) in self.facts.hypotheses:
+            point = self.facts.hypotheses[label]
+            reading.doubt(f"the model under `{label}` is taken from the words")
+            return [t.item(reading.term(point.subject).name, reading.term(point.formula))] if point else []
+        if entry.kind == "PROSE" or re.fullmatch(r"(\\mathcal\{[HM]\}|[HM])(_.*)?", name):
+            raise Unreadable(f"`{entry.plain()[:30]}` is not a variable of the model")
+        if given and any(self.facts.factors[data].joint for data in reading.data()) and self._is_counts(name):
+            return self.data()
+        if (
+            given
+            and reading.data()
+            and re.fullmatch(r"(\\tilde\{)?[xyz]([_^}].*)?", name)
+            and not any(
+                name in reading.symbols_of(f) or f"{name}[]" in reading.symbols_of(f)
+                for f in self.facts.factors.values()
+            )
+        ):
+            reading.doubt(f"the distribution of {name} is not stated; add `symbayes: model ...`", hard=True)
+        return [t.item(name.lower() if name in "XYZ" else name)]
+
+    def _is_counts(self, name: str) -> bool:
+        """Whether the name is the n of a likelihood that is written in n_1, n_2, ..."""
+        symbols = {
+            symbol for data in self.reading.data() for symbol in self.reading.symbols_of(self.facts.factors[data])
+        }
+        return f"{name}_{{1}}" in symbols and name not in symbols

@@ -1,0 +1,1 @@
+"""Following a document: which statements declare, define or claim, and what the words round them add."""

@@ -1,0 +1,107 @@
+"""The definitions, values and conditions that follow a statement and belong to it, as in "where ..."."""
+
+import re
+from typing import TYPE_CHECKING
+
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.facts import Definition
+from symbayes.check.sense.names import (
+    is_numeric,
+    names_in,
+    subject_of,
+)
+from symbayes.check.sense.reading import Reading
+from symbayes.check.sense.terms import Term
+from symbayes.check.text import prose
+from symbayes.read.latex.syntax import Node, Unreadable
+
+if TYPE_CHECKING:
+    from symbayes.check.text.context import Context
+
+
+class Lookout:
+    def __init__(self, context: "Context") -> None:
+        self.context, self.facts, self.statements = context, context.facts, context.statements
+
+    def look_ahead(self, position: int) -> None:
+        facts = self.facts
+        facts.ahead, facts.values_ahead, facts.conditions_ahead, facts.intervals = {}, [], [], []
+        wanted = {name for node in self.context.nodes(position) for name in names_in(node)}
+        near, led = True, False
+        offered: list[tuple[str, str, Definition]] = []
+        for k in self.context.later(position):
+            statement, nodes = self.statements[k], self.context.nodes(k)
+            near &= not re.search(r"[.!?]\s+[A-Z]|^\s*\n\s*[A-Z]", statement.before) and not statement.breaks
+            led = (
+                bool(prose.WHERE.search(prose.last_sentence(statement.before)))
+                or led
+                and len(statement.before.split()) < 12
+            )
+            if len(nodes) < len(statement.sides):
+                continue
+            if condition := self.context.condition(k):
+                facts.conditions_ahead += [condition] * near
+            elif prose.HYPOTHESIS.search(self.context.quoted(k - 1) + statement.before):
+                continue
+            elif values := self.context.values(k):
+                facts.values_ahead += values * (near or led)
+            elif not statement.signs:
+                facts.intervals += self._interval(nodes[0], statement.before) if near else []
+            elif statement.signs[0].text in ("=", ":=") and (
+                found := subject_of(nodes[0], facts.canonical) or self.context.solved(*nodes[:2])
+            ):
+                key, parameters, formula = found if len(found) == 3 else (*found, nodes[1])
+                name = key.partition("/")[0].removesuffix("^2")
+                known = key in facts.definitions and not facts.stale(facts.definitions[key])
+                new = (
+                    not known
+                    and name not in self.context.seen
+                    and not statement.implied
+                    and not parameters
+                    and not name.startswith("\\hat")
+                )
+                if not is_numeric(formula) and (
+                    led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new
+                ):
+                    offered.append(
+                        (
+                            name,
+                            key,
+                            Definition(
+                                formula,
+                                parameters,
+                                not led,
+                                statement.sides[1] * (formula is nodes[1]),
+                                position=k,
+                                line=statement.signs[0].line,
+                            ),
+                        )
+                    )
+            elif statement.signs[0].text == "\\sim":
+                near = False
+        for name, key, definition in offered * 2:
+            if name in wanted and key not in facts.ahead:
+                facts.ahead[key] = definition
+                wanted.update(names_in(self.context.nodes(definition.position)[1]))
+        own = subject_of(self.context.nodes(position)[0], facts.canonical) if self.context.nodes(position) else None
+        facts.ahead.pop(own[0] if own else "", None)
+        for k in range(position - 1, max(position - 4, -1), -1):
+            if re.search(r"[.!?]\s", self.statements[k].after) or self.statements[k + 1].breaks:
+                break
+            facts.conditions_ahead += [condition] if (condition := self.context.condition(k)) else []
+        facts.hedged = (
+            bool(prose.HEDGE.search(facts.cue[-60:] + " " + self.context.following[:80]))
+            or self.statements[position].aside
+        )
+
+    def _interval(self, node: Node, before: str) -> list[Term]:
+        """The support in "... on (0, 1)"."""
+        if not re.search(r"\b(on|over|in)( the interval)?\s*$", before):
+            return []
+        try:
+            term = Reading(self.facts, {}).term(
+                Node("relation", "", (Node("NAME", t.OWN), Node("RELATION", "\\in"), node))
+            )
+        except Unreadable:
+            return []
+        return [part for part in term.walk() if part.op in ("relation", "member")]

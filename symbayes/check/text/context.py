@@ -1,0 +1,297 @@
+"""Keep the facts in step with the text round the current statement: its words, its names and what comes just after."""
+
+import re
+from functools import cache
+
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.differentials import without_measures
+from symbayes.check.sense.facts import Condition, Definition, Equation, Formula, Value, is_greek
+from symbayes.check.sense.families import as_law, family_of
+from symbayes.check.sense.laws import FORMS
+from symbayes.check.sense.names import (
+    INDICES,
+    Run,
+    as_call,
+    entries,
+    indexed,
+    is_numeric,
+    latent_in,
+    names_in,
+    reciprocal_of,
+    spell,
+    uses_in,
+    variable,
+    with_runs,
+)
+from symbayes.check.sense.reading import Reading
+from symbayes.check.text import prose
+from symbayes.check.text.ahead import Lookout
+from symbayes.check.text.modelling import Modeller
+from symbayes.read.latex.lexemes import BRACED, Lexeme, latex_of
+from symbayes.read.latex.lexer import lex
+from symbayes.read.latex.statements import Statement
+from symbayes.read.latex.syntax import Node, Unreadable, parse
+from symbayes.read.latex.tokens import tokenize
+
+INEQUALITIES = ("<", ">", "\\le", "\\ge", "\\in", "\\ne")
+_AHEAD = 10
+
+
+class Context:
+    def __init__(self, statements: list[Statement], modeller: Modeller) -> None:
+        self.statements, self.modeller, self.facts = statements, modeller, modeller.facts
+        self.text = ""  # the words so far, with short formulas in them
+        self.following = ""  # the rest of the current sentence
+        self.seen: set[str] = set()
+        self.spoken: dict[str, str] = {}  # the families that words have named since the model's last formula
+        self.last_posterior: Node | None = None  # the head of the previous statement, if that was a posterior
+        self.equation: Equation | None = None
+        self.sides = cache(self._sides)
+        self.later = cache(self._later)
+        self.lookout = Lookout(self)
+
+    def _sides(self, position: int) -> list[Node | Unreadable]:
+        sides: list[Node | Unreadable] = []
+        for side in self.statements[position].sides:
+            try:
+                sides.append(without_measures(parse(side)))
+            except Unreadable as error:
+                sides.append(error)
+        return sides
+
+    def nodes(self, position: int) -> list[Node]:
+        return [side for side in self.sides(position) if isinstance(side, Node)]
+
+    def quoted(self, position: int) -> str:
+        statement = self.statements[position]
+        short = sum(map(len, statement.sides)) < 14 and not (statement.display and statement.signs)
+        signs = [f" {sign.text} " for sign in statement.signs] + [""]
+        return "«" + "".join(latex_of(side) + sign for side, sign in zip(statement.sides, signs) if short) + "»"
+
+    def enter(self, position: int) -> None:
+        facts, statement = self.facts, self.statements[position]
+        facts.position = position
+        for kind in statement.breaks:
+            self.modeller.note_break(kind)
+            self.spoken = {} if kind != "part" else self.spoken
+        self.text = (
+            self.text
+            + (self.quoted(position - 1) if position else "")
+            + ". " * bool(statement.breaks)
+            + statement.before
+        )[-1500:]
+        facts.cue = prose.last_sentence(self.text)
+        ahead = range(position, min(position + _AHEAD, len(self.statements)))
+        self.following = prose.first_sentence(
+            "".join(self.quoted(k) * (k > position) + self.statements[k].after[:400] for k in ahead)
+        )
+        self._hear(statement.before[-20_000:])
+        for run in with_runs(entries(self.nodes(position)[0])) if not statement.signs and self.nodes(position) else ():
+            if isinstance(run, Run):
+                facts.samples.add(facts.canonical(run.letter))
+        if statement.signs:
+            self._note_names(position)
+            self.lookout.look_ahead(position)
+
+    def leave(self, position: int) -> None:
+        statement = self.statements[position]
+        if statement.signs:
+            self.seen.update(name for node in self.nodes(position) for name in names_in(node))
+        for lexeme in (lexeme for side in statement.sides for lexeme in side if BRACED in lexeme.note):
+            try:
+                label, body = (parse(lex(tokenize(text, ""))) for text in lexeme.note.split(BRACED, 1))
+            except Unreadable:
+                continue
+            if (name := variable(label)) and name not in self.seen and name not in self.facts.definitions:
+                self.facts.definitions[name] = Definition(body, position=position, line=lexeme.line)
+
+    def _hear(self, words: str) -> None:
+        facts = self.facts
+        for family, form in prose.conventions(
+            facts.cue + self.following if "shape" in facts.cue + self.following else words
+        ).items():
+            facts.forms[family] = self.modeller.announced[family] = [form]
+        if (loss := prose.loss_named(words)) is not None and loss != facts.loss:
+            if facts.loss or facts.losses:
+                self.modeller.forget_estimators()
+            facts.loss = loss
+        facts.new_numbers |= prose.numbers_in(words) - facts.numerals - {"0", "1"}
+        families = {self.family_of(factor.formula) for factor in facts.factors.values()}
+        for role, family in prose.families_named(words):
+            self.spoken[role] = family
+            vague = role == "prior" and family not in FORMS and family not in ("Beta", "Bernoulli")
+            recent = any(not factor.used and not facts.stale(factor) for factor in facts.factors.values())
+            if not facts.fixed and not recent and family not in families and (None not in families or vague):
+                facts.changed = facts.position if role == "data" else facts.changed
+                facts.prior_changed = facts.position if role == "prior" else facts.prior_changed
+        if (
+            any(map(facts.stale, facts.factors.values()))
+            and prose.families_anywhere(words) - families
+            and not facts.fixed
+        ):
+            facts.changed = max(facts.changed, facts.start)
+
+    @staticmethod
+    def family_of(formula: Formula | None) -> str | None:
+        law = as_law(formula) if isinstance(formula, Node) else None
+        return family_of(law.parts[0], 2) if law else None
+
+    def note_forms(self, law: Node, source: tuple[Lexeme, ...]) -> None:
+        """Settle a declared law's parametrisation by the words beside it, or by a square in its last argument."""
+        family = self.family_of(law)
+        if family in FORMS and (call := as_call(law)):
+            commas = [k for k, lexeme in enumerate(source) if lexeme.kind == "COMMA"]
+            last = latex_of([x for x in source[commas[-1] + 1 if commas else 2 : -1] if x.kind != "THIN"])
+            form = prose.form_beside(family, last, self.facts.cue + " " + self.following)
+            squared = (variable(entries(call[1])[-1]) or "").endswith("^2") or re.fullmatch(r"[\d.]+\^2", last)
+            if form or family == "Normal" and squared:
+                self.facts.forms[family] = [form or "variance"]
+
+    def _note_names(self, position: int) -> None:
+        facts = self.facts
+        model = [
+            f.formula
+            for f in (*facts.factors.values(), *facts.posterior)
+            if isinstance(f.formula, Node) and not facts.stale(f)
+        ]
+        near = [node for k in self.later(position) for node in self.nodes(k)]
+        facts.variables = {name for name in facts.factors if not facts.stale(facts.factors[name])} | facts.declared
+        for node in model + self.nodes(position):
+            for name, role in uses_in(node):
+                if role == "function":
+                    facts.functions.add(name)
+                elif role == "argument" or name != "\\pi":
+                    facts.variables.add(facts.canonical(name))
+        facts.variables -= facts.heads
+        facts.latent.update(
+            name
+            for node in self.nodes(position)
+            for name in latent_in(node)
+            if not (name in facts.factors and facts.factors[name].given)
+        )
+        for part in (part for node in self.nodes(position) + near for part in node.walk()):
+            if (parts := indexed(part)) and parts[1].plain() in INDICES:
+                facts.samples.add(facts.canonical(parts[0]))
+            elif (
+                part.kind == "accent"
+                and part.text == "\\bar"
+                and (name := spell(part.parts[0]) or "")
+                and not is_greek(name)
+            ):
+                facts.samples.add(facts.canonical(name))
+        if "n" in facts.variables and not any("n" in names_in(node) for node in model):
+            facts.samples.update(Reading(facts, {}).data())
+        numerals = model + [v.formula for v in facts.values[-60:] if isinstance(v.formula, Node) and not facts.stale(v)]
+        facts.numerals = {part.text for node in numerals for part in node.walk() if part.kind == "NUMBER"}
+        facts.new_numbers -= facts.numerals
+
+    def _later(self, position: int) -> list[int]:
+        """The statements just ahead that are still about the same thing."""
+        found = []
+        for k in range(position + 1, min(position + 1 + _AHEAD, len(self.statements))):
+            statement = self.statements[k]
+            if set(statement.breaks) - {"part"} or len(statement.before) > 400:
+                break
+            found.append(k)
+        return found
+
+    def note_hypothesis(self) -> bool:
+        """Record "H_0: θ = 0" or "H_1: θ ~ ...". True for the first kind, whose value holds only under its name."""
+        facts, statement = self.facts, self.statements[self.facts.position]
+        said, nodes = prose.HYPOTHESIS.search(facts.cue), self.nodes(facts.position)
+        if not said or len(nodes) != 2 or not facts.is_unknown(name := variable(nodes[0]) or ""):
+            return False
+        label = re.sub("[{}]", "", said[1])
+        if statement.signs[0].text == "=":
+            facts.hypotheses[label] = Value(t.symbol(name), nodes[1], position=facts.position)
+        elif statement.signs[0].text == "\\sim":
+            facts.hypotheses[label] = None
+        return statement.signs[0].text == "="
+
+    def is_event(self) -> bool:
+        """Whether the statement is the θ = 1/2 of "the probability that θ = 1/2"."""
+        statement, nodes = self.statements[self.facts.position], self.nodes(self.facts.position)
+        plain = [sign.text for sign in statement.signs] == ["="] and len(nodes) == 2 and is_numeric(nodes[1])
+        name = self.facts.canonical(variable(nodes[0]) or "") if plain else ""
+        return self.facts.is_unknown(name) and bool(prose.EVENT.search(self.facts.cue))
+
+    def in_model(self, name: str) -> bool:
+        reading = Reading(self.facts, {})
+        return any(
+            name in reading.symbols_of(factor) for factor in self.facts.factors.values() if not self.facts.stale(factor)
+        )
+
+    def solved(self, left: Node, right: Node) -> tuple[str, tuple[str, ...], Node] | None:
+        """`1/v = ...` and `m/v = ...` as definitions of a name that has no other."""
+        facts = self.facts
+        name, formula = reciprocal_of(left), Node("fraction", "\\frac", (Node("NUMBER", "1"), right))
+        if (
+            name is None
+            and left.kind == "fraction"
+            and variable(left.parts[1])
+            and "_" in (variable(left.parts[0]) or "")
+        ):
+            name, formula = (
+                variable(left.parts[0]),
+                Node("term", "", (Node("braces", "", (right,)), Node("braces", "", left.parts[1:]))),
+            )
+        if (
+            name is None
+            or facts.is_random(name)
+            or name in facts.definitions
+            and not facts.stale(facts.definitions[name])
+        ):
+            return None
+        model = [f.formula for f in facts.factors.values() if isinstance(f.formula, Node) and not facts.stale(f)]
+        return (
+            None if any(name.removesuffix("^2") in names_in(node) for node in (right, *model)) else (name, (), formula)
+        )
+
+    def condition(self, position: int) -> Condition | None:
+        """The statement as a condition on symbols: `0 < x < θ` or `x = 0, 1, ...`."""
+        statement, nodes = self.statements[position], self.nodes(position)
+        signs = [sign.text for sign in statement.signs]
+        if not signs or len(nodes) <= len(signs) or any(len(side) > 25 for side in statement.sides):
+            return None
+        listed = signs == ["="] and nodes[1].kind == "list" and not indexed(entries(nodes[1])[0])
+        listed &= (
+            len(entries(nodes[1])) == 2 and is_numeric(nodes[1]) or any(part.kind == "DOTS" for part in nodes[1].walk())
+        )
+        if (
+            not listed
+            and not all(sign in INEQUALITIES for sign in signs)
+            or any(as_call(node) and node.parts[0].text not in ("max", "min") for node in nodes)
+        ):
+            return None
+        parts = [part for node, sign in zip(nodes, [*signs, ""]) for part in (node, Node("RELATION", sign))]
+        return Condition(Node("relation", "", tuple(parts[:-1])), position=position, line=statement.signs[0].line)
+
+    def values(self, position: int) -> list[Value]:
+        """The statement as numbers for symbols or statistics: `a = b = 1`, `\\sum x_i = 12`, `x = (3, 0, 7)`."""
+        statement, nodes = self.statements[position], self.nodes(position)
+        if (
+            len(nodes) < len(statement.sides)
+            or not statement.signs
+            or any(sign.text not in ("=", ":=") for sign in statement.signs)
+        ):
+            return []
+        first = next((k for k, node in enumerate(nodes) if is_numeric(node)), 0)
+        subjects = [self.value_subject(node) for node in nodes[:first]]
+        if not all(subjects):
+            return []
+        return [
+            Value(subject, nodes[first], position=position, line=statement.signs[0].line)
+            for subject in subjects
+            if subject
+        ]
+
+    def value_subject(self, node: Node) -> Formula | None:
+        facts, name, parts = self.facts, variable(node), indexed(node)
+        element = parts and facts.canonical(parts[0]) in facts.samples and parts[1].plain() not in ("0", *INDICES)
+        if name and not element and (not name.startswith("\\bar") or facts.canonical(name) in facts.factors):
+            return t.symbol(facts.canonical(name))
+        statistic = any(
+            part.kind == "BIG" and part.text != "\\int" or part.text in ("max", "min") for part in node.walk()
+        )
+        indexed_data = any((found := indexed(part)) and not is_greek(found[0]) for part in node.walk())
+        return node if name or statistic and indexed_data and len(list(node.walk())) < 30 else None

@@ -1,0 +1,284 @@
+"""Take a written density, a probability or a family named in words into the model."""
+
+from typing import TYPE_CHECKING
+
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.facts import Definition, Factor, Value
+from symbayes.check.sense.families import call_node, has_law
+from symbayes.check.sense.laws import FORMS
+from symbayes.check.sense.names import (
+    INDICES,
+    as_call,
+    indexed,
+    is_numeric,
+    label_of,
+    letter_of,
+    names_in,
+    parameters_in,
+    variable,
+)
+from symbayes.check.sense.reading import Reading
+from symbayes.check.sense.terms import Support, Term
+from symbayes.check.text import prose
+from symbayes.check.text.heads import Head
+from symbayes.check.verdict.claims import Claim
+from symbayes.check.verdict.judge import Finding
+from symbayes.read.latex.syntax import Node, Unreadable
+
+if TYPE_CHECKING:
+    from symbayes.check.text.densities import Densities
+
+_SPOKEN_LAWS = ("Bernoulli", "Poisson", "Exponential", "Geometric", "Binomial")
+
+
+class Declarer:
+    def __init__(self, densities: "Densities") -> None:
+        self.densities, self.facts, self.context, self.modeller = (
+            densities,
+            densities.facts,
+            densities.context,
+            densities.modeller,
+        )
+
+    def event(self, left: Node, right: Node, line: int) -> Finding | None:
+        """`P(A) = 0.3` gives a number; `P(θ = v) = w` for every v gives a prior."""
+        call, facts = as_call(left), self.facts
+        if not call or letter_of(call[0]) not in ("P", "Pr", "p", "\\pi"):
+            return None
+        reading, key = Reading(facts, {}), f"P({facts.canonical(call[1].plain())})"
+        try:
+            term = reading.term(left)
+        except Unreadable as error:
+            facts.events.add(key)
+            facts.definitions[key] = Definition(right, position=facts.position, line=line)
+            return Finding("unchecked", str(error))
+        if key in facts.definitions or term.op != "symbol" and not (reading.invented and is_numeric(right)):
+            return None
+        facts.events.add(key)
+        if not is_numeric(right):
+            if any(value.subject == term and not facts.stale(value) for value in facts.values):
+                return None
+            facts.definitions[key] = Definition(right, position=facts.position, line=line)
+            return Finding("unchecked", "the rules of probability for named events are not checked")
+        facts.values.append(Value(t.symbol(key), right, position=facts.position, line=line))
+        if (
+            call[1].kind == "relation"
+            and len(call[1].parts) == 3
+            and is_numeric(call[1].parts[2])
+            and (name := variable(call[1].parts[0]))
+        ):
+            table = facts.tables.setdefault(name, {})
+            table[reading.term(call[1].parts[2])] = reading.term(right)
+            self._table(facts.canonical(name), table, line)
+        return Finding("definition", "it gives a probability")
+
+    def _table(self, name: str, table: dict[Term, Term], line: int) -> None:
+        factor = Factor(
+            name,
+            Term("cases", tuple(part for v, w in table.items() for part in (w, t.relation("=", t.symbol(t.OWN), v)))),
+            line=line,
+        )
+        factor.support = Support(discrete=True, values=tuple(table))
+        if self.modeller.densities.has_unit_mass(factor, Reading(self.facts, {})):
+            self.modeller.add(factor)
+            self.facts.tables.pop(name, None)
+
+    def prepare(self, node: Node, right: Node, claim: Claim) -> None:
+        """Before the link is judged: take up a model given in words, and note why it may be a new declaration."""
+        facts, head = self.facts, Head(node, self.densities)
+        factor = facts.factor(head.names[0])
+        for part in right.walk():
+            calls = [
+                (a.text, b) for a, b in zip(part.parts, part.parts[1:]) if part.kind == "term" and b.kind == "brackets"
+            ]
+            if head.observed and head.given:
+                facts.unspecified.update(
+                    name
+                    for name, b in calls
+                    if name in ("f", "g", "h") and b.parts[0].kind in ("sum", "fraction", "term")
+                )
+        if (
+            not factor
+            or head.learning
+            or facts.fixed
+            or claim.left is not claim.head
+            or label_of(head.name) in ("J", "Jeffreys")
+        ):
+            return
+        beside = factor.named and not factor.used and facts.position - factor.position <= 6 and not self.modeller.broken
+        novel = bool(prose.NOVELTY.search(facts.cue))
+        if beside and not head.likelihood and not novel:
+            family = self.context.family_of(factor.formula)
+            if family in FORMS and family not in facts.hinted and family != "Normal":
+                facts.forms.pop(family, None)
+        elif not head.observed:
+            claim.doubts["it may state a new prior"] = (
+                not factor.named or novel or facts.position - factor.position > 12
+            )
+            claim.strict = True
+        elif self.modeller.broken or novel or not factor.named and not head.likelihood:
+            proper = not head.likelihood and claim.sign == "=" and self._factors(head, right, True, 0)[0].normalised
+            claim.doubts["it may state a new model"] = proper
+
+    def take_up_words(self, node: Node) -> None:
+        """A one-parameter family or a flat prior that only the words name."""
+        facts, spoken = self.facts, self.context.spoken
+        names = list(dict.fromkeys(map(facts.canonical, parameters_in(node, facts.latent))))
+        if len(names) != 1 or facts.fixed or not spoken:
+            return
+        reading = Reading(facts, {})
+        data = [facts.factors[name] for name in reading.data() if not facts.stale(facts.factors[name])]
+        head = Head(node, self.densities)
+        head.learning |= head.conditional and head.name in ("E", "Var")
+        if (
+            spoken.get("data") in _SPOKEN_LAWS
+            and (head.learning or head.likelihood or head.letter in ("I", "\\ell") or label_of(head.name) == "J")
+            and (not data or self.modeller.used and self.modeller.broken)
+        ):
+            family = spoken.pop("data")
+            arguments = [Node("NAME", "n"), Node("COMMA", ",")] * (family == "Binomial") + [Node("NAME", names[0])]
+            observed = next(
+                (name for name in head.given + head.names if name in ("x", "y")),
+                "y" if "y" in facts.samples else "x",
+            )
+            line = (
+                self.context.statements[facts.position].signs[0].line
+                if self.context.statements[facts.position].signs
+                else 0
+            )
+            self.modeller.add(
+                Factor(
+                    observed,
+                    call_node(family, *arguments, kind="WORD"),
+                    named=True,
+                    sample=family != "Binomial",
+                    spoken=True,
+                    line=line,
+                )
+            )
+        prior = facts.factor(names[0])
+        if (
+            spoken.get("prior") in ("flat", "Uniform")
+            and head.learning
+            and (prior is None or facts.stale(prior) or prior.position < facts.prior_changed)
+        ):
+            del spoken["prior"]
+            self.modeller.add(Factor(names[0], t.ONE, normalised=False, spoken=True))
+
+    def _factors(self, head: Head, formula: Node, proper: bool, line: int) -> list[Factor]:
+        return self.modeller.densities.written(head.targets, head.given, formula, head.name, proper, line, head.alias)
+
+    def posterior(self, node: Node, formula: Node, line: int) -> list[Factor]:
+        """The factors of a posterior that is taken as written; none if the side is no posterior."""
+        if (
+            not self.densities.is_density(node)
+            or not (head := Head(node, self.densities)).learning
+            or head.observed
+            or not self.densities.is_explicit(formula)
+        ):
+            return []
+        return self._factors(head, formula, False, line)
+
+    def declare(self, node: Node, sign: str, formula: Node, finding: Finding, line: int) -> Finding | None:
+        """Take a density that could not be confirmed into the model, where the model has nothing better."""
+        facts, head = self.facts, Head(node, self.densities)
+        old = facts.factor(head.names[0])
+        if self.densities.is_changed(head.names[0]):
+            facts.prior_changed = facts.prior_changed if head.learning else facts.position
+            return None
+        if head.learning:
+            lacking = (
+                finding.incomplete
+                or not finding.modelled
+                or old is None
+                or facts.stale(old)
+                or old.position < max(facts.changed, facts.prior_changed)
+            )
+            lacking &= finding.differs or not finding.modelled or finding.incomplete
+            if not lacking or not (factors := self.posterior(node, formula, line)) or facts.fixed and old:
+                return None
+            self.modeller.state_posterior(factors)
+            return Finding(
+                "definition",
+                "it states a posterior, which is taken as given: no model is stated from which to derive it",
+            )
+        missing = old is None or old.formula is None or facts.stale(old) or old.spoken and finding.differs
+        if facts.fixed and old is not None:
+            return None
+        used = set(map(facts.canonical, names_in(formula)))
+        used |= {
+            facts.canonical(parts[0])
+            for part in formula.walk()
+            if (parts := indexed(part)) and parts[1].plain() in INDICES
+        }
+        whole = any(
+            (parts := indexed(part))
+            and parts[1].plain() in (*INDICES, "k", "1", "(1)", "(n)")
+            and facts.canonical(parts[0]) in head.names
+            for part in formula.walk()
+        ) and not any(
+            sample for (_, sample), entry in zip(head.targets, head.before) if len(head.before) == len(head.targets)
+        )
+        valued = any(entry.kind == "relation" and is_numeric(entry.parts[-1]) for entry in head.before)
+        if (
+            head.observed
+            and not head.given
+            and not any(map(facts.is_unknown, used))
+            or head.letter == "m"
+            or head.observed
+            and not head.given
+            and not missing
+        ):
+            facts.definitions[f"{head.name}/{len(head.before)}"] = Definition(
+                formula, tuple(head.names), position=facts.position, line=line
+            )
+            return (
+                Finding("definition", f"it defines {head.name}") if not finding.modelled or finding.incomplete else None
+            )
+        self.modeller.lower(head.before, formula)
+        head = Head(node, self.densities)
+        joint = head.observed and (
+            head.likelihood
+            or whole
+            or valued
+            or len(head.names) > 1
+            or not used & {*head.names, head.alias}
+            and not facts.conditions_ahead
+            and not has_law(formula)
+        )
+        if joint:
+            if not missing:
+                return None
+            factors = [
+                Factor(
+                    head.names[0],
+                    formula,
+                    given=tuple(head.given),
+                    head=head.name,
+                    joint=True,
+                    normalised=sign == "=" and not head.likelihood,
+                    line=line,
+                )
+            ]
+        else:
+            factors = self._factors(head, formula, sign == "=", line)
+            if head.observed and not missing and not (factors[0].normalised and finding.differs):
+                return None
+            if (
+                not head.observed
+                and not missing
+                and (not finding.differs and formula.kind != "unknown" or len(factors) > 1 and not self.modeller.used)
+            ):
+                return None
+            if (
+                head.observed
+                and not factors[0].normalised
+                and "n" in used
+                and not any(p.text == "\\binom" for p in formula.walk())
+            ):
+                factors[0].joint = True
+        for factor in factors:
+            self.modeller.add(factor)
+        self.context.spoken.clear()
+        facts.heads.update([head.name] * (not head.observed and head.name not in ("p", *head.names)))
+        return Finding("definition", "it states the model") if formula.kind != "unknown" else None

@@ -1,0 +1,124 @@
+"""`left \\sim right`: part of the model, or a claim about a posterior, a marginal or a statistic."""
+
+from typing import TYPE_CHECKING
+
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.families import as_law, call_node
+from symbayes.check.sense.names import (
+    as_call,
+    node_of,
+    reciprocal_of,
+    split_given,
+    variable,
+)
+from symbayes.check.sense.reading import Reading
+from symbayes.check.sense.terms import Term
+from symbayes.check.text import prose
+from symbayes.check.verdict.claims import Claim
+from symbayes.check.verdict.judge import Finding, judge
+from symbayes.read.latex.lexemes import Lexeme, latex_of
+from symbayes.read.latex.syntax import Node, Unreadable
+
+if TYPE_CHECKING:
+    from symbayes.check.text.chains import Chain
+
+
+class Distributed:
+    def __init__(self, chain: "Chain") -> None:
+        self.chain, self.facts, self.context, self.modeller, self.densities = (
+            chain,
+            chain.facts,
+            chain.context,
+            chain.modeller,
+            chain.densities,
+        )
+
+    def distributed(self, k: int, left: Node, sign: Lexeme) -> Finding:
+        """`left \\sim right`: part of the model, or a claim about a posterior, a predictive or a statistic."""
+        right = self.chain.sides[k + 1]
+        formula = right if isinstance(right, Node) else Node("unknown", latex_of(self.chain.statement.sides[k + 1]))
+        inside = call[1] if (call := as_call(left)) and self.densities.is_density(left) else left
+        before, after = split_given(inside)
+        inverse, gamma = reciprocal_of(before[0]), as_law(formula)
+        if inverse and gamma and inside is left and len(before) == 1 and self.context.family_of(gamma) == "Gamma":
+            before, formula = [node_of(inverse)], call_node("InverseGamma", gamma.parts[1].parts[0], kind="WORD")
+            inside = inside._replace(parts=(before[0], *inside.parts[1:])) if inside.kind == "list" else before[0]
+        targets, given = self.modeller.variables(before), self.modeller.variables(after or [])
+        if not targets or self.densities.is_statistic(targets[0][0]):
+            return self.statistic(k, left, formula)
+        names = [name for name, _ in targets]
+        law = as_law(formula, Reading(self.facts, {}).is_observed(names[0]))
+        self.chain.sides[k] = call_node("p", inside)
+        self.chain.sides[k + 1] = law or right
+        self.densities.declarer.take_up_words(call_node("p", inside))
+        derived = given is None or self.modeller.is_learning(names, [name for name, _ in given])
+        if (
+            derived
+            or self.facts.fixed
+            and self.facts.factor(names[0])
+            and not self.densities.means_posterior(names, formula)
+        ):
+            if isinstance(right, Unreadable):
+                return Finding("unchecked", str(right))
+            return (
+                self.chain.claimed(k, "\\sim")
+                if law or len(self.chain.statement.sides[k + 1]) > 5
+                else Finding("unchecked", f"`{right.plain()}` is not a known family")
+            )
+        derived = bool(law) and self.densities.is_changed(names[0])
+        if derived:
+            return self.chain.claimed(k, "\\sim")
+        if law and (finding := self._implicit(k, names, [name for name, _ in given or []], law, inside)):
+            return finding
+        self.modeller.declare_law(inside, formula, sign.note == "iid" or self.densities.says_independent(), sign.line)
+        if law:
+            self.context.note_forms(law, self.chain.statement.sides[k + 1])
+        for name in names if self.chain.is_spoken else ():
+            self.facts.factors[name].spoken = True
+        self.context.spoken.clear()
+        if not law and isinstance(right, Node) and as_call(right):
+            self.chain.restart(k + 1)
+        self.chain.anchored = bool(law)
+        if not law and any(
+            f.formula and not isinstance(f.formula, Term) and f.formula.kind == "unknown"
+            for f in map(self.facts.factor, names)
+            if f
+        ):
+            return Finding(
+                "unchecked",
+                str(right)
+                if isinstance(right, Unreadable)
+                else f"`{latex_of(self.chain.statement.sides[k + 1])[:40]}` is not a known family",
+            )
+        return Finding("definition", "it states the model")
+
+    def _implicit(self, k: int, names: list[str], given: list[str], law: Node, inside: Node) -> Finding | None:
+        """A posterior or a marginal written with no bar."""
+        if not given and self.densities.means_posterior(names, law):
+            self.chain.sides[k] = call_node("p", inside, Node("GIVEN", "|"), Node("PROSE", "data"))
+            return self.chain.claimed(k, "\\sim", doubts={"it is taken to be the posterior": False})
+        if self.densities.means_marginal(names, given, law):
+            self.chain.sides[k] = call_node("m", inside)
+            return self.chain.claimed(
+                k,
+                "\\sim",
+                doubts={} if prose.MARGINAL.search(self.facts.cue) else {"it is taken to be the marginal": True},
+            )
+        return None
+
+    def statistic(self, k: int, left: Node, right: Node) -> Finding:
+        """The law of a statistic or of a function of the parameter, compared through a test function."""
+        law = as_law(right)
+        self.chain.restart(k + 1)
+        if law is None:
+            return Finding("unchecked", f"`{right.plain()[:40]}` is not a known family")
+        claim = Claim(Node("tested", "", (left,)), "=", Node("tested law", "", (law,)), t.ONE)
+        claim.doubts = self.chain.claim_at(k, "=", k).doubts | {
+            "the law of a statistic is often only approximate": True
+        }
+        finding = judge(self.facts, claim)
+        name = variable(left)
+        if finding.verdict != "holds" and name and name.startswith("\\bar") and not Reading(self.facts, {}).data():
+            self.modeller.declare_law(left, right, False, self.chain.statement.signs[k].line)
+            return Finding("definition", "it states the model")
+        return finding

@@ -1,0 +1,56 @@
+"""The left side of a statement about a density."""
+
+from typing import TYPE_CHECKING
+
+from symbayes.check.sense.facts import is_greek
+from symbayes.check.sense.names import (
+    as_call,
+    indexed,
+    label_of,
+    letter_of,
+    split_given,
+    variable,
+)
+from symbayes.check.sense.reading import Reading
+from symbayes.read.latex.syntax import Node
+
+if TYPE_CHECKING:
+    from symbayes.check.text.densities import Densities
+
+
+class Head:
+    """The left side p(targets | given), taken apart."""
+
+    def __init__(self, node: Node, densities: "Densities") -> None:
+        self.name, inside = as_call(node) or ("", node)
+        self.letter = "P" if self.name in ("Pr", "Prob") else letter_of(self.name)
+        self.before, after = split_given(inside)
+        self.conditional = after is not None
+        modeller, reading = densities.modeller, Reading(densities.facts, {})
+        self.targets = modeller.variables(self.before) or []
+        self.given = [name for name, _ in modeller.variables(after or []) or []]
+        self.likelihood = self.letter == "L"
+        if self.likelihood:
+            everything = self.targets + (modeller.variables(after or []) or [])
+            self.given = [name for name, _ in everything if reading.is_parameter(name)]
+            self.targets = [entry for entry in everything if entry[0] not in self.given] or [
+                ((reading.data() or ["x"])[0], False)
+            ]
+        elif (
+            is_greek(label := label_of(self.name))
+            and label != "\\pi"
+            and label not in densities.facts.heads
+            and self.letter in "pPf"
+        ):
+            self.given += [label] * (label != densities.facts.canonical(variable(self.before[0]) or ""))
+        self.names = [name for name, _ in self.targets]
+        value = (
+            variable(self.before[0].parts[-1]) if len(self.before) == 1 and self.before[0].kind == "relation" else None
+        )
+        self.alias = (
+            value
+            if value and not indexed(self.before[0].parts[-1]) and value.lower() not in map(str.lower, self.names)
+            else ""
+        )
+        self.observed = bool(self.names) and all(map(reading.is_observed, self.names))
+        self.learning = bool(self.names) and not self.likelihood and modeller.is_learning(self.names, self.given)

@@ -1,0 +1,335 @@
+"""Build the model from the statements that declare it, and notice where one model ends and the next begins."""
+
+import re
+from dataclasses import replace
+
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.facts import Definition, Factor, Facts, Value, is_greek
+from symbayes.check.sense.families import as_law
+from symbayes.check.sense.names import (
+    INDICES,
+    Run,
+    as_call,
+    indexed,
+    letter_of,
+    names_in,
+    reciprocal_of,
+    spell,
+    split_given,
+    variable,
+    with_runs,
+)
+from symbayes.check.sense.queries import DENSITY_LETTERS
+from symbayes.check.sense.reading import Reading
+from symbayes.check.text.written import WrittenDensities
+from symbayes.read.latex.syntax import Node, Unreadable
+
+
+class Modeller:
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.boundary = 0  # where a new model would begin: after the last use of this one
+        self.used = False  # something has been derived from the model since its last declaration
+        self.broken = False  # a heading has passed since then
+        self.added = False  # observations have joined the model since then
+        self.announced: dict[str, list[str]] = {}  # parametrisations that outlast a model
+        self.retired: dict[str, Factor] = {}
+        self.densities = WrittenDensities(self)
+
+    def note_use(self) -> None:
+        self.boundary, self.used, self.broken, self.added = self.facts.position + 1, True, False, False
+        for factor in self.facts.factors.values():
+            factor.used = True
+
+    def note_break(self, kind: str) -> None:
+        if kind != "part":
+            self.broken = True
+            self.facts.headings += 1
+            self.boundary = self.facts.position if self.used else self.boundary
+        if kind == "problem":
+            self.begin(self.facts.position)
+
+    def begin(self, position: int) -> None:
+        facts = self.facts
+        facts.start, self.used, self.added = position, False, False
+        facts.forms = {family: list(forms) for family, forms in self.announced.items()}
+        facts.sizes = {name: size for name, size in facts.sizes.items() if name in facts.factors}
+        facts.beliefs, facts.targets, facts.events = [], [], set()
+        facts.hypotheses = {
+            name: value for name, value in facts.hypotheses.items() if not value or not facts.stale(value)
+        }
+
+    def forget(self) -> None:
+        facts = self.facts
+        self.begin(facts.position)
+        facts.definitions, facts.values, facts.conditions, facts.posterior, self.retired = {}, [], [], [], {}
+        facts.factors = facts.factors if facts.fixed else {}
+
+    def variables(self, nodes: list[Node], declaring: bool = False) -> list[tuple[str, bool]] | None:
+        """Each variable's name and whether it is a sample; None if one of the entries is no variable."""
+        found = []
+        for entry in with_runs(nodes):
+            if isinstance(entry, Node) and entry.kind == "relation" and entry.parts[1].text == "=":
+                entry = entry.parts[0]
+            parts = (entry.letter, entry.last) if isinstance(entry, Run) else indexed(entry)
+            sample = bool(parts and (isinstance(entry, Run) or parts[1].plain() in (*INDICES, "k", "1n")))
+            name = parts[0] if parts and sample else None if isinstance(entry, Run) else variable(entry)
+            if isinstance(entry, Node) and (entry.kind == "PROSE" or entry.plain() == "data"):
+                name = "D"
+            if name is None:
+                return None
+            name = self.facts.canonical(name)
+            found.append(
+                (f"{name}_{{i}}", False) if sample and name in self.facts.units and not declaring else (name, sample)
+            )
+        return found
+
+    def lower(self, nodes: list[Node], formula: Node) -> None:
+        """Make a random capital and its small letter one variable, unless the model needs them apart."""
+        taken = {
+            name
+            for f in self.facts.factors.values()
+            if isinstance(f.formula, Node) and not self.facts.stale(f)
+            for name in names_in(f.formula)
+        }
+        for node in nodes:
+            paired = (
+                as_call(formula)
+                and not as_law(formula)
+                or node.kind == "relation"
+                and (variable(node.parts[0]) or "").lower() == variable(node.parts[-1])
+            )
+            for name in names_in(node):
+                letter = letter_of(re.sub(r"\\(?:bar|tilde)\{(.+?)\}", r"\1", name))
+                if letter != letter.lower() and (paired or letter.lower() not in taken | set(names_in(formula))):
+                    self.facts.lowered.add(letter)
+
+    def is_learning(self, targets: list[str], given: list[str]) -> bool:
+        """Whether a distribution of `targets` given `given` is derived from the model, and not part of it."""
+        reading = Reading(self.facts, {})
+        known = {name for factor in self.facts.factors.values() for name in reading.symbols_of(factor)}
+        data = [
+            name
+            for name in given
+            if reading.is_observed(name)
+            and (
+                reading.factor(name)
+                or name not in known
+                and (name in self.facts.samples or re.match(r"(\\bar\{)?[xyD]", name))
+            )
+            or not is_greek(name)
+            and any(s.endswith("[]") for s in self._symbols(reading, name))
+        ]
+        if any(self.facts.is_unknown(name) or reading.is_parameter(name) for name in targets):
+            return bool(data)
+        return any(reading.factor(name) for name in data) and not any(map(reading.is_parameter, given))
+
+    @staticmethod
+    def _symbols(reading: Reading, name: str) -> list[str]:
+        try:
+            return reading.symbols(t.symbol(name))
+        except Unreadable:
+            return []
+
+    def declare_law(self, left: Node, right: Node, iid: bool, line: int) -> bool:
+        """`left \\sim right`. False if the left side is not a list of variables."""
+        before, after = split_given(left)
+        self.lower(before, right)
+        targets, given = self.variables(before, True), self.variables(after or [], True) or []
+        if not targets:
+            return False
+        twins = [
+            name
+            for name, _ in targets
+            if any(other != name and self.facts.sample_of(name) == other for other, _ in targets)
+        ]
+        for name, sample in [target for target in targets if target[0] not in twins]:
+            if (
+                re.search(r"(?i)prior[^.,]{0,40}$", self.facts.cue)
+                and not sample
+                and name not in ("x", "y")
+                and not given
+            ):
+                self.facts.latent.add(name)
+            law = as_law(right, not self.facts.is_unknown(name))
+            factor = Factor(
+                name,
+                law or right,
+                given=tuple(n for n, _ in given),
+                named=True,
+                sample=sample or iid and len(targets) == 1 and not self.facts.is_unknown(name),
+                line=line,
+            )
+            if (
+                not law
+                and (head := spell(right) or (as_call(right) or [""])[0])
+                and letter_of(head) in (*DENSITY_LETTERS, "F", "H", "Q", "\\Lambda")
+            ):
+                inner = [
+                    n
+                    for n in map(self.facts.canonical, names_in(right.parts[1] if right.parts else right))
+                    if is_greek(n) and n != name
+                ]
+                old = self.facts.factors.get(name)
+                if (
+                    old
+                    and letter_of(old.head) == letter_of(head)
+                    and old.formula
+                    and not self.facts.stale(old)
+                    and not old.used
+                ):
+                    old.sample |= factor.sample
+                    continue
+                factor = replace(
+                    factor, formula=None, head=head, given=factor.given or tuple(inner if not is_greek(name) else ())
+                )
+                self.facts.heads.update([head] if is_greek(name) else [])
+            elif not law:
+                factor.formula = Node("unknown", right.plain())
+            self.add(factor)
+        for entry in with_runs(before):
+            if isinstance(entry, Run):
+                self.set_size(self.facts.canonical(entry.letter), entry.last)
+        return True
+
+    def set_size(self, sample: str, size: Node) -> None:
+        """A size in figures is a value for n, unless n is something else in the model."""
+        facts = self.facts
+        only = not any(other != sample and f.sample and not facts.stale(f) for other, f in facts.factors.items())
+        if only and size.kind == "NUMBER" and not any("n" in self._names(factor) for factor in facts.factors.values()):
+            facts.values.append(Value(t.symbol("n"), size, position=facts.position))
+            size = Node("NAME", "n")
+        facts.sizes[sample] = size
+
+    def add(self, factor: Factor) -> None:
+        facts, name = self.facts, factor.variable
+        if facts.fixed:
+            return
+        factor.position = facts.confirmed = facts.position
+        facts.headings = 0
+        old = facts.factors.get(name) or facts.factors.get(f"{name}_{{i}}")
+        observed = not self.facts.is_unknown(name) and not self._is_parent(name)
+        related = any(facts.is_random(n) and not facts.stale(facts.factors.get(n, factor)) for n in self._names(factor))
+        twin = facts.sample_of(name) != name
+        if old and old.formula is None and not old.used and not facts.stale(old):
+            factor.sample |= old.sample
+        elif (
+            self.used
+            and (observed and not twin and (old or not related) or not observed and self.added)
+            or old
+            and observed
+            and self.broken
+            and old.position < self.boundary
+        ):
+            self.begin(self.boundary)
+        elif self.used and observed:
+            self.added, factor.late = True, twin or not self.broken
+            for other in facts.factors.values() if not factor.late else ():
+                other.late = not facts.is_unknown(other.variable)
+        if not (observed and factor.late):
+            facts.beliefs, facts.posterior = [], []
+            self.forget_estimators()
+            for other in facts.factors.values() if not self.added else ():
+                other.late = False
+        if not self.used:
+            self.broken = False
+        for spelling in (name, f"{name}_{{i}}", f"{name}^2", name.removesuffix("^2")):
+            facts.factors.pop(spelling, None)
+        facts.factors[name] = factor
+        if not old or old.formula or old.used:
+            facts.sizes.pop(name, None)
+        facts.samples.update([name] * factor.sample)
+        self._retire()
+        self._find_units()
+        self.invert_precision()
+
+    def state_posterior(self, factors: list[Factor]) -> None:
+        if self.used and self.broken:
+            self.begin(self.boundary)
+        facts, names = self.facts, {factor.variable for factor in factors}
+        others = [f for f in facts.posterior if not facts.stale(f) and not names & {f.variable, *f.tied}]
+        facts.posterior, facts.beliefs, facts.confirmed, facts.headings = factors + others, [], facts.position, 0
+        for name in names & facts.factors.keys():
+            facts.factors[name].used = True
+        self.facts.factors = {
+            name: f for name, f in self.facts.factors.items() if not self.facts.stale(f) or self.facts.fixed
+        }
+        self.forget_estimators()
+
+    def forget_estimators(self) -> None:
+        definitions = self.facts.definitions
+        for key in [key for key, definition in definitions.items() if definition.derived]:
+            del definitions[key]
+
+    def _names(self, factor: Factor) -> set[str]:
+        names = (
+            {self.facts.canonical(name) for name in names_in(factor.formula)}
+            if isinstance(factor.formula, Node)
+            else set()
+        )
+        return names | {f"{name}^2" for name in names} | set(factor.given)
+
+    def _is_parent(self, name: str) -> bool:
+        return any(
+            name in self._names(f)
+            for f in self.facts.factors.values()
+            if f.variable != name and not self.facts.stale(f)
+        )
+
+    def _retire(self) -> None:
+        """Of an earlier model, keep only the priors for the parameters of new data, or the data for a new prior."""
+        facts = self.facts
+        self.retired |= {name: f for name, f in facts.factors.items() if facts.stale(f)}
+        fresh = {name: f for name, f in facts.factors.items() if not facts.stale(f)}
+        data = [f for f in fresh.values() if not self.facts.is_unknown(f.variable)]
+        if data:
+            wanted = {name for f in data for name in self._names(f)}
+            has_prior = any(name in fresh for name in wanted)
+            kept = {
+                name: f
+                for name, f in self.retired.items()
+                if name in wanted and facts.is_unknown(name) and not has_prior
+            }
+        else:
+            kept = {
+                name: f
+                for name, f in facts.factors.items()
+                if facts.stale(f) and not facts.is_unknown(name) and self._names(f) & fresh.keys()
+            }
+        facts.factors = kept | fresh
+
+    def _find_units(self) -> None:
+        """In y_i | θ_i with θ_i ~ G, each unit is a model of its own."""
+        facts = self.facts
+        for child in list(facts.factors.values()):
+            mentioned = {
+                parts[0]
+                for node in (child.formula.walk() if isinstance(child.formula, Node) else ())
+                if (parts := indexed(node)) and parts[1].plain() in INDICES
+            }
+            letters = [
+                n
+                for n in sorted(mentioned | set(child.given))
+                if n in facts.factors and facts.factors[n].sample or f"{n}_{{i}}" in facts.factors
+            ]
+            letters = [letter for letter in letters if letter != child.variable]
+            for letter in [*letters, child.variable] if letters else ():
+                if letter in facts.factors and facts.factors[letter].sample:
+                    factor = facts.factors.pop(letter)
+                    factor.variable, factor.sample = f"{letter}_{{i}}", False
+                    factor.given = tuple(f"{name}_{{i}}" if name in letters else name for name in factor.given)
+                    facts.factors[factor.variable] = factor
+        facts.units = {name.removesuffix("_{i}") for name in facts.factors if name.endswith("_{i}")}
+
+    def invert_precision(self) -> None:
+        """Where τ = 1/σ² and τ has the prior, it is σ² that is defined."""
+        facts = self.facts
+        for name, definition in list(facts.definitions.items()):
+            node = definition.formula
+            if name in facts.factors and isinstance(node, Node):
+                other = reciprocal_of(node)
+                if other and not facts.is_random(other):
+                    facts.definitions[other] = Definition(
+                        t.div(t.ONE, t.symbol(name)), position=facts.position, line=definition.line
+                    )
+                    del facts.definitions[name]

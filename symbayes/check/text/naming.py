@@ -1,0 +1,302 @@
+"""`name = ...`: a value, a definition, the solution of an equation, or a claim about what the name already means."""
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.facts import Definition
+from symbayes.check.sense.names import (
+    as_call,
+    entries,
+    indexed,
+    is_numeric,
+    letter_of,
+    names_in,
+    reciprocal_of,
+    subject_of,
+    variable,
+    with_runs,
+)
+from symbayes.check.sense.reading import Reading
+from symbayes.check.text import prose
+from symbayes.check.verdict.judge import Finding, judge
+from symbayes.read.latex.lexemes import Lexeme
+from symbayes.read.latex.syntax import Node, Unreadable
+
+if TYPE_CHECKING:
+    from symbayes.check.text.chains import Chain
+
+DEFINING = (":=", "\\equiv")
+
+
+def _without_calls(node: Node, heads: set[str]) -> Node:
+    """In L(θ, δ(x)) = (θ - δ(x))², δ(x) is one symbol."""
+    if not heads:
+        return node
+    parts = [_without_calls(part, heads) for part in node.parts]
+    if node.kind == "term":
+        for k in range(len(parts) - 1, 0, -1):
+            if variable(parts[k - 1]) in heads and parts[k].kind == "brackets":
+                del parts[k]
+    return node._replace(parts=tuple(parts))
+
+
+class Naming:
+    def __init__(self, chain: "Chain") -> None:
+        self.chain, self.facts, self.context, self.modeller, self.densities = (
+            chain,
+            chain.facts,
+            chain.context,
+            chain.modeller,
+            chain.densities,
+        )
+
+    def unreadable_definition(self, k: int, error: Unreadable) -> None:
+        """A name or a density that is defined by something unreadable is unreadable wherever it is used."""
+        left, sign = self.chain.sides[k], self.chain.statement.signs[k]
+        if k != self.chain.start or not isinstance(left, Node):
+            return
+        unknown = Node("unknown", f"the formula on line {sign.line}")
+        if self.densities.is_density(left):
+            self.densities.declarer.declare(left, "\\propto", unknown, Finding("unchecked"), sign.line)
+        elif (subject := subject_of(left, self.facts.canonical)) and subject[0] not in self.facts.definitions:
+            self.facts.definitions[subject[0]] = Definition(
+                unknown, subject[1], True, position=self.facts.position, line=sign.line
+            )
+
+    def naming(self, k: int, left: Node, right: Node, sign: Lexeme) -> Finding | None:
+        """`name = ...` and `f(x) = ...`: a value, a definition, or a claim about what the name already means."""
+        facts = self.facts
+        if finding := self.densities.declarer.event(left, right, sign.line):
+            return finding
+        listed = entries(right.parts[0] if right.kind == "brackets" else right)
+        if len(list(with_runs(listed))) < len(listed):
+            return Finding("definition", "it names a sample")
+        subject = subject_of(left, facts.canonical)
+        if (
+            subject is None
+            and sign.text == "="
+            and not is_numeric(right)
+            and (solved := self.context.solved(left, right))
+        ):
+            facts.definitions[solved[0]] = Definition(solved[2], position=facts.position, line=sign.line)
+            return Finding("definition", f"it defines {solved[0]}")
+        if (
+            subject is None
+            or sign.text not in ("=", "\\approx", "\\propto", *DEFINING)
+            or sign.text == "\\propto"
+            and not subject[1]
+        ):
+            return None
+        key, parameters = subject
+        if (
+            parameters
+            and right.text == "0"
+            and (prose.EQUATION.search(facts.cue) or key.partition("/")[0].endswith("'"))
+        ):
+            return None
+        if solution := self._solution(k, key, right) if sign.text == "=" else None:
+            self._define(k, key, parameters, right, derived=True, new=solution.verdict == "holds")
+            return self.chain.recorded(k, k, solution)
+        values = self.context.values(facts.position)
+        if (
+            not values
+            and variable(right)
+            and k + 1 < len(self.chain.statement.signs) == 2
+            and key in facts.variables
+            and key in self.context.seen
+            and not parameters
+        ):
+            last = self.chain.sides[-1]
+            if isinstance(last, Node) and all(self.context.in_model(variable(side) or "") for side in (left, right)):
+                self._define(k, key, (), last, derived=False, new=True)
+                self.chain.restart(k + 1)
+                return Finding("definition", f"it defines {key}")
+        if values and not is_numeric(right):
+            self.chain.give_value([value.subject for value in values[:1]], values[0].formula, sign.line)  # type: ignore[arg-type]
+            self.chain.restart(k + 1)
+            if variable(right):
+                return Finding("definition", "it gives a value")
+            self.chain.restart(k)
+        old = facts.definitions.get(key)
+        old = old if old and not facts.stale(old) and old.position < facts.position else None
+        meaning = self._meaning(left, key, old is not None)
+        finding = None
+        if sign.text not in DEFINING and (old or meaning):
+            finding = self._restated(k, key, old, meaning, sign.text)
+            builtin = (
+                meaning is not None and not key.startswith(("\\hat", "\\delta", "d/", "\\text")) and bool(parameters)
+            )
+            if finding.verdict != "unchecked" and (builtin or old and not old.derived or is_numeric(right)):
+                return finding
+        if is_numeric(right) and not parameters:
+            self.chain.give_value([self.context.value_subject(left) or t.symbol(key)], right, sign.line)
+            self.chain.good, self.chain.unsure, self.chain.modelled = k + 1, False, False
+            return (
+                finding
+                if finding and meaning and not old and key.startswith("\\hat") and finding.modelled
+                else Finding("definition", "it gives a value")
+            )
+        total = key in facts.factors and any(
+            (parts := indexed(part)) and facts.canonical(parts[0]) == key for part in right.walk()
+        )
+        if total:
+            facts.factors[key].sample = True
+        elif facts.is_random(key) and not reciprocal_of(right):
+            if (
+                self._is_circular(key, right)
+                and (inverse := judge(facts, self.chain.claim_at(k, "=", k))).verdict == "holds"
+            ):
+                self.chain.good = k + 1
+                return inverse
+            self.chain.restart(k + 1)
+            return Finding("unchecked", f"`{key}` is a variable, so this is an equation, not an identity")
+        if not parameters and self._is_circular(key, right):
+            return None
+        self._define(
+            k, key, parameters, right, derived=bool(meaning), new=finding is None or finding.verdict == "unchecked"
+        )
+        if finding and (
+            finding.verdict != "unchecked" or meaning and finding.modelled and not (finding.differs and old)
+        ):
+            return finding
+        return Finding("definition", f"it defines {key.partition('/')[0]}")
+
+    def _solution(self, k: int, key: str, right: Node) -> Finding | None:
+        """`a = ...` just after an equation in a, judged as a root of that equation."""
+        equation, facts = self.context.equation, self.facts
+        if not equation or facts.position - equation.position > 3 or self.chain.statement.breaks:
+            return None
+        if not self.chain.statement.implied and not prose.CONSEQUENCE.search(facts.cue):
+            return None
+        names = {name for side in (equation.left, equation.right) for name in names_in(side)}
+        name = key.partition("/")[0]
+        plain = letter_of(re.sub(r"\\hat\{(.*?)\}", r"\1", name)) + "^2" * name.endswith("^2")
+        unknown = next((option for option in (name, plain) if option.removesuffix("^2") in names), None)
+        if unknown is None or unknown in facts.definitions or unknown.removesuffix("^2") in names_in(right):
+            return None
+        claim = replace(
+            self.chain.claim_at(k, "=", k),
+            left=Node("root", unknown, (equation.left, equation.right, right)),
+            head=t.ONE,
+        )
+        claim.doubts, claim.alone = {f"it may not be meant to solve the equation on line {equation.line}": False}, False
+        finding = judge(facts, claim)
+        if finding.verdict not in ("holds", "wrong"):
+            return None
+        self.context.equation = None
+        return replace(finding, message=f"as a solution of the equation on line {equation.line}: {finding.message}")
+
+    def _is_circular(self, key: str, right: Node) -> bool:
+        names, definitions = set(map(self.facts.canonical, names_in(right))), self.facts.definitions
+        for _ in range(5):
+            formulas = [
+                definitions[name].formula
+                for name in sorted(names)
+                if name in definitions and not self.facts.stale(definitions[name])
+            ]
+            names |= {name for formula in formulas if isinstance(formula, Node) for name in names_in(formula)}
+        return key.removesuffix("^2") in names
+
+    def _meaning(self, left: Node, key: str, defined: bool) -> Node | None:
+        """The side that a conventional name or the words before it stand for."""
+        reading = Reading(self.facts, {})
+        reading.subject = key
+        try:
+            term = reading.term(left)
+        except Unreadable:
+            return None
+        if term.has(*t.MODEL_OPS, "sum", "max", "min", "derivative"):
+            return left
+        words = prose.SUMMARY.search(self.facts.cue)
+        return (
+            Node("PROSE", words[1])
+            if words and not defined and reading.data() and not self.facts.is_random(key)
+            else None
+        )
+
+    def _restated(self, k: int, key: str, old: Definition | None, meaning: Node | None, sign: str) -> Finding:
+        (left, right), cue = self.chain.sides[k : k + 2], self.facts.cue
+        numeric = isinstance(right, Node) and is_numeric(right)
+        doubts = self.chain.claim_at(k, sign, k).doubts
+        if meaning is not None and meaning is not left:
+            self.chain.sides[k] = meaning
+            doubts["it is not certain what the words say this is"] = False
+        elif old and not meaning:
+            again = prose.RESTATEMENT.search(cue) or self.chain.statement.implied or numeric
+            doubts[f"it may define `{key.partition('/')[0]}` anew"] = (
+                old.tentative or not again or bool(prose.NOVELTY.search(cue))
+            )
+        elif key.startswith("\\bar") or prose.NOVELTY.search(cue[-25:]):
+            doubts[f"it may define `{key.partition('/')[0]}`"] = True
+        finding = self.chain.claimed(
+            k,
+            sign,
+            subject=key,
+            doubts=doubts,
+            strict=old is not None and not meaning and not numeric,
+        )
+        self.chain.sides[k] = left
+        return finding
+
+    def _define(self, k: int, key: str, parameters: tuple[str, ...], formula: Node, derived: bool, new: bool) -> None:
+        facts, name = self.facts, key.partition("/")[0]
+        left = self.chain.sides[k]
+        assert isinstance(left, Node)
+        arguments = entries(head[1]) if parameters and (head := as_call(left)) else []
+        inner = {call[0] for entry in arguments if (call := as_call(entry))}
+        formula = _without_calls(formula, inner)
+        reading = Reading(facts, {})
+        is_loss = (
+            letter_of(name) in ("L", "\\ell", "l", "W")
+            and len(parameters) == 2
+            and any(map(reading.is_parameter, parameters))
+        )
+        if is_loss:
+            facts.loss, facts.losses = "", [*facts.losses[-3:], key]
+            self.modeller.forget_estimators()
+        elif len(parameters) <= 1 and not derived and letter_of(name) in ("g", "h", "\\tau", "\\psi", "\\phi", "\\eta"):
+            facts.targets = [*facts.targets[-3:], left]
+        in_model = self.context.in_model(name)
+        led = prose.WHERE.search(facts.cue) or re.search(r"(?i)\b(let|define|put|write|set)\b", facts.cue)
+        tentative = (
+            not parameters
+            and not derived
+            and name in self.context.seen
+            and not led
+            and (in_model or name in ("a", "d", "x", "y", "c") or self.chain.statement.implied)
+        )
+        line = self.chain.statement.signs[k].line
+        self.chain.defined = facts.definitions[key] = Definition(
+            formula,
+            parameters,
+            tentative,
+            self.chain.statement.sides[k + 1],
+            derived,
+            position=facts.position,
+            line=line,
+        )
+        facts.values = (
+            [value for value in facts.values if value.subject != t.symbol(key)]
+            if not self.context.values(facts.position)
+            else facts.values
+        )
+        self.modeller.invert_precision()
+        if new:
+            self.chain.good, self.chain.unsure, self.chain.modelled = k + 1, False, False
+
+    def naming_the_right(self, k: int, left: Node, right: Node, sign: Lexeme) -> Finding | None:
+        """`... = w`, where w is new."""
+        facts, name = self.facts, variable(right)
+        if name is None or sign.text not in ("=", "=:", *DEFINING):
+            return None
+        key = facts.canonical(name)
+        known = name in self.context.seen or key in facts.definitions or key in facts.ahead or facts.is_random(key)
+        if sign.text == "=" and (
+            known or any(name in names_in(side) for side in self.chain.sides[: k + 1] if isinstance(side, Node))
+        ):
+            return None
+        facts.definitions[key] = Definition(left, position=facts.position, line=sign.line)
+        self.chain.good += self.chain.good == k
+        return Finding("definition", f"it defines {name}")

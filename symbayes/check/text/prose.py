@@ -1,0 +1,149 @@
+"""The little that is read from the words round a formula. A short formula appears in the text as «latex»."""
+
+import re
+
+from symbayes.read.latex.words import family_named
+
+_FAMILY = (
+    r"bernoulli|binomial|poisson|geometric|exponential(?![ -]famil)|gamma|beta|normal|gaussian|uniform|pareto|"
+    r"laplace|cauchy"
+)
+_VAGUE = r"flat|uniform|jeffreys'?s?|improper|non-?informative|uninformative|vague|reference|haldane|diffuse"
+_NUMBER_WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+
+EQUATION = re.compile(
+    r"(?i)\b(set(ting)?|solv\w+|equat(e|es|ing)|satisf\w+|such that|requir\w+|iff?|suppose|assum\w+|impos\w+|"
+    r"match\w*|constraint|unless|whether|when|want|choos\w+)\b[^.;]{0,60}$"
+)
+DENIAL = re.compile(
+    r"(?i)\b(wrong(ly)?|incorrect(ly)?|mistake\w*|tempting|false|erroneous\w*|naive(ly)?|not true|cannot (write|say)|"
+    r"does not (hold|follow|imply|mean)|approximat\w+|asymptotic\w*|large «n»)\b"
+)
+NOVELTY = re.compile(
+    r"(?i)\b(now|instead|another|new|alternativ\w+|different|suppose|let|define|consider|second|redefin\w+)\b"
+)
+RESTATEMENT = re.compile(
+    r"(?i)(equivalent\w*|i\.e\.?|that is|rewrit\w+|simplif\w+|written|\bor|rearrang\w+)\b[^.]{0,30}$"
+)
+WHERE = re.compile(r"(?i)\b(where|with|here|writing|in which|putting|defining|letting|denot\w+)\b")
+HEDGE = re.compile(
+    r"(?i)\b(for|when|whenever|if|provided|on|support|zero|otherwise|vanish\w*|above|below|exceeds?|range|long as)\b"
+)
+MARGINAL = re.compile(r"(?i)marginal|prior[ -]predictive|unconditional")
+HYPOTHESIS = re.compile(r"«([HM]_\{?\w\}?|\\mathcal\{[HM]\}_\w)»[\s:,]*(?:is|says|states)?(?: that)?\s*$")
+QUALIFIER = re.compile(
+    r"(?i)\b(?:(?P<summary>mean|median|mode|variance|estimate|expectation|probability) of|than|exceeds?)\s*$"
+)
+EVENT = re.compile(r"(?i)\b((probability|odds) (that|of)|hypothesis|near|against)\s*$")
+CONSEQUENCE = re.compile(
+    r"(?i)\b(so|gives?|giving|yields?|hence|thus|therefore|get|obtain|find|solv\w+|solution|root|whence|implies|i\.e)\b"
+)
+SUMMARY = re.compile(
+    r"(?i)\b((?:posterior|prior) (?:mean|variance|mode|median)|MLE|MAP)(?: estimat\w+)?"
+    r"(?: is| equals| becomes| given by| then| therefore|[:,])*\s*$"
+)
+
+
+def last_sentence(text: str) -> str:
+    return re.split(r"(?<!i\.e)(?<!e\.g)(?<!i\.d)[.!?]\s+(?=\S)|»\s+(?=[A-Z][a-z]|#)", text[-400:])[-1]
+
+
+def first_sentence(text: str) -> str:
+    return re.split(r"(?<!i\.e)(?<!e\.g)(?<!i\.d)[.!?]\s|(?:^|»|\n\s*\n)\s+(?=[A-Z][a-z]|#)", text[:400])[0]
+
+
+def words_only(text: str) -> str:
+    return re.sub("«[^»]*»", "«»", text)
+
+
+def loss_named(text: str) -> str | None:
+    """`squared`, `absolute` or `zero_one`; or the empty string for a loss that needs its formula."""
+    found = re.findall(
+        r"(?i)(\b\w{1,20}[\s-]{1,9})?(squared?|quadratic|absolute|zero.one|0.{1,2}1|linex|stein'?s?|entropy)[\s-]+(?:error[\s-]+)?(?:loss|error)",
+        text,
+    )
+    if not found:
+        return None
+    qualifier, name = (part.lower() for part in found[-1])
+    if qualifier.startswith("mean") and "loss" not in text:
+        return None
+    if re.match("weighted|relative|scaled|standardi|normali|asymm", qualifier) or name.startswith(
+        ("lin", "ste", "ent")
+    ):
+        return ""
+    return "squared" if name.startswith(("sq", "qu")) else "absolute" if name == "absolute" else "zero_one"
+
+
+def families_named(text: str) -> list[tuple[str, str]]:
+    """Each (`prior` or `data`, family) that the words put into the model. An objective prior's family is its word."""
+    priors = re.findall(
+        rf"(?i)\b({_VAGUE}|{_FAMILY})[\s-]+prior|"
+        rf"priors? (?:is|are|may be) (?:an? |\W+approx\W+|roughly |nearly )?({_VAGUE}|{_FAMILY})\b",
+        text,
+    )
+    data = re.findall(
+        rf"(?i)(?<!negative )(?<!inverse )(?<![-–])\b({_FAMILY})\s+"
+        r"(?:likelihood|sampling|data|observations|trials|sample|counts|lifetimes|random variables)",
+        text,
+    )
+    found = [("prior", first or second) for first, second in priors] + [("data", word) for word in data]
+    return [(role, family_named(word) or word.lower().rstrip("'s")) for role, word in found]
+
+
+def families_anywhere(text: str) -> set[str]:
+    return {family_named(word) or "" for word in re.findall(rf"(?i)\b({_FAMILY})\b", words_only(text))}
+
+
+def conventions(text: str) -> dict[str, str]:
+    """The parametrisations that the words announce for the whole document."""
+    found = {}
+    for sentence in re.split(
+        r"\.\s", words_only(text).lower().replace("inverse scale", "rate").replace("inverse-scale", "rate")
+    ):
+        kinds = set(re.findall(r"\b(rate|scale)\b", sentence))
+        announced = re.search(
+            r"shape\b.{0,40}\b(rate|scale)\b|(rate|scale)\b.{0,20}\bshape|(rate|scale)[ -]paramet\w*ri[sz]", sentence
+        )
+        if announced and len(kinds) == 1 and "inv" not in sentence and not re.search("pareto|weibull|lomax", sentence):
+            found["Gamma"] = kinds.pop()
+        spread = re.search(
+            r"second\s+(?:slot|argument|parameter|entry)\b.{0,70}?(precision|one\s+over|inverse|reciprocal|standard\s+dev|variance)",
+            sentence,
+            re.DOTALL,
+        )
+        if spread and "not" not in spread.group().split() and not kinds:
+            found["Normal"] = (
+                "variance" if spread[1] == "variance" else "sd" if spread[1].startswith("standard") else "precision"
+            )
+    return found
+
+
+def form_beside(family: str, last: str, text: str) -> str | None:
+    """The parametrisation that the words give to a law whose last argument is spelled `last`."""
+    meanings = {
+        "Gamma": {"rate": "rate", "scale": "scale"},
+        "Exponential": {"rate": "rate", "scale": "scale", "mean": "scale"},
+        "Normal": {"variance": "variance", "precision": "precision", "standard deviation": "sd", "sd": "sd"},
+    }.get(family, {})
+    name = re.escape(last)
+    for word, form in meanings.items():
+        if re.search(
+            rf"(?i:\b{word}(?: parameter)?(?: is)?)\s+«{name}(?: =[^»]*| >[^»]*)?»|"
+            rf"«{name}»\s+(?:is |as |being )?(?:a|the|its) {word}",
+            text,
+        ):
+            return form
+    if family == "Exponential" and re.search(rf"mean\s+«(1/{name}|\\frac\{{1\}}\{{{name}\}})»", text):
+        return "rate"
+    return None
+
+
+def numbers_in(text: str) -> set[str]:
+    """The numbers in the words that could be data."""
+    text = re.sub(
+        r"(?im)«[^»]*»|\([^)]{1,12}\)|\[[^]]*\]|\d+\s*%|^\W*\d+[.)]|(?:part|problem|question|section|figure|table|equation|exercise|step)\s+[\d.]+",
+        " ",
+        text,
+    )
+    spelled = {str(k) for k, word in enumerate(_NUMBER_WORDS) if k > 2 and re.search(rf"(?i)\b{word}\b", text)}
+    return set(re.findall(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)", text)) | spelled

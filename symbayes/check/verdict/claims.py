@@ -1,0 +1,41 @@
+"""A link to be judged, and its two sides at one point."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from symbayes.check.numerics.evaluate import Frame
+from symbayes.check.numerics.wide import Array, Wide
+from symbayes.check.sense.facts import Formula
+from symbayes.read.latex.lexemes import Lexeme
+
+Status = Literal["agree", "near", "differ", "undefined"]
+
+Mode = Literal["equal", "ratio", "shift"]
+
+
+@dataclass
+class Claim:
+    """One link. `head` is the first side of its chain, which says what the variables are."""
+
+    left: Formula
+    sign: str
+    right: Formula
+    head: Formula
+    source: tuple[Lexeme, ...] = ()  # the right side as typed
+    subject: str = ""  # the name that the left side is, if the link may be restating it
+    doubts: dict[str, bool] = field(default_factory=dict)
+    strict: bool = False  # accuse only if both sides have the same symbols
+    alone: bool = False  # it is the only link of its statement
+    loose: bool = False  # an earlier sign of the chain is \propto
+    earlier: tuple[Formula, ...] = ()  # the chain's sides before the left one
+
+
+class Trial(NamedTuple):
+    """Both sides at one point. Where they are functions, the variables run along the frame's one axis."""
+
+    frame: Frame
+    left: Wide
+    right: Wide
+    usable: Array
+    left_read: set[str]
+    right_read: set[str]

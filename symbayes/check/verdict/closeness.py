@@ -1,0 +1,153 @@
+"""Whether two sides agree at a point, to the digits that were printed."""
+
+import re
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symbayes.check.numerics.wide import Array
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.terms import Term
+from symbayes.check.verdict.claims import Mode, Status, Trial
+
+if TYPE_CHECKING:
+    from symbayes.check.verdict.compare import Comparison
+
+
+def _reference(gap: Array, height: Array) -> Array:
+    """The gap where the left side is highest."""
+    gap, height = np.broadcast_arrays(gap, height)
+    return gap.flat[np.argmax(np.where(np.isfinite(gap), height, -np.inf))]
+
+
+def _is_one_number(term: Term) -> bool:
+    """0.35, -0.35, 35.2% or 3.5 x 10^-1."""
+    numbers = [part.name for part in term.walk() if part.op == "number"]
+    return t.is_literal(term) and (
+        len(numbers) == 1 or numbers[1:] == ["100"] or len(numbers) == 3 and numbers[1] == "10"
+    )
+
+
+class Closeness:
+    def __init__(self, comparison: "Comparison") -> None:
+        self.comparison, self.reading, self.claim = comparison, comparison.reading, comparison.claim
+
+    def gaps(self, trial: Trial, mode: Mode | None = None) -> Array:
+        """The relative difference at each usable value: infinite where one side alone is 0, NaN where unusable."""
+        mode = mode or self.comparison.mode
+        left, right = trial.left, trial.right
+        defined = (
+            trial.usable
+            & np.isfinite(left.factor)
+            & np.isfinite(right.factor)
+            & (left.log < np.inf)
+            & (right.log < np.inf)
+        )
+        if mode == "shift":
+            gap = np.where(defined, left.plain - right.plain, np.nan)
+            return (gap - _reference(gap, left.plain)) / (1 + 1e-3 * abs(left.plain))
+        gap = np.where(left.sign == right.sign, left.log - right.log, np.inf)
+        if not trial.frame.depth:
+            noise = max(trial.frame.point.tolerance, 1e-12) / 10
+            if left.factor == 0 or right.factor == 0:
+                gap = np.where(abs(left.plain - right.plain) < noise, 0.0, gap)
+            return np.where(defined, gap, np.nan)
+        gap = np.where(defined & ((left.factor != 0) | (right.factor != 0)) & np.any(left.factor != 0), gap, np.nan)
+        for zero, other in ((left, self.comparison.right), (right, self.comparison.left)):
+            if not self._claims_support(other):
+                gap = np.where(zero.factor == 0, np.nan, gap)
+        if mode == "ratio":
+            finite = np.isfinite(gap)
+            gap = gap - _reference(gap, left.log) if finite.sum() > 1 else np.where(finite, np.nan, gap)
+        return np.where(np.isinf(gap), gap, gap / (1 + 1e-5 * abs(left.log)))
+
+    def _claims_support(self, term: Term) -> bool:
+        """Whether a side that is not 0 there is meant where the other side is 0. A bare kernel may not be."""
+        if term.has("relation", "member", "cases", "law", "density", "apply"):
+            return True
+        return term is self.comparison.right and not self.reading.facts.hedged
+
+    def status(self, trial: Trial, mode: Mode | None = None) -> Status:
+        gaps = self.gaps(trial, mode)
+        known = ~np.isnan(gaps)
+        if (
+            not known.any()
+            or not trial.frame.depth
+            and trial.left.factor == trial.right.factor == 0
+            and self.comparison.has_branches()
+            and self.comparison.right != t.ZERO
+        ):
+            return "undefined"
+        tolerance, size = trial.frame.point.tolerance, abs(gaps)
+        if np.all(size[known] <= tolerance):
+            return "agree"
+        rounding = self._rounding(trial, gaps, "right", mode)
+        if np.all((size <= tolerance + rounding * 1.02)[known]) or self._is_cut_short(trial):
+            return "agree"
+        slack = (
+            max(30 * tolerance, 1e-7)
+            + rounding * (3 if self._is_precise() else 1.02)
+            + self._rounding(trial, gaps, "left", mode)
+        )
+        slack += 0.004 * bool(np.any(rounding)) + 0.25 * (self.claim.sign == "\\approx")
+        return "differ" if np.any((size > slack)[known]) and not self._is_rounded_integer(trial) else "near"
+
+    def _decimals(self, side: str) -> list[str]:
+        """The decimals on one side that may have been rounded."""
+        mine, other = (
+            (self.comparison.right, self.comparison.left)
+            if side == "right"
+            else (self.comparison.left, self.comparison.right)
+        )
+        facts = self.reading.facts
+        exact = {part.name for part in other.walk()} | facts.numerals
+        found = [part.name for part in mine.walk() if part.op == "number" and re.fullmatch(r"\d*\.\d+", part.name)]
+        if side == "right" and len(found) == 1 and _is_one_number(mine):
+            return found
+        return [
+            text for text in dict.fromkeys(found) if text not in exact and len(text.replace(".", "").lstrip("0")) > 1
+        ]
+
+    def _rounding(self, trial: Trial, gaps: Array, side: str, mode: Mode | None) -> Array:
+        """How far half a unit in the last place of each rounded decimal could move the gaps."""
+        total, point = 0.0, trial.frame.point
+        for text in self._decimals(side)[:12]:
+            moves = []
+            for way in (0.5, -0.5):
+                point.nudges = {text: way * 10.0 ** -len(text.partition(".")[2])}
+                value = trial.frame.of(getattr(self.comparison, side))
+                moved = trial._replace(left=value) if side == "left" else trial._replace(right=value)
+                moves.append(np.nan_to_num(abs(self.gaps(moved, mode) - gaps), posinf=0.0))
+            point.nudges = {}
+            total = total + np.maximum(*moves)
+        if (
+            side == "right"
+            and _is_one_number(self.comparison.right)
+            and trial.right.factor == 0
+            and self._decimals(side)
+        ):
+            return (
+                np.inf if abs(trial.left.plain) < 0.5 * 10.0 ** -len(self._decimals(side)[0].partition(".")[2]) else 0.0
+            )
+        return total
+
+    def _is_precise(self) -> bool:
+        return all(len(text.replace(".", "").lstrip("0")) > 1 for text in self._decimals("right"))
+
+    def _is_cut_short(self, trial: Trial) -> bool:
+        """Whether the right side is the left with its later digits dropped, or rounded to a whole number after ≈."""
+        if self.comparison.right.op != "number" or trial.frame.depth:
+            return False
+        excess, digits = trial.left.plain - trial.right.plain, self.comparison.right.name.partition(".")[2]
+        if not digits:
+            return self.claim.sign == "\\approx" and abs(excess) <= 0.5
+        return bool(self._is_precise() and 0 <= excess < 10.0 ** -len(digits))
+
+    def _is_rounded_integer(self, trial: Trial) -> bool:
+        close = not trial.frame.depth and abs(trial.left.plain - trial.right.plain) < 1 - 1e-6
+        return bool(
+            self.comparison.right.op == "number"
+            and self.comparison.right.name.isdigit()
+            and len(self.comparison.right.name) > 1
+            and close
+        )

@@ -1,0 +1,306 @@
+"""Compare the two sides of a link at seeded points, under one reading."""
+
+import re
+
+import numpy as np
+
+from symbayes.check.numerics.points import Point
+from symbayes.check.numerics.quadrature import stretch
+from symbayes.check.numerics.wide import Array, Wide
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.facts import Formula
+from symbayes.check.sense.families import is_law
+from symbayes.check.sense.names import as_call, names_in, parameters_in, split_given, variable
+from symbayes.check.sense.reading import Reading
+from symbayes.check.sense.terms import Term
+from symbayes.check.verdict.claims import Claim, Mode, Status, Trial
+from symbayes.check.verdict.closeness import Closeness
+from symbayes.read.latex.syntax import Node, Unreadable
+
+POINTS, ATTEMPTS = 6, 36
+_CONSTANT = re.compile(r"const|(?:[cCkKZ]|\\kappa)(?:_\{.*\})?(?:'|\^\{\*\})*(?:\(\))?|[hH]\(\)")
+_SPREAD = np.linspace(-3.5, 3.5, 23)
+_NEARBY = np.array([0, -0.6, -0.3, -0.12, -0.04, 0.05, 0.15, 0.4, 0.9])
+
+
+class Comparison:
+    def __init__(self, reading: Reading, claim: Claim) -> None:
+        self.reading, self.claim = reading, claim
+        reading.subject = claim.subject
+        nodes = [side for side in (claim.head, claim.left, claim.right) if isinstance(side, Node)]
+        reading.parameters = list(
+            dict.fromkeys(
+                reading.facts.canonical(n) for node in nodes for n in parameters_in(node, reading.facts.latent)
+            )
+        )[:2]
+        self.mode: Mode = "ratio" if claim.sign == "\\propto" else "equal"
+        self.variables: list[str] = []
+        self.at: Term | None = None
+        self.constants: set[str] = set()
+        self._read_head()
+        self.left = reading.believed(reading.term(claim.left, self.at))
+        reading.terms.append(self.left)
+        reading.subject = ""
+        self.right = self.term(claim.right)
+        reading.terms.append(self.right)
+        self._settle_mode()
+        self.trials: list[Trial] = []
+        self.results: list[Status] = []
+        self.closeness = Closeness(self)
+
+    def term(self, formula: Formula) -> Term:
+        return self.reading.believed(self.reading.term(formula, self.at))
+
+    def _read_head(self) -> None:
+        """Find the variables, and whether the quantity is defined only up to a constant."""
+        reading, claim = self.reading, self.claim
+        try:
+            with reading.silently():
+                head = reading.term(claim.head)
+        except Unreadable:
+            head = t.ONE
+            if (
+                isinstance(claim.head, Node)
+                and isinstance(claim.right, Node)
+                and (call := as_call(claim.head))
+                and not split_given(call[1])[1]
+            ):
+                own = [
+                    name
+                    for name in names_in(claim.right)
+                    if name not in (*names_in(claim.head), "e", "N", "\\Gamma", "B")
+                ]
+                if is_law(claim.head):
+                    self.variables = [
+                        t.OWN
+                        if is_law(claim.right)
+                        else reading.choose("variable", list(dict.fromkeys(own)) or [t.OWN])
+                    ]
+                    self.at, self.head = t.symbol(self.variables[0]), head
+                    return
+        logged = head.op == "call" and head.name == "log"
+        core = head.args[0] if logged else head
+        scaled = claim.sign == "\\propto" or claim.loose
+        if core.op == "density":
+            targets, given = (items.args for items in core.args)
+            unknowns = [item.name for item in given if item == t.item(item.name) and reading.is_parameter(item.name)]
+            own = [item.name for item in targets if item == t.item(item.name) and not item.name.endswith("[]")]
+            self.at = targets[0].args[0] if len(targets) == 1 and not targets[0].name.endswith("[]") else None
+            if core.name == "likelihood":
+                self.variables = unknowns
+            elif not any(reading.is_observed(item.name) for item in targets) or claim.sign == "\\sim":
+                self.variables = own
+            elif scaled:
+                self.variables = reading.choose("proportional in", self._options(unknowns) + [own] * bool(own) or [[]])
+        elif core.op == "changed":
+            self.variables, self.at = [core.name], core.args[1]
+        elif core.op == "jeffreys":
+            self.variables = [part.name for part in core.args[1:]]
+            self.at = core.args[1]
+        elif isinstance(claim.head, Node) and (call := as_call(claim.head)) and (scaled or claim.sign == "\\sim"):
+            self.variables = [
+                reading.facts.canonical(name) for node in split_given(call[1])[0] if (name := variable(node))
+            ]
+            self.at = t.symbol(self.variables[0]) if len(self.variables) == 1 else None
+        if (
+            self.variables
+            and (core.op == "jeffreys" or core.name == "likelihood")
+            and (claim.left is claim.head or logged)
+        ):
+            self.mode = "ratio"
+        if logged and self.mode == "ratio":
+            self.mode = "shift"
+        self.head = head
+
+    def _settle_mode(self) -> None:
+        reading, claim = self.reading, self.claim
+        sides = self.left, self.right
+        if (
+            sum(side.op == "law" for side in sides) == 1
+            and not any(side.op in ("density", "changed") for side in sides)
+            and self.at
+        ):
+            self.mode = "ratio"
+        if any(side.op == "law" for side in sides) and not self.variables and self.at and self.at.op == "symbol":
+            self.variables = [self.at.name]
+        left, right = (
+            {*reading.symbols(side), *(f"{p.name}()" for p in side.walk() if p.op == "apply")} for side in sides
+        )
+        known = {name for factor in reading.facts.factors.values() for name in reading.symbols_of(factor)}
+        self.constants = {
+            name
+            for name in (left ^ right) | (left | right) & {"const"}
+            if _CONSTANT.fullmatch(name) and name not in known and not self._is_given(name)
+        }
+        if not self.variables and (self.mode != "equal" or self.constants):
+            shared = [name for name in reading.symbols(self.left) if name in right and reading.is_parameter(name)]
+            shared = shared or [
+                name for name in reading.symbols(self.left) if name in right and not name.endswith("[]")
+            ] * (not self.constants)
+            if options := self._options(shared):
+                self.variables = reading.choose("proportional in", options)
+                if len(options) > 1:
+                    reading.doubt("it is not clear which symbol varies")
+            elif self.mode != "equal":
+                raise Unreadable("it is not clear in which variable the sides are proportional")
+        calls = [p for side in sides for p in side.walk() if p.op == "apply" and f"{p.name}()" in self.constants]
+        if not self.variables or any(set(reading.symbols(call)) & set(self.variables) for call in calls):
+            self.constants = set()
+        if self.constants and self.mode == "equal":
+            added = any(
+                part.name in self.constants or f"{part.name}()" in self.constants
+                for side in sides
+                for part in _addends(side)
+            )
+            self.mode = "shift" if added else "ratio"
+        if (
+            self.mode == "ratio"
+            and self.left.op == "density"
+            and self.variables == [item.name for item in self.left.args[0].args]
+        ):
+            self.left = self.left._replace(name="kernel")
+        if claim.sign == "\\approx":
+            self.variables = []
+
+    def _options(self, names: list[str]) -> list[list[str]]:
+        """The sets of symbols in which a proportionality may be meant: all the random ones, or any one of them."""
+        random = [name for name in names if self.reading.facts.is_random(name)]
+        return [random or names] * (len(random or names) in (2, 3)) + [[name] for name in random or names]
+
+    def _is_given(self, name: str) -> bool:
+        facts = self.reading.facts
+        if name.endswith("()"):
+            return any(key.startswith(f"{name[:-2]}/") for key in (*facts.definitions, *facts.ahead))
+        return any(value.subject == t.symbol(name) and not facts.stale(value) for value in facts.values)
+
+    def run(self, thorough: bool = False) -> Status:
+        """Try points until there are enough; or, unless `thorough`, until one differs."""
+        self.trials, self.results = [], []
+        idle = 0
+        for seed in range(ATTEMPTS):
+            trial = self._trial(
+                Point(self.reading, seed, small=idle > 0 and seed % 2 == 1), strictly=seed < ATTEMPTS * 2 // 3
+            )
+            status = self.closeness.status(trial) if trial else "undefined"
+            if trial is None or status == "undefined":
+                integrated = trial is not None and trial.frame.point.tolerance > 1e-8
+                idle += 1 + 5 * integrated + 12 * (integrated and bool(self.reading.invented))
+                if idle >= ATTEMPTS or trial and not (trial.left_read | trial.right_read) - trial.frame.point.pinned:
+                    break
+                continue
+            self.trials.append(trial)
+            self.results.append(status)
+            fixed = not (trial.left_read | trial.right_read) - trial.frame.point.pinned
+            if fixed or status == "differ" and not thorough or len(self.trials) >= self._wanted(trial):
+                break
+        else:
+            if len(self.trials) < 2 and "differ" not in self.results:
+                return "undefined"
+        return next((status for status in ("differ", "near", "agree") if status in self.results), "undefined")
+
+    def _wanted(self, trial: Trial) -> int:
+        effort = trial.frame.point.effort
+        counts = any(
+            np.ndim(value) == 0 and value == round(value)
+            for name, value in trial.frame.point.drawn.items()
+            if self.reading.factor(name)
+        )
+        return (
+            2 if effort > 60_000 else 3 if effort > 15_000 else POINTS * 2 if counts or self.has_branches() else POINTS
+        )
+
+    def has_branches(self) -> bool:
+        reading = self.reading
+        terms = [
+            self.left,
+            self.right,
+            *(reading.term(definition.formula) for definition in list(reading.defined.values())),
+        ]
+        return any(
+            part.op in ("relation", "cases", "argmin", "max", "min")
+            or part.op == "call"
+            and part.name in ("max", "min", "abs", "sign", "floor")
+            or part.op == "law"
+            and part.name in ("Uniform", "Pareto")
+            for term in terms
+            for part in term.walk()
+        )
+
+    def _trial(self, point: Point, strictly: bool) -> Trial | None:
+        varied = {name: values for name in self.variables if (values := self._along(point, name)) is not None}
+        frame = point.frame.bind({name: Wide(values) for name, values in varied.items()}, deeper=bool(varied))
+        point.read = left_read = set(varied)
+        left = frame.of(self.left)
+        point.read = right_read = set(varied)
+        right = frame.of(self.right)
+        point.read = set()
+        usable = point.allows(frame, left_read | right_read, strictly)
+        for name, values in varied.items():
+            usable = usable & frame.inside(values, self._range(point, name))
+        if self.mode != "equal" and not varied:
+            raise Unreadable("the variable has a fixed value, so proportionality says nothing")
+        return Trial(frame, left, right, usable, left_read, right_read) if np.any(usable) else None
+
+    def _range(self, point: Point, name: str) -> t.Support:
+        """Where the sides are compared. A posterior's indicator has to carry a bound that the prior sets, too."""
+        support = point.frame.natural(name)
+        factor = self.reading.factor(name)
+        stated = self.left.op == "density" and self.right.has("relation") and factor is not None and factor.named
+        if stated and support.low.op == "symbol" and not support.discrete and not self.reading.is_observed(name):
+            return support._replace(low=t.add(support.low, t.neg(t.call("abs", support.low))))
+        return support
+
+    def _along(self, point: Point, name: str) -> Array | None:
+        """Values of a variable: some round the drawn one, and some across its whole range."""
+        anchor = point.value(name)
+        if name in point.pinned and self.mode == "equal":
+            return None
+        support, frame = self._range(point, name), point.frame
+        count = len(_NEARBY) + len(_SPREAD)
+        if support.values:
+            return np.resize([frame.plain(value) for value in support.values], count)
+        low, high = frame.plain(support.low), frame.plain(support.high)
+        if support.discrete:
+            nearby = anchor + np.arange(len(_NEARBY)) - 3
+            values = np.clip(np.concatenate([nearby, low + np.arange(len(_SPREAD))]), low, high)
+        else:
+            spread = stretch(_SPREAD + point.random(name).uniform(-0.1, 0.1), low, high)[0]
+            nearby = anchor + _NEARBY * min(anchor - low, high - anchor, abs(anchor) + 0.5)
+            values = np.array([float(f"{value:.4g}") for value in np.concatenate([nearby, spread])])
+            values[count - len(support.atoms) :] = [frame.plain(atom) for atom in support.atoms]
+        return point.random(name).permutation(values) if name != self.variables[0] else values
+
+    def accepts(self, formula: Formula) -> bool:
+        """Whether another right side would agree at all the points tried."""
+        original = self.right
+        try:
+            self.right = self.term(formula)
+            if self._variables_in(original) - self._variables_in(self.right):
+                return False
+            order = sorted(range(len(self.trials)), key=lambda k: self.results[k] != "differ")
+            trials = (self.trials[k] for k in order)
+            return self.right != self.left and all(
+                self.closeness.status(x._replace(right=x.frame.of(self.right))) == "agree" for x in trials
+            )
+        except Unreadable:
+            return False
+        finally:
+            self.right = original
+
+    def _variables_in(self, term: Term) -> set[str]:
+        return {part.name for part in term.walk() if part.op == "symbol" and part.name in self.variables}
+
+    def depends_on(self, name: str) -> bool:
+        """Whether the left side changes with a symbol."""
+        for trial in self.trials[:3]:
+            other = trial.frame._replace(point=trial.frame.point.redrawn(name)).of(self.left)
+            if (
+                not np.nanmax(np.append(abs(self.closeness.gaps(trial._replace(right=other))), 0.0)) <= 1e-6
+                or not np.nan_to_num(other.factor).any()
+            ):
+                return True
+        return False
+
+
+def _addends(term: Term) -> list[Term]:
+    return [part for arg in term.args for part in _addends(arg)] if term.op in ("add", "neg") else [term]

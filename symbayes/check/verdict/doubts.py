@@ -1,0 +1,266 @@
+"""Reasons not to accuse a link whose sides differ, and the counterexample for when there are none.
+
+A hard doubt always stops the accusation. A soft one gives way if a single edit makes the link true.
+"""
+
+import re
+
+import numpy as np
+
+from symbayes.check.numerics.wide import Wide
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.domains import conjuncts
+from symbayes.check.sense.terms import Term
+from symbayes.check.verdict.claims import Trial
+from symbayes.check.verdict.compare import Comparison
+from symbayes.read.latex.syntax import Unreadable
+
+_SMALL = {"0", "1", "2", "0.5", ".5"}
+
+
+def doubts_about(comparison: Comparison) -> dict[str, bool]:
+    reading, claim = comparison.reading, comparison.claim
+    for reason, hard in claim.doubts.items():
+        reading.doubt(reason, hard)
+    trial = failing(comparison)
+    _about_symbols(comparison, trial)
+    _about_the_model(comparison, trial)
+    modelled = comparison.left.has(*t.MODEL_OPS, "integral", "derivative", "sum", "prod", "root") or bool(
+        comparison.variables
+    )
+    free = trial.left_read - trial.frame.point.pinned
+    if free and t.ZERO in (comparison.left, comparison.right) or free and t.is_literal(comparison.left):
+        reading.doubts = {"it is an equation to solve, not an identity": True} | reading.doubts
+    elif (
+        free
+        and not modelled
+        and claim.alone
+        and (trial.left_read != trial.right_read or len(free) < 2 or len(claim.source) < 10)
+    ):
+        reading.doubt("it may be an equation, not an identity")
+    if (
+        "agree" in comparison.results
+        and comparison.has_branches()
+        and claim.sign != "\\sim"
+        and not is_about_support(comparison)
+    ):
+        reading.doubt("it is true for some values; state the condition beside it")
+    if comparison.constants - {"const"}:
+        reading.doubt("it has an unknown constant")
+    if claim.sign == "\\approx" and (free or comparison.left.has(*t.MODEL_OPS) or not t.is_literal(comparison.right)):
+        reading.doubt("it is an approximation", hard=True)
+    return dict(sorted(reading.doubts.items(), key=lambda doubt: not doubt[1]))
+
+
+def failing(comparison: Comparison) -> Trial:
+    return comparison.trials[comparison.results.index("differ")]
+
+
+def is_about_support(comparison: Comparison) -> bool:
+    """Whether the sides differ only in where they are 0."""
+    gaps = [comparison.closeness.gaps(trial) for trial in comparison.trials]
+    return bool(comparison.variables) and all(np.all(~(abs(g) > 1e-5) | np.isinf(g)) for g in gaps)
+
+
+def _about_symbols(comparison: Comparison, trial: Trial) -> None:
+    """A symbol on one side alone may stand for something that only the prose explains."""
+    reading, claim, pinned = comparison.reading, comparison.claim, trial.frame.point.pinned
+    left = (
+        trial.left_read
+        - comparison.constants
+        - {f"{name}()" for name in reading.facts.unspecified if f"{name}()" not in trial.right_read}
+    )
+    right = trial.right_read - comparison.constants
+    known = _known(comparison)
+    modelled = comparison.left.has(*t.MODEL_OPS)
+    unconditional = _is_unconditional(comparison.left) and bool(left - right - pinned)
+    for name in sorted(right - left - (pinned & known if modelled else pinned)):
+        plain = name.removesuffix("[]").removesuffix("()")
+        if reading.facts.fixed and name in known:
+            continue
+        reason = f"`{plain}` is on the right side only; define it with `{plain} = ...`"
+        reading.doubt(
+            f"{name} is not stated; add `symbayes: model ...`" if " of " in name else reason,
+            claim.strict or name not in known or unconditional,
+        )
+    if name := next((name for name in sorted(left | right) if name.endswith("()")), ""):
+        reading.doubt(f"the function `{name[:-2]}` is not defined")
+    numerals = _numerals(comparison.right) - _numerals(comparison.left) - reading.facts.numerals - _SMALL
+    numeric = not right - pinned - set(comparison.variables)
+    data = [name for name in left - pinned if reading.factor(name) and reading.is_observed(name)]
+    if modelled and data and any(text in reading.facts.new_numbers or float(text) > 12 for text in numerals):
+        reading.doubt(
+            f"the numbers in it may be the data; give them with `{min(data).removesuffix('[]')} = ...`", hard=True
+        )
+    if any(
+        part.op == "relation" and part.has("element")
+        for side in (comparison.left, comparison.right)
+        for part in conjuncts(side)
+    ):
+        reading.doubt("it is not clear over which observations the indicator runs", hard=comparison.left.has("prod"))
+    for name in sorted(left - right - pinned):
+        if (
+            comparison.left.op == "mul"
+            and t.symbol(name) in comparison.left.args
+            and name not in _known(comparison, sides=False)
+        ):
+            reading.doubt(f"`{name}` is on the left side only; give its value with `{name} = ...`", hard=True)
+        if name.startswith("the distribution of"):
+            reading.doubt(f"{name} is not stated; add `symbayes: model ...`", hard=True)
+        elif name.startswith("P("):
+            reading.doubt(f"`{name}` has no value", hard=True)
+        elif name.endswith("()"):
+            reading.doubt(f"the function `{name[:-2]}` is not defined", hard=True)
+        elif reading.facts.fixed and not numeric and not numerals:
+            continue
+        elif numerals and not name.endswith("[]") and not modelled or comparison.depends_on(name):
+            hard = (
+                claim.strict
+                or _is_unconditional(comparison.right)
+                or bool(numerals)
+                or numeric
+                and not comparison.variables
+                or name not in known
+            )
+            reading.doubt(
+                f"`{name.removesuffix('[]')}` is on the left side only; "
+                f"give its value with `{name.removesuffix('[]')} = ...`",
+                hard,
+            )
+    for name in sorted(name for name in pinned & (left - right) if name.endswith("[]")):
+        if comparison.depends_on(name):
+            reading.doubt(f"the numbers given do not fix the sample `{name[:-2]}`", hard=True)
+    if pinned & (left - right) and reading.facts.new_numbers:
+        reading.doubt(
+            "the text brings in numbers that no formula names", hard=len(reading.facts.new_numbers & numerals) > 0
+        )
+
+
+def _known(comparison: Comparison, sides: bool = True) -> set[str]:
+    reading, facts = comparison.reading, comparison.reading.facts
+    factors = [
+        factor
+        for factor in (*facts.factors.values(), *facts.posterior)
+        if not facts.stale(factor) or factor in reading.consulted
+    ]
+    known = {name for factor in factors for name in reading.symbols_of(factor)}
+    for factor in factors:
+        whole = f"{factor.variable}[]"
+        read = any(whole in trial.left_read for trial in comparison.trials)
+        known |= {whole, reading.size(factor.variable).name} if factor.sample or read else {factor.variable}
+    if not sides:
+        return known
+    for side in (*comparison.claim.earlier, comparison.claim.left):
+        try:
+            with reading.silently():
+                known.update(reading.symbols(comparison.term(side)))
+        except Unreadable:
+            continue
+    return known | {"n"} if any(name.endswith("[]") for name in comparison.trials[0].left_read) else known
+
+
+def _is_unconditional(term: Term) -> bool:
+    """Whether it has a moment that does not say what it is given, as authors write for the prior and the posterior."""
+    return any(part.op in ("expect", "variance") and not part.args[1].args for part in term.walk())
+
+
+def _has_likelihood(term: Term) -> bool:
+    """Whether its value depends on a likelihood's constant."""
+    return (
+        term.name == "likelihood"
+        or term.op not in ("argmin", "derivative", "expect")
+        and any(map(_has_likelihood, term.args))
+    )
+
+
+def _numerals(term: Term) -> set[str]:
+    return {part.name for part in term.walk() if part.op == "number" and re.fullmatch(r"[\d.]+", part.name)}
+
+
+def _about_the_model(comparison: Comparison, trial: Trial) -> None:
+    reading, facts = comparison.reading, comparison.reading.facts
+    for factor in reading.consulted:
+        if factor in reading.invented.values():
+            reading.doubt(f"the distribution of {factor.variable} is not stated; add `symbayes: model ...`")
+        elif facts.stale(factor):
+            reading.doubt(f"the model on line {factor.line} may belong to an earlier problem")
+        if factor.spoken:
+            reading.doubt(f"the distribution of {factor.variable} is given only in words")
+        if factor.position < (facts.changed if reading.is_observed(factor.variable) else facts.prior_changed):
+            reading.doubt("the text seems to change the model in words; state it with `\\sim`", hard=True)
+    distance = facts.position - facts.confirmed
+    if reading.consulted and not facts.fixed and (facts.headings > 1 or distance > 25):
+        reading.doubt(
+            "the model was stated far above; state it again if it still applies",
+            hard=facts.headings > 3 or distance > 60,
+        )
+    updated = (
+        any(factor.used or facts.position - factor.position > 4 for factor in reading.consulted) or facts.posterior
+    )
+    if (
+        _is_unconditional(comparison.left)
+        and t.is_literal(comparison.right)
+        and updated
+        and "prior" not in facts.cue.lower()
+    ):
+        reading.doubt("it may be about the posterior; write the condition", hard=True)
+    sizes = {reading.size(name[:-2]) for name in trial.left_read | trial.right_read if name.endswith("[]")}
+    if (
+        sizes
+        and t.symbol("n") not in sizes
+        and "n" in (trial.left_read ^ trial.right_read) - _known(comparison, sides=False)
+    ):
+        reading.doubt("it is not clear that `n` is the size of the sample", hard=True)
+    if trial.frame.point.unscaled and comparison.mode == "equal":
+        reading.doubt("a density in it is known only up to a constant", hard=True)
+    if comparison.mode == "equal" and any(map(_has_likelihood, (comparison.left, comparison.right))):
+        reading.doubt("a likelihood is defined only up to a constant")
+
+
+def counterexample(comparison: Comparison) -> str:
+    trial = failing(comparison)
+    point = trial.frame.point
+    names = sorted((trial.left_read | trial.right_read) & point.drawn.keys() - trial.frame.bound.keys())
+    setting = [f"{_plain(name)} = {_shown(point.drawn[name])}" for name in names]
+    if not trial.frame.depth:
+        return f"at {', '.join(setting)} " * bool(setting) + _both(trial.left, trial.right)
+    gaps = np.nan_to_num(abs(comparison.closeness.gaps(trial)), nan=-1.0, posinf=1e300)
+    worst = int(np.argmax(gaps >= min(gaps.max(), 0.05)))
+
+    def place(k: int) -> str:
+        return ", ".join(f"{_plain(name)} = {value.plain[k]:.4g}" for name, value in trial.frame.bound.items())
+
+    def at(value: Wide, k: int) -> Wide:
+        value = value.spread(gaps)
+        return Wide(value.factor[k], None if value.scale is None else value.scale[k])
+
+    start = f"with {', '.join(setting)}, " * bool(setting)
+    if comparison.mode == "equal" or gaps[worst] == 1e300:
+        return f"{start}at {place(worst)} {_both(at(trial.left, worst), at(trial.right, worst))}"
+    best = int(np.argmin(np.where(gaps < 0, np.inf, gaps)))
+    word, contrast = (
+        ("difference", trial.left - trial.right) if comparison.mode == "shift" else ("ratio", trial.left / trial.right)
+    )
+    first, second = (f"{_size(at(contrast, k))} at {place(k)}" for k in (best, worst))
+    return f"{start}the {word} of the sides is {first} but {second}"
+
+
+def _both(left: Wide, right: Wide) -> str:
+    return f"the left side is {_size(left)} and the right is {_size(right)}"
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\\{}°]|\[\]", "", name.replace("}{", " ").replace("tilde{", "new ").replace("#", "_"))
+
+
+def _shown(value: np.ndarray | float) -> str:
+    if np.ndim(value) == 0:
+        return f"{value:.6g}"
+    return "(" + ", ".join(f"{x:.6g}" for x in np.ravel(value)[:8]) + (", ...)" if np.size(value) > 8 else ")")
+
+
+def _size(value: Wide) -> str:
+    power = float(value.log) / np.log(10)
+    if not np.isfinite(power) or abs(power) < 300:
+        return f"{float(value.plain):.6g}"
+    return f"{float(value.sign) * 10 ** (power % 1):.6g}e{int(np.floor(power)):+d}"

@@ -1,0 +1,226 @@
+"""The slips of the pen: every formula that is one small edit away, with the name of the slip, likeliest first."""
+
+from collections.abc import Iterator, Sequence
+
+from symbayes.read.latex import words
+from symbayes.read.latex.lexemes import Lexeme
+
+Formula = list[Lexeme]
+Edit = tuple[Formula, str]
+_OPENERS, _CLOSERS = ("OPEN", "LBRACE"), ("CLOSE", "RBRACE")
+_OPEN, _CLOSE, _LBRACE, _RBRACE = (
+    Lexeme("OPEN", "("),
+    Lexeme("CLOSE", ")"),
+    Lexeme("LBRACE", "{"),
+    Lexeme("RBRACE", "}"),
+)
+_PLUS, _MINUS, _ONE, _TWO = Lexeme("SIGN", "+"), Lexeme("SIGN", "-"), Lexeme("NUMBER", "1"), Lexeme("NUMBER", "2")
+_SQUARE = [Lexeme("SUP", "^"), _LBRACE, _TWO, _RBRACE]
+
+
+def _fraction(top: Formula, bottom: Formula) -> Formula:
+    return [Lexeme("FRAC", "\\frac"), _LBRACE, *top, _RBRACE, _LBRACE, *bottom, _RBRACE]
+
+
+def _end(side: Formula, k: int) -> int:
+    """Where the bracket that opens at k has closed."""
+    depth = 0
+    for j in range(k, len(side)):
+        depth += (side[j].kind in _OPENERS) - (side[j].kind in _CLOSERS)
+        if depth <= 0:
+            return j + 1
+    return len(side)
+
+
+def _stop(side: Formula, k: int, kinds: tuple[str, ...]) -> int:
+    """The next of `kinds` at the level of k, or the end of that level."""
+    while k < len(side) and side[k].kind not in (*kinds, *_CLOSERS):
+        k = _end(side, k)
+    return k
+
+
+def atoms(side: Formula) -> list[tuple[int, int]]:
+    """The spans of the names, each with its accent and subscript."""
+    spans, k = [], 0
+    while k < len(side):
+        end = k + 1
+        if side[k].kind == "NAME" or side[k].kind == "ACCENT" and side[k].text != "\\sqrt":
+            end = _end(side, k + 1) if side[k].kind == "ACCENT" else end
+            end = _end(side, end + 1) if end < len(side) and side[end].kind == "SUB" else end
+            if side[k].text not in ("d", "e", "\\partial", "\\infty", "\\Gamma"):
+                spans.append((k, end))
+        elif side[k].kind == "SUB":
+            end = _end(side, k + 1)
+        k = end
+    return spans
+
+
+def edits(source: Sequence[Lexeme], others: Sequence[Formula]) -> Iterator[Edit]:
+    """`others` are the names that the author might have meant."""
+    side = [lexeme for lexeme in source if lexeme.kind not in ("THIN", "TAB", "ROW", "GAP")]
+    spans = atoms(side)
+    names = list({tuple(x.text for x in name): name for name in [*(side[a:b] for a, b in spans), *others]}.values())[
+        :12
+    ]
+    yield from _braces(side)
+    yield from _arguments(side)
+    yield from _signs(side)
+    yield from _off_by_one(side, spans)
+    yield from _powers_and_factors(side, spans)
+    yield from _symbols(side, spans, names)
+    yield from _terms(side, names)
+
+
+def _braces(side: Formula) -> Iterator[Edit]:
+    for k, lexeme in enumerate(side):
+        if lexeme.kind == "RBRACE" and lexeme.note == "bare":
+            for end in range(k + 2, min(_stop(side, k + 1, ("COMMA",)), k + 7) + 1):
+                inner = side[k + 1 : end]
+                if side[k - 1].kind == inner[0].kind == "NUMBER":
+                    yield (
+                        [
+                            *side[: k - 1],
+                            Lexeme("NUMBER", side[k - 1].text + inner[0].text),
+                            *inner[1:],
+                            _RBRACE,
+                            *side[end:],
+                        ],
+                        "braces are missing",
+                    )
+                else:
+                    yield [*side[:k], *inner, _RBRACE, *side[end:]], "braces are missing"
+
+
+def _arguments(side: Formula) -> Iterator[Edit]:
+    for k, lexeme in enumerate(side[:-1]):
+        family = words.family_named(lexeme.text) or ("Normal" if lexeme.text == "N" else None)
+        if family and side[k + 1].kind == "OPEN":
+            comma, end = _stop(side, k + 2, ("COMMA",)), _end(side, k + 1) - 1
+            start = comma + 1 if comma < end else k + 2
+            last = side[start:end]
+            if comma < end:
+                yield (
+                    [*side[: k + 2], *last, side[comma], *side[k + 2 : comma], *side[end:]],
+                    "the parameters are swapped",
+                )
+            confusion = (
+                "the variance and the precision are confused"
+                if family == "Normal"
+                else "the rate and the scale are confused"
+            )
+            yield [*side[:start], *_inverted(last), *side[end:]], confusion
+            if family == "Normal":
+                for changed in (
+                    [_OPEN, *last, _CLOSE, *_SQUARE],
+                    [Lexeme("ACCENT", "\\sqrt"), _LBRACE, *last, _RBRACE],
+                ):
+                    yield [*side[:start], *changed, *side[end:]], "the variance and the standard deviation are confused"
+
+
+def _inverted(part: Formula) -> Formula:
+    if part and part[0].text == "\\frac" and _end(part, middle := _end(part, 1)) == len(part):
+        return (
+            part[middle + 1 : -1]
+            if [x.text for x in part[2 : middle - 1]] == ["1"]
+            else [part[0], *part[middle:], *part[1:middle]]
+        )
+    return _fraction([_ONE], part)
+
+
+def _signs(side: Formula) -> Iterator[Edit]:
+    for k, lexeme in enumerate(side):
+        leading = k == 0 or side[k - 1].kind in (*_OPENERS, "COMMA")
+        if lexeme.kind == "SIGN":
+            flipped = [_MINUS] if lexeme.text == "+" else [] if leading else [_PLUS]
+            yield [*side[:k], *flipped, *side[k + 1 :]], "a sign is wrong"
+        elif leading:
+            yield [*side[:k], _MINUS, *side[k:]], "a sign is wrong"
+        if lexeme.kind == "RELATION" and lexeme.text in ("<", ">", "\\le", "\\ge"):
+            turned = {"<": ">", ">": "<", "\\le": "\\ge", "\\ge": "\\le"}[lexeme.text]
+            yield [*side[:k], lexeme._replace(text=turned), *side[k + 1 :]], "an inequality is the wrong way round"
+
+
+def _ends(side: Formula) -> list[int]:
+    """The places at which a term could be added."""
+    return [k for k, lexeme in enumerate(side) if lexeme.kind in (*_CLOSERS, "COMMA")] + [len(side)]
+
+
+def _off_by_one(side: Formula, spans: list[tuple[int, int]]) -> Iterator[Edit]:
+    for k, lexeme in enumerate(side):
+        if lexeme.kind == "NUMBER" and lexeme.text.isdigit() and len(lexeme.text) < 9 and len(side) > 1:
+            if lexeme.text == "1" and k and side[k - 1].kind == "SIGN":
+                yield [*side[: k - 1], *side[k + 1 :]], "it is off by one"
+            for step in (1, -1)[: 1 if lexeme.text == "1" else 2]:
+                yield (
+                    [*side[:k], lexeme._replace(text=str(abs(int(lexeme.text) + step))), *side[k + 1 :]],
+                    "it is off by one",
+                )
+    for sign in (_MINUS, _PLUS):
+        for k in _ends(side):
+            yield [*side[:k], sign, _ONE, *side[k:]], "it is off by one"
+        for start, end in spans:
+            yield [*side[:start], _OPEN, *side[start:end], sign, _ONE, _CLOSE, *side[end:]], "it is off by one"
+
+
+def _powers_and_factors(side: Formula, spans: list[tuple[int, int]]) -> Iterator[Edit]:
+    for k, lexeme in enumerate(side):
+        if lexeme.kind == "SUP":
+            yield [*side[:k], *side[_end(side, k + 1) :]], "a power is too many"
+        elif lexeme.text == "\\frac":
+            end = _end(side, _end(side, k + 1))
+            yield [*side[:k], *_inverted(side[k:end]), *side[end:]], "a fraction is upside down"
+            yield [*side[:k], *side[end:]], "a factor is too many"
+        elif lexeme.text == "\\sqrt":
+            end = _end(side, k + 1)
+            yield [*side[:k], _OPEN, *side[k + 2 : end - 1], _CLOSE, *side[end:]], "a square root is too many"
+        elif lexeme.kind == "NUMBER":
+            yield [*side[:k], *side[k + 1 :]], "a factor is too many"
+    brackets = [(k, _end(side, k)) for k, lexeme in enumerate(side) if lexeme.kind == "OPEN"]
+    for _, end in spans + brackets:
+        yield [*side[:end], *_SQUARE, *side[end:]], "a square is missing"
+    starts = [
+        k
+        for k in range(len(side))
+        if side[k].kind != "SIGN" and (k == 0 or side[k - 1].kind in (*_OPENERS, "SIGN", "COMMA"))
+    ]
+    for factor, name in (([Lexeme("NAME", "n")], "n"), (_fraction([_ONE], [_TWO]), "1/2"), ([_TWO], "2")):
+        for k in starts:
+            times = [Lexeme("TIMES", "\\cdot")] * (side[k].kind == "NUMBER")
+            replaced = side[k].text == "1" and name != "1/2"
+            yield (
+                [*side[:k], *factor, *([] if replaced else times), *side[k + replaced :]],
+                f"a factor {name} is missing",
+            )
+
+
+def _symbols(side: Formula, spans: list[tuple[int, int]], names: list[Formula]) -> Iterator[Edit]:
+    def spelling(part: Formula) -> list[str]:
+        return [lexeme.text for lexeme in part]
+
+    for k, first in enumerate(names):
+        for second in [name for name in names[:k] if _is_element(name) == _is_element(first)]:
+            swapped = list(side)
+            for start, end in spans[::-1]:
+                if spelling(side[start:end]) in (spelling(first), spelling(second)):
+                    swapped[start:end] = second if spelling(side[start:end]) == spelling(first) else first
+            yield swapped, "two symbols are swapped"
+    for start, end in spans:
+        yield [*side[:start], *side[end:]], "a factor is too many"
+        for name in names:
+            if spelling(name) != spelling(side[start:end]):
+                yield [*side[:start], *name, *side[end:]], "one symbol stands for another"
+
+
+def _is_element(name: Formula) -> bool:
+    return len(name) > 1 and name[-2].text in ("i", "j")
+
+
+def _terms(side: Formula, names: list[Formula]) -> Iterator[Edit]:
+    for k, lexeme in enumerate(side):
+        if lexeme.kind == "SIGN":
+            yield [*side[:k], *side[_stop(side, k + 1, ("SIGN", "COMMA")) :]], "a term is too many"
+    for name in names:
+        for k in _ends(side):
+            for sign in (_PLUS, _MINUS):
+                yield [*side[:k], sign, *name, *side[k:]], "a term is missing"
+            yield [*side[:k], *name, *side[k:]], "a factor is missing"

@@ -1,0 +1,298 @@
+"""The verdict on one link: it holds if some reading makes it true, and is wrong only if all fail beyond doubt."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from symbayes.algebra.budget import OutOfTime, attempt, within
+from symbayes.check.report import Verdict
+from symbayes.check.sense import terms as t
+from symbayes.check.sense.facts import Definition, Facts
+from symbayes.check.sense.laws import FORMS, describe
+from symbayes.check.sense.reading import Choices, Reading
+from symbayes.check.verdict.claims import Claim, Status
+from symbayes.check.verdict.compare import Comparison
+from symbayes.check.verdict.doubts import counterexample, doubts_about, failing, is_about_support
+from symbayes.check.verdict.edits import atoms, edits
+from symbayes.check.verdict.expected import expected_formula
+from symbayes.read.latex.lexemes import Lexeme, latex_of
+from symbayes.read.latex.lexer import lex
+from symbayes.read.latex.syntax import Node, Unreadable, parse
+from symbayes.read.latex.tokens import tokenize
+
+SECONDS = 12.0
+MAX_READINGS = 72
+MAX_EDITS = 1500
+
+
+@dataclass
+class Finding:
+    verdict: Verdict
+    message: str = ""
+    expected: str | None = None
+    cause: str | None = None
+    differs: bool = False  # the sides were evaluated and differ, whatever the verdict
+    modelled: bool = False  # the document's model was used
+    incomplete: bool = False  # the left side needs a distribution that the document has not stated
+    blamed: Definition | None = None  # the "where ..." that holds the slip
+
+
+def judge(facts: Facts, claim: Claim) -> Finding:
+    facts.effort = 0
+    try:
+        with np.errstate(all="ignore"):
+            return within(SECONDS, _Judge(facts, claim).finding)
+    except OutOfTime:
+        return Finding("unchecked", "it takes too long to evaluate")
+    except (RecursionError, MemoryError):
+        return Finding("unchecked", "it is too deeply nested to evaluate")
+
+
+class _Judge:
+    def __init__(self, facts: Facts, claim: Claim) -> None:
+        self.facts, self.claim = facts, claim
+        self.troubles: list[str] = []
+        self.exhausted = True
+        self.modelled = self.incomplete = False
+
+    def compare(
+        self, choices: Choices, believing: bool = False, claim: Claim | None = None
+    ) -> tuple[Reading, Comparison | None, Status]:
+        reading = Reading(self.facts, choices, believing)
+        try:
+            comparison = Comparison(reading, claim or self.claim)
+            return reading, comparison, comparison.run()
+        except Unreadable as error:
+            self.troubles.append(str(error))
+            return reading, None, "undefined"
+
+    def readings(self, believing: bool) -> Iterator[tuple[Comparison | None, Status]]:
+        """Every combination of the choices that come up, with the fewest departures from the usual first."""
+        queue: deque[dict] = deque([{}])
+        seen: set[frozenset] = set()
+        for _ in range(MAX_READINGS):
+            if not queue:
+                return
+            choices = queue.popleft()
+            reading, comparison, status = self.compare(choices, believing)
+            yield comparison, status
+            for key, count in list(reading.asked.items()):
+                for other in [choices | {key: k} for k in range(1, count) if key not in choices]:
+                    if frozenset(other.items()) not in seen:
+                        seen.add(frozenset(other.items()))
+                        queue.append(other)
+        self.exhausted = not queue
+
+    def finding(self) -> Finding:
+        return replace(self._finding(), modelled=self.modelled, incomplete=self.incomplete)
+
+    def _finding(self) -> Finding:
+        if self._is_algebra(self.facts):
+            return Finding("holds", "verified as algebra")
+        outcomes: list[tuple[Comparison | None, Status]] = []
+        for comparison, status in self.readings(believing=False):
+            if comparison:
+                reading = comparison.reading
+                self.modelled |= any(factor not in reading.invented.values() for factor in reading.consulted)
+                if not outcomes:
+                    self.incomplete = any(
+                        f in reading.invented.values() or f.formula is None for f in reading.consulted
+                    )
+            if comparison and status == "agree":
+                return Finding("holds", self._settle_forms(comparison))
+            outcomes.append((comparison, status))
+        trouble = next(iter(self.troubles), "no point was found at which both sides have a value")
+        differing = [comparison for comparison, status in outcomes if comparison and status == "differ"]
+        if self._is_algebra(
+            Facts(
+                samples=self.facts.samples,
+                lowered=self.facts.lowered,
+                variables=self.facts.variables,
+                latent=self.facts.latent,
+            )
+        ):
+            return Finding("holds", "verified as algebra")
+        if self.facts.beliefs and any(status == "agree" for _, status in self.readings(believing=True)):
+            belief = self.facts.beliefs[-1]
+            if any(belief.slip for belief in self.facts.beliefs):
+                return Finding("follows", f"right given line {belief.line}, but not by the model", differs=True)
+            return Finding(
+                "unchecked", f"it agrees with line {belief.line}, which could not be confirmed", differs=True
+            )
+        if any(status == "near" for _, status in outcomes):
+            return Finding("unchecked", "the sides are close, but not equal to the digits shown")
+        if not differing:
+            return Finding("unchecked", trouble)
+        ranked = [(self._doubts(comparison), comparison) for comparison in differing]
+        _, best = min(ranked, key=lambda pair: (any(pair[0].values()), len(pair[0])))
+        if outcomes[0][1] == "undefined" and self.troubles:
+            best.reading.doubt(trouble, hard=True)
+        elif outcomes[0][1] == "undefined" or not self.exhausted:
+            best.reading.doubt("not every reading of it could be evaluated")
+        return replace(self._accuse(best, [c for doubts, c in ranked if not any(doubts.values())]), differs=True)
+
+    def _is_algebra(self, facts: Facts) -> bool:
+        """Whether the link is true whatever its densities and moments are; with no facts, whatever its names are."""
+        try:
+            comparison = Comparison(Reading(facts, {}, opaque=True), self.claim)
+            atoms = [
+                {part.name for part in side.walk() if part.op == "apply"}
+                for side in (comparison.left, comparison.right)
+            ]
+            shared = any("(" in name for name in atoms[0] & atoms[1])
+            plain = facts is not self.facts and not any(
+                side.has("law", "relation") for side in (comparison.left, comparison.right)
+            )
+            return (shared or plain and not comparison.constants) and comparison.run() == "agree"
+        except Unreadable:
+            return False
+
+    @staticmethod
+    def _doubts(comparison: Comparison) -> dict[str, bool]:
+        try:
+            return doubts_about(comparison)
+        except Unreadable as error:
+            comparison.reading.doubt(str(error), hard=True)
+            return comparison.reading.doubts
+
+    def _settle_forms(self, comparison: Comparison) -> str:
+        """Keep the parametrisations under which the link holds, and say which was used if that was open."""
+        reading, notes = comparison.reading, []
+        for family, form in list(reading.forms.items()):
+            options = self.facts.forms.get(family, list(FORMS[family]))
+            kept = [
+                option for k, option in enumerate(options)
+                if option == form or self.compare({**reading.choices, ("form", family): k})[2] == "agree"
+            ]  # fmt: skip
+            if kept != options:
+                self.facts.forms[family] = kept
+                notes.append(describe(family, form))
+        if comparison.mode != "equal" and self.claim.sign == "=":
+            notes.append("up to a constant")
+        return "; ".join(["verified", *notes])
+
+    def _accuse(self, best: Comparison, rivals: list[Comparison]) -> Finding:
+        try:
+            if best.run(thorough=True) != "differ":
+                return Finding("unchecked", "the sides differ at too few points to be sure")
+        except Unreadable as error:
+            return Finding("unchecked", str(error))
+        doubts = self._doubts(best)
+        if any(doubts.values()):
+            return Finding("unchecked", next(iter(doubts)))
+        forms = [describe(family, form) for family, form in best.reading.forms.items()]
+        if line := self._carries_a_slip(best):
+            return Finding("follows", f"it carries the slip of line {line}")
+        self.facts.effort = 0
+        finding = attempt(SECONDS / 2, lambda: self._explained(best, rivals)) or Finding("wrong")
+        self.facts.effort = 0
+        scaled = (
+            bool(best.variables)
+            and best.mode == "equal"
+            and all(best.closeness.status(x, "ratio") == "agree" for x in best.trials)
+        )
+        if finding.cause == "a power is too many" and "^{T}" in "".join(lexeme.text for lexeme in self.claim.source):
+            return Finding("unchecked", "`^T` may be a transpose")
+        if (
+            scaled
+            and self.claim.loose
+            and finding.cause not in ("a sign is wrong", "braces are missing", "it is off by one")
+        ):
+            return Finding("unchecked", "true only up to a constant factor; `\\propto` is the sign for that")
+        if scaled and not finding.cause and self.claim.sign == "=":
+            finding = Finding("wrong", cause="`=` stands for `\\propto`: the normalising constant is missing or wrong")
+        elif not finding.cause and is_about_support(best):
+            finding.cause = "the sides are 0 in different places: an indicator is missing or wrong"
+        trial = failing(best)
+        telling = len(self.claim.source) > 3 or best.left.has(*t.MODEL_OPS)
+        if (
+            len(best.trials) == 1
+            and not trial.frame.depth
+            and not re.search("brace|sign|by one|upside|confused|swapped", finding.cause or "")
+        ):
+            finding = Finding("wrong")  # among many edits, one may hit a single number by chance
+        if doubts and not (finding.cause and telling):
+            return Finding("unchecked", next(iter(doubts)))
+        if not finding.expected and not trial.frame.depth and not trial.left_read - trial.frame.point.pinned:
+            finding.expected = f"{float(trial.left.plain):.6g}"
+        elif not finding.expected and not finding.cause:
+            finding.expected = attempt(SECONDS / 2, lambda: expected_formula(best))
+        finding.message = "; ".join([counterexample(best), *forms])
+        return finding
+
+    def _carries_a_slip(self, best: Comparison) -> int | None:
+        """The line of an earlier slip whose wrong factor is exactly what this link is off by."""
+        for belief in self.facts.beliefs if best.mode == "equal" else ():
+            try:
+                error = t.div(best.reading.term(belief.subject), best.reading.term(belief.formula))
+            except Unreadable:
+                continue
+            if (
+                belief.slip
+                and not belief.posterior
+                and (best.accepts(t.mul(best.right, error)) or best.accepts(t.div(best.right, error)))
+            ):
+                return belief.line
+        return None
+
+    def _explained(self, best: Comparison, rivals: list[Comparison]) -> Finding | None:
+        """The one edit that makes the link true: of its right side, or of a definition that it uses."""
+        trial, source = best.trials[0], self.claim.source
+        meant = [
+            lex(tokenize(name, "")) for name in sorted(trial.left_read) if " " not in name and name[-1] not in "])"
+        ]
+        for comparison in [best, *[rival for rival in rivals if rival is not best][:2]]:
+            if comparison is not best and comparison.run(thorough=True) != "differ":
+                continue
+            own = None
+            for edited, cause in islice(edits(source, meant + self._defined_names()), MAX_EDITS):
+                if (node := _parsed(edited)) and comparison.accepts(node):
+                    own = Finding("wrong", expected=latex_of(edited), cause=cause)
+                    break
+            for name, definition in list(comparison.reading.defined.items()) if comparison is best else ():
+                later = (
+                    definition.position > self.facts.position and own and re.search(r"factor (n )?is", own.cause or "")
+                )
+                if (not own or later) and (found := self._explained_by(definition, name, best, meant)):
+                    return found
+            if own:
+                return own
+        return None
+
+    def _defined_names(self) -> list[list[Lexeme]]:
+        names = [
+            name for name, found in self.facts.definitions.items() if not self.facts.stale(found) and "/" not in name
+        ]
+        spelled = [lex(tokenize(name, "")) for name in names[-4:]]
+        return [name for name in spelled if atoms(name) == [(0, len(name))]]
+
+    def _explained_by(
+        self, definition: Definition, name: str, best: Comparison, meant: list[list[Lexeme]]
+    ) -> Finding | None:
+        original = definition.formula
+        try:
+            for edited, cause in islice(edits(definition.source, meant), MAX_EDITS // 2):
+                if node := _parsed(edited):
+                    definition.formula = node
+                    if best.accepts(best.right):
+                        if definition.position > self.facts.position:
+                            return Finding("wrong", expected=latex_of(edited), cause=cause, blamed=definition)
+                        meant_name = name.partition("/")[0]
+                        return Finding(
+                            "wrong",
+                            cause=f"on line {definition.line} {cause}: `{meant_name} = {latex_of(edited)}` would do",
+                        )
+        finally:
+            definition.formula = original
+        return None
+
+
+def _parsed(lexemes: list[Lexeme]) -> Node | None:
+    try:
+        return parse(lexemes)
+    except Unreadable:
+        return None

@@ -1,0 +1,56 @@
+"""What a reader of the page sees. A lexeme's text is LaTeX, so a list of them prints as a formula again."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+BRACED = " names "  # in the note of the first lexeme under a brace, between the brace's label and what it spans
+
+_PRINTED = {"indicator": "\\mathbf{1}", "E": "E", "P": "P"} | {
+    w: f"\\{w}" for w in ("exp", "log", "ln", "max", "min", "inf")
+}
+
+
+class Lexeme(NamedTuple):
+    kind: str
+    text: str
+    line: int = 0
+    file: str = ""
+    note: str = ""  # `iid` on a \sim; `bare` on the brace that closes an argument typed without braces
+
+
+def latex_of(lexemes: Iterable[Lexeme]) -> str:
+    """The lexemes as a formula."""
+    text = ""
+    for lexeme in lexemes:
+        part = lexeme.text
+        if lexeme.kind in ("WORD", "PROSE"):
+            part = _PRINTED.get(part) or f"\\{'text' if lexeme.kind == 'PROSE' else 'operatorname'}{{{part}}}"
+        if lexeme.kind in ("RELATION", "GIVEN", "TIMES"):
+            part = f" {part} "
+        text += " " * bool(re.search(r"\\[A-Za-z]+$", text[-20:]) and part[:1].isalnum()) + part
+    return re.sub(r"([_^])\{([A-Za-z0-9])\}(?![A-Za-z0-9])", r"\1\2", text).strip()
+
+
+def with_inverse_chi_squared(found: list[Lexeme]) -> list[Lexeme]:
+    """Inv-χ², however its letters and its hyphen are typed, is one word."""
+    for k in [k for k, lexeme in enumerate(found) if lexeme.text == "\\chi"][::-1]:
+        for start in range(max(k - 14, 0), k):
+            if re.fullmatch(r"(?i)(scaled?[- ]?)?inv(erse)?[- ]*", "".join(x.text for x in found[start:k])):
+                found[start : k + 5] = [found[k]._replace(kind="WORD", text="Inv-chi")]
+                break
+    return found
+
+
+def with_letters_as_operators(found: list[Lexeme]) -> list[Lexeme]:
+    """Σ and Π are a sum and a product where a range or an indexed observation follows."""
+    for k, lexeme in enumerate(found):
+        if lexeme.text in ("\\Sigma", "\\Pi") and re.match(
+            r"_\{[ijk]=|(_\{[ij]\})?\(?[a-zXY]_\{[ij]\}", "".join(x.text for x in found[k + 1 : k + 12])
+        ):
+            found[k] = lexeme._replace(kind="BIG", text="\\sum" if lexeme.text == "\\Sigma" else "\\prod")
+    return found
+
+
+def braced(inner: list[Lexeme], at: Lexeme, note: str = "") -> list[Lexeme]:
+    return [Lexeme("LBRACE", "{", at.line, at.file), *inner, Lexeme("RBRACE", "}", at.line, at.file, note)]
