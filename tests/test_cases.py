@@ -1,0 +1,34 @@
+"""Standard exercises, whose model-written problem files hold answers that mpmath computed from the raw densities."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from symbayes.methods.solve import Solver
+from symbayes.read.problem import problem_from
+
+CASES = sorted((Path(__file__).parent / "cases").glob("*.toml"))
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_case(path):
+    table = tomllib.loads(path.read_text(encoding="utf-8"))
+    table.pop("oracle", None)
+    expected = [ask.pop("expect") for ask in table["ask"]]
+    problem = problem_from(table)
+    solver = Solver(problem.model, time_limit=120)
+    for ask, expect in zip(problem.asks, expected):
+        outcome = solver.answer(ask)
+        if "refuse" in expect:
+            assert (outcome.status, outcome.cause) == ("refused", expect["refuse"])
+            continue
+        closed = "formula" in expect and expect.get("closed_form", True)
+        assert outcome.status == "closed_form" or (outcome.status == "implicit" and not closed), ask
+        assert any(step.verified in ("exact", "numeric", "theorem") for step in outcome.steps)
+        if "value" in expect and "check_prior" not in expect:
+            assert outcome.value == pytest.approx(expect["value"], rel=expect.get("tolerance", 1e-7), abs=1e-10), ask
+        if "family" in expect:
+            assert outcome.family == expect["family"]
+        if "condition" in expect:
+            assert outcome.conditions
