@@ -20,12 +20,6 @@ from symbayes.methods.work import Answer, Work
 _MOST_CASES = 6
 
 
-def learn_sample_space(work: Work) -> None:
-    """What holds of each single observation whatever the parameters is no condition."""
-    singles = [sample for sample in work.model.samples if sample.size is None]
-    work.case.learn(*(c for sample in singles for c in sample.support if not c.has(*work.model.parameters)))
-
-
 def exceptions(work: Work) -> list[sp.Basic]:
     """Take out what has been supposed of the data, and give those conditions that a sample can break.
 
@@ -106,7 +100,6 @@ def completed(work: Work, derive: Callable[[Work], Answer], answer: Answer, need
     waiting, cases = [[*needs[:k], negation(need)] for k, need in enumerate(needs)], []
     for given in waiting:
         probe = Work(work.model, work.ask, [*kept, *given], foreseen=work.case.foreseen)
-        learn_sample_space(probe)
         try:
             other = derive(probe)
         except Refusal as refusal:

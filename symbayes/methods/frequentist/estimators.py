@@ -11,7 +11,7 @@ from symbayes.errors import InputError
 from symbayes.methods import notation
 from symbayes.methods.decision import find_rule
 from symbayes.methods.frequentist import looks
-from symbayes.methods.frequentist.coverage import completed, exceptions, learn_sample_space
+from symbayes.methods.frequentist.coverage import completed, exceptions
 from symbayes.methods.frequentist.sampling import require_sampling
 from symbayes.methods.loss import Decision, decision_problem
 from symbayes.methods.modes import mle
@@ -56,7 +56,6 @@ def estimator(work: Work) -> Estimator:
     from symbayes.methods.frequentist.unbiased import umvu
 
     work.scalar_target()
-    learn_sample_space(work)
     derive = mle if kind == "mle" else umvu
     answer = derive(work)
     needs, closed = exceptions(work), answer.definition is None
@@ -97,7 +96,6 @@ def stated_problem(work: Work) -> Decision:
 
 def bayes_estimator(work: Work) -> Estimator:
     """Derive the Bayes rule, and settle what it does at the samples that its derivation left out."""
-    learn_sample_space(work)
     setting, rule = find_rule(work)
     name, needs = Name(r"\delta" if is_proper(work) is False else r"\delta_\pi"), exceptions(work)
     if rule.answer.definition is not None:

@@ -201,7 +201,7 @@ def _is_transcendental(g: sp.Expr, k: Kernel, p: sp.Symbol, case: Case) -> bool:
         rough = any(k.powers.get(base, ZERO).is_integer is False for base in (p, 1 - p))
         return (rough and k.powers.keys() <= {p, 1 - p}) or 0 not in case.facts.signs(k.exponent.get(p, ZERO))
     top, bottom = (coefficients(part, p) for part in sp.fraction(factored(g.diff(p))))
-    return top is not None and len(bottom or []) > 1 and g.diff(p).free_symbols == {p}
+    return top is not None and len(bottom or []) > 1 and k.shape.free_symbols == {p}
 
 
 def _negative_binomial(k: Kernel, p: sp.Symbol, t: sp.Symbol, count: sp.Expr, case: Case) -> sp.Expr:

@@ -180,7 +180,8 @@ def refuse_infinite(
 
 def _explained(sampling: Sampling, about: sp.Expr, divergence: Divergent) -> Text:
     """Where a mean diverges, in the statistic's own name."""
-    t, names = divergence.variable, {}
+    t = divergence.variable
+    names: dict[sp.Symbol, sp.Expr] = {}
     with suppress(Stuck):
         for block in sampling.blocks(about)[0]:
             names |= dict(zip(block.variables, map(sampling.named, block.statistics)))

@@ -7,8 +7,9 @@ import sympy as sp
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import indicator
+from symbayes.algebra.polynomials import coefficients
 from symbayes.algebra.regions import span
-from symbayes.algebra.symbols import ordered
+from symbayes.algebra.symbols import ordered, symbols_in
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import require_convergence
 from symbayes.derivation.display import Given, Shown, call
@@ -43,10 +44,14 @@ def umvu(work: Work) -> Answer:
     except Impossible as proof:
         _refuse(sampling, complete, g, proof)
     look = notation.estimate(g, "UMVU")
+    data = filter(sampling.is_random, symbols_in(h))
+    if work.ask.event is None and all(len(coefficients(h, name) or []) == 2 for name in data):
+        event = None  # a multiple of the statistic needs no conditioning
     before = list(work.case.supposed)
+    alternating = any(sampling.is_random(p.exp) and not work.facts.nonnegative(p.base) for p in h.atoms(sp.Pow))
     with page.draft(work, keep=False):  # the conditions of the variance decide where the verifier can look
         _state_variance(sampling, h, event)
-        mean, written = sampling.quantity(h, raw=not h.has(sp.hyper)), sampling.written(h)
+        mean, written = sampling.quantity(h, raw=not (h.has(sp.hyper) or alternating)), sampling.written(h)
     work.case.supposed[:] = before
     if event is not None and complete.blocks:
         _by_conditioning(sampling, complete, g, event, h, look)
