@@ -108,7 +108,7 @@ RISKS = [
     (BERNOULLI, "bayes_risk", {"loss": "(a - p)**2/(p*(1 - p))"}, "1/(alpha + beta + n - 2)"),
     (BERNOULLI, "bias", {"rule": "xbar*(1 - xbar)", "target": "p*(1 - p)"}, "-p*(1 - p)/n"),
     (BERNOULLI, "risk", {"rule": "1/2"}, "(p - 1/2)**2"),
-    (BERNOULLI, "bias", {"rule": "1/(T + 1)", "target": "0*p"}, "(1 - (1 - p)**(n + 1))/((n + 1)*p)"),
+    (BERNOULLI, "bias", {"rule": "1/(T + 1)", "target": "1/((n + 1)*p)"}, "-(1 - p)**(n + 1)/((n + 1)*p)"),
     (BINOMIAL | {"prior": "Uniform(0, 1)"}, "risk", {"loss": "(a - p)**2/(p*(1 - p))"}, "1/m"),
     (BINOMIAL | {"prior": "Uniform(0, 1)"}, "bayes_risk", {}, "1/(6*(m + 2))"),
     (BINOMIAL | {"prior": "jeffreys"}, "risk", {}, "(m*p*(1 - p) + (1/2 - p)**2)/(m + 1)**2"),
