@@ -1,5 +1,6 @@
 """A model from a caller's arguments."""
 
+import pickle
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from copy import deepcopy
@@ -7,12 +8,13 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 
-from symbayes.api.result import Result
+from symbayes.api.pickling import frozen
+from symbayes.api.result import Result, as_asked
 from symbayes.errors import InputError
 from symbayes.methods.solve import Solver
 from symbayes.model import model as core
 from symbayes.model.ask import Ask
-from symbayes.read.ask import read_ask
+from symbayes.read.ask import check_rows, read_ask
 from symbayes.read.intake import Intake
 from symbayes.read.model import MODEL_KEYS, read_model
 from symbayes.read.place import check_keys
@@ -72,7 +74,7 @@ class Model:
         self.core = model
         self.style = as_style(style or {})
         self._intake = intake
-        self._solvers: dict[tuple[float, bool], Solver] = {}
+        self._solvers: dict[tuple[float, bool, bool], Solver] = {}
 
     def ask(
         self,
@@ -86,6 +88,7 @@ class Model:
         """The answer to an ask with these keys. Raises `Refusal` or `Unknown` where there is none."""
         intake = deepcopy(self._intake)
         ask = read_ask({"find": find, **keys}, self.core, intake)
+        check_rows([ask], self.core)
         return self.attempt(ask, time_limit, verify, style, intake.own).answered()
 
     def attempt(
@@ -100,11 +103,18 @@ class Model:
         seconds = TIME_LIMIT.get() if time_limit is None else time_limit
         if not isinstance(seconds, int | float) or not 0 < seconds < 1e6:
             raise InputError(f"time_limit: {seconds!r} is not a number of seconds between 0 and a million")
-        if (seconds, verify) not in self._solvers:
-            self._solvers[seconds, verify] = Solver(self.core, time_limit=seconds, verify=verify)
-        outcome = self._solvers[seconds, verify].answer(ask)
+        model = as_asked(self.core, ask)
+        solver = self._solvers.setdefault((seconds, verify, model is self.core), Solver(model, seconds, verify))
+        outcome = solver.answer(ask)
         look = self.style if style is None else as_style(style)
         return Result(self.core, ask, outcome, look, symbols or self._intake.own, seconds, verify)
+
+    def __getstate__(self) -> bytes:
+        """A copy starts without the solvers, which only remember work."""
+        return frozen(vars(self) | {"_solvers": {}})
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
 
     def __repr__(self) -> str:
         title = f" {self.core.title!r}" if self.core.title else ""

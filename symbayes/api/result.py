@@ -1,5 +1,6 @@
 """An answer that can print itself."""
 
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -13,18 +14,29 @@ from symbayes.algebra.functions import indicator, standard
 from symbayes.algebra.symbols import restate, symbols_in
 from symbayes.api.files import write_files
 from symbayes.api.matrices import matrix_value
+from symbayes.api.pickling import frozen
 from symbayes.derivation.outcome import Outcome, Status
 from symbayes.derivation.steps import Step
 from symbayes.errors import InputError, Refusal, Unknown
 from symbayes.methods.solve import Solver
 from symbayes.model.ask import Ask
-from symbayes.model.build import check_numbers
 from symbayes.model.model import Data, Model, Numbers
+from symbayes.model.statistics import valuation
+from symbayes.model.values import check_numbers, check_signs
+from symbayes.read.ask import check_rows, units_in
 from symbayes.read.data import read_data
 from symbayes.read.intake import Intake
-from symbayes.read.place import place
+from symbayes.read.place import check_keys, check_names, place
+from symbayes.read.problem import STYLE_KEYS
 from symbayes.render import Style, Worked
 from symbayes.render.excerpts import Mathematics, excerpts
+
+
+def as_asked(model: Model, ask: Ask) -> Model:
+    """The model as this ask sees it. Rows that are units serve a fit, and are no data for an ask about one unit."""
+    if ask.find == "empirical_bayes" or not units_in(model):
+        return model
+    return model.with_numbers(Numbers(model.numbers.values, (None,) * len(model.samples)))
 
 
 @dataclass(frozen=True)
@@ -116,12 +128,10 @@ class Result:
             if result.status != "closed_form":
                 raise InputError(f"values: the formula needs {', '.join(map(str, self.conditions))}")
             return matrix_value(formula, arrays, result.model.numbers.values)
-        outcome = self.given(data, values, at).outcome
-        if outcome.value is None:
-            raise InputError(
-                "there is no single number yet: give the data, every symbol's value and, for a function, at"
-            )
-        return outcome.value
+        result = self.given(data, values, at)
+        if result.outcome.value is None:
+            raise InputError(f"there is no number yet: {result._lacking()}")
+        return result.outcome.value
 
     def given(
         self, data: Any = None, values: Mapping[Any, Any] | None = None, at: Mapping[Any, Any] | None = None
@@ -133,13 +143,21 @@ class Result:
             numbers = Intake().numbers(values or {})
         with place("at"):
             point = Intake().numbers(at or {})
-        point = {s.name: numbers.pop(s.name) for s in self.model.parameters if s.name in numbers} | point
+        known = [*self.model.symbols, *self.symbols, *(s.name for s in self.outcome.roles)]
+        check_names(("values",), numbers, known)
+        variables = [
+            *self.model.parameters,
+            *(c for sample in self.model.samples if sample.size for c in sample.columns),
+        ]
+        point = {s.name: numbers.pop(s.name) for s in variables if s.name in numbers} | point
+        check_signs(self.symbols.values(), numbers)
         with place("data"):
             rows = self.model.numbers.data if data is None else self._rows(data)
         model = self.model.with_numbers(Numbers({**self.model.numbers.values, **numbers}, rows))
         check_numbers(model)
         ask = replace(self.ask, at={**self.ask.at, **point})
-        outcome = Solver(model, time_limit=self.time_limit, verify=self.verify).answer(ask)
+        check_rows([ask] * (data is not None), model)
+        outcome = Solver(as_asked(model, ask), time_limit=self.time_limit, verify=self.verify).answer(ask)
         return replace(self, model=model, ask=ask, outcome=outcome).answered()
 
     def answered(self) -> "Result":
@@ -152,6 +170,7 @@ class Result:
 
     def styled(self, **changes: Any) -> "Result":
         """The result with some of its style changed, as in `styled(detail="answer")`."""
+        check_keys(changes, STYLE_KEYS)
         return replace(self, style=replace(self.style, **changes))
 
     @property
@@ -202,6 +221,12 @@ class Result:
         """Typeset the derivation with the installed TeX."""
         write_files({Path(path): render.pdf_bytes(self.latex(standalone=True), str(path))})
 
+    def __getstate__(self) -> bytes:
+        return frozen(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
+
     def __str__(self) -> str:
         return self.text()
 
@@ -214,6 +239,19 @@ class Result:
 
     def _repr_latex_(self) -> str:
         return self.latex()
+
+    def _lacking(self) -> str:
+        """What to give so that the answer has a number."""
+        model, outcome = self.model, self.outcome
+        formulas = [e for e in sp.flatten([outcome.expression]) if isinstance(e, sp.Basic)]
+        known = valuation(model, model.numbers, outcome.statistics, formulas)
+        for _ in outcome.statistics:
+            formulas = [e.xreplace({s: m for s, m in outcome.statistics.items() if s not in known}) for e in formulas]
+        roles = {s.name: role for s, role in outcome.roles.items()}
+        names = [s.name for s in symbols_in(*formulas) if s not in known and s.name not in self.ask.at]
+        values = [name for name in names if roles.get(name, "known") in ("known", "hyperparameter")]
+        wanted = ["the data"] * (None in model.numbers.data) + [f"values for {', '.join(values)}"] * bool(values)
+        return "give " + (" and ".join(wanted) or "the point, as in at={theta: 1}; the answer is a function")
 
     def _rows(self, data: Any) -> tuple[Data | None, ...]:
         samples = self.model.samples

@@ -1,13 +1,14 @@
 """An `[[ask]]`. Which keys it takes, and of what kinds, is up to the catalogue of methods."""
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 
 from symbayes.algebra.symbols import free_name, symbols_in
+from symbayes.derivation.display import value
 from symbayes.errors import InputError
 from symbayes.methods.catalogue import METHODS, Kind
 from symbayes.model.ask import Ask, Loss
@@ -16,6 +17,7 @@ from symbayes.model.model import Model
 from symbayes.read.expression import without_laws
 from symbayes.read.function import arguments_of, is_function
 from symbayes.read.intake import Intake, as_boolean, as_integer, as_table, as_text
+from symbayes.read.limits import check_written_out
 from symbayes.read.place import PlacedError, check_keys, one_of, place
 from symbayes.read.spelling import parse
 from symbayes.read.vocabulary import nearest
@@ -23,6 +25,7 @@ from symbayes.read.vocabulary import nearest
 COMMON_KEYS = ("at", "name", "marks", "question")
 _FIELDS = ("target", "loss", "action", "event", "rule")
 _LOSS_WORDS = {"0_1": "zero_one", "quadratic": "squared", "squared_error": "squared", "absolute_error": "absolute"}
+_UNIT_BY_UNIT = ("empirical_bayes", "robbins", "tweedie")
 _ACTION_NAMES = ("a", "d", "delta", "action", "estimate")
 
 
@@ -36,7 +39,7 @@ def read_ask(table: object, model: Model, intake: Intake) -> Ask:
     method = METHODS[find]
     _check_ask_keys(find, entries)
     readers: dict[str, Callable[[Any], Any]] = {
-        "target": lambda item: _target(item, intake),
+        "target": lambda item: _target(item, model, intake),
         "action": intake.symbol,
         "event": intake.condition,
         "rule": intake.expression,
@@ -59,7 +62,30 @@ def read_ask(table: object, model: Model, intake: Intake) -> Ask:
                 fields |= _function_loss(entries["loss"], fields, model, intake)
             else:
                 fields["loss"] = _loss(entries["loss"], intake)
-    return Ask(find, options=options, **fields)
+    ask = Ask(find, options=options, **fields)
+    lets = {name.name: meaning for name, meaning in model.lets.items()}
+    loss = sp.Tuple(*ask.loss.arguments, ask.loss.formula or 0) if ask.loss else None
+    for key, formula in (fields | options | {"loss": loss}).items():
+        if isinstance(formula, sp.Basic):
+            with place(key):
+                check_written_out(value(formula), lets)
+    with place("target"):
+        _check_target(ask.target, model)
+    return ask
+
+
+def units_in(model: Model) -> int:
+    """The number of rows of data, where a model of one observation has several, and otherwise 0."""
+    sizes = [data.size for s in model.samples if s.size is None and (data := model.data_of(s)) is not None]
+    return max((size for size in sizes if size > 1), default=0)
+
+
+def check_rows(asks: Sequence[Ask], model: Model) -> None:
+    """Several rows need a sample size, unless they are units that each have a parameter of their own."""
+    observations = {sample.observation.name for sample in model.samples}
+    by_unit = any(ask.find in _UNIT_BY_UNIT or observations & ask.at.keys() for ask in asks)
+    if asks and not by_unit and (rows := units_in(model)):
+        raise PlacedError(("data",), f'there are {rows} rows, but the model has one observation; add iid = "n"')
 
 
 def keys_of(find: str) -> tuple[str, ...]:
@@ -92,11 +118,19 @@ def _option(item: object, kind: Kind, key: str, intake: Intake) -> object:
     return readers[kind](item)
 
 
-def _target(item: object, intake: Intake) -> sp.Basic:
+def _target(item: object, model: Model, intake: Intake) -> sp.Basic:
+    if is_function(item):
+        return value(intake.density(item, model.parameters)[0])
     targets = intake.expressions(item)
     if not targets:
         raise InputError("the list is empty")
     return targets[0] if len(targets) == 1 else sp.Tuple(*targets)
+
+
+def _check_target(target: sp.Basic | None, model: Model) -> None:
+    """A target without any symbol of the model has been misspelt, and would come back as its own estimate."""
+    if target is not None and not {*map(str, symbols_in(target))} & model.symbols.keys():
+        raise InputError(f"{target} does not depend on {' or '.join(map(str, model.parameters))}")
 
 
 def _loss(item: object, intake: Intake) -> Loss:

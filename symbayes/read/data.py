@@ -89,6 +89,10 @@ def _from_lists(table: Mapping[str, Any], names: Sequence[str]) -> dict[str, Seq
 
 
 def _column(items: Any) -> list[Any]:
+    if isinstance(items, bytes | set | frozenset):
+        raise InputError(
+            f"give a list, and not {'bytes' if isinstance(items, bytes) else 'a set, which drops repeats'}"
+        )
     if hasattr(items, "tolist"):
         items = items.tolist()
     if isinstance(items, str) or not isinstance(items, Iterable):

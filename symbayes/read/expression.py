@@ -9,7 +9,6 @@ from typing import TypeVar
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symbayes.algebra.budget import OutOfTime, within
 from symbayes.algebra.functions import AGGREGATES
 from symbayes.algebra.symbols import conjuncts
 from symbayes.errors import InputError
@@ -68,13 +67,9 @@ class Reader:
         """`how(tree)`, with whatever SymPy objects to as an `InputError`."""
         self._depth = 0
         try:
-            return within(limits.MAX_SECONDS, lambda: how(tree))
+            return limits.in_time("the expression", lambda: how(tree))
         except InputError:
             raise
-        except OutOfTime:
-            raise InputError("the expression takes too long to work out") from None
-        except RecursionError:
-            raise InputError(limits.TOO_DEEP) from None
         except (ArithmeticError, AttributeError, LookupError, NotImplementedError, TypeError, ValueError) as error:
             raise InputError(f"the expression has no value: {' '.join(str(error).split())[:120]}") from None
 

@@ -17,10 +17,10 @@ from typing import Any
 
 import sympy as sp
 
-from symbayes.algebra.symbols import exact
 from symbayes.derivation.steps import Code
 from symbayes.errors import InputError
 from symbayes.read.expression import Reader
+from symbayes.read.floats import as_meant, recognised
 from symbayes.read.layout import laid_out
 from symbayes.read.spelling import plain
 from symbayes.read.typeset import typeset
@@ -36,15 +36,16 @@ _OWN_WORDS = {
     "float": "float",
     "psi": "digamma",
 }
-_CONSTANTS = {math.pi: sp.pi, math.e: sp.E, math.inf: sp.oo, math.tau: 2 * sp.pi}
 
 
 def is_function(item: object) -> bool:
-    return isinstance(_bare(item), FunctionType)
+    return isinstance(_bare(item), FunctionType | sp.Lambda)
 
 
 def arguments_of(function: Any) -> list[str]:
     """The names of the symbols that the function's arguments stand for. One with a default stands for that."""
+    if isinstance(function, sp.Lambda):
+        return [variable.name for variable in function.variables]
     arguments = inspect.signature(_bare(function), follow_wrapped=False).parameters.values()
     if any(argument.kind in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD) for argument in arguments):
         raise InputError("the function must name each of its arguments, and have no decorator")
@@ -55,6 +56,8 @@ def read_function(function: Any, bound: Mapping[str, sp.Expr] | None = None) -> 
     """The function's value, with its arguments as symbols unless `bound` gives them, and its typeset source."""
     function = _bare(function)
     given = {name: (bound or {}).get(name, sp.Symbol(name)) for name in arguments_of(function)}
+    if isinstance(function, sp.Lambda):
+        return as_meant(function(*given.values())), None
     source = _source(function)
     if source is None:
         return _called(function, given), None
@@ -188,13 +191,13 @@ class _Rewriter:
     def _constant(self, item: object, written: str) -> ast.expr:
         if isinstance(item, bool):
             return ast.Constant(item)
-        if isinstance(item, float) and item in _CONSTANTS:
-            item = _CONSTANTS[item]
+        if isinstance(item, float) and (meant := recognised(item)) is not None:
+            item = meant
         if isinstance(item, int | float) and math.isfinite(item):
             size = ast.Constant(abs(item) if isinstance(item, int) else abs(float(item)))
             return ast.UnaryOp(ast.USub(), size) if item < 0 else size
         if isinstance(item, sp.Expr | numbers.Rational):
-            return ast.Name("pi") if item is sp.pi else self._named(exact(item))
+            return ast.Name("pi") if item is sp.pi else self._named(as_meant(sp.S(item)))
         raise InputError(f"{written} is neither a number nor a symbol")
 
     def _named(self, meaning: sp.Expr) -> ast.expr:
@@ -267,15 +270,13 @@ def _called(function: FunctionType, given: Mapping[str, sp.Expr]) -> sp.Expr:
             vars(module).update({name: symbolic(getattr(item, name)) for name in names if hasattr(item, name)})
             return module
         word = _library_name(item)
-        return (
-            FUNCTIONS[word].build if word in FUNCTIONS else _CONSTANTS.get(item, item) if type(item) is float else item
-        )
+        return FUNCTIONS[word].build if word in FUNCTIONS else as_meant(sp.S(item)) if type(item) is float else item
 
     names, scope = function.__code__.co_names, function.__globals__
     rebound = {name: symbolic(scope[name]) for name in names if name in scope}
     copy = FunctionType(function.__code__, rebound, None, function.__defaults__, function.__closure__)
     try:
         result = sp.sympify(copy(*given.values()), strict=True)
-        return result.xreplace({number: sp.nsimplify(number, rational=True) for number in result.atoms(sp.Float)})
+        return as_meant(result)
     except (TypeError, ValueError, AttributeError, NameError) as error:
         raise InputError(f"the function has no source, and fails on symbols: {error}") from None

@@ -1,5 +1,6 @@
 """The entries of a problem: text from a file, or whatever a Python caller hands over in its place."""
 
+import math
 import numbers
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,11 +9,13 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from symbayes.algebra.symbols import conjuncts, exact, symbols_in
+from symbayes.algebra.symbols import conjuncts, symbols_in
 from symbayes.derivation.steps import Code
 from symbayes.errors import InputError
+from symbayes.model.distributions import PointMass
 from symbayes.read.data import read_number
 from symbayes.read.expression import Reader, without_laws
+from symbayes.read.floats import as_meant, recognised
 from symbayes.read.function import arguments_of, is_function, read_function
 from symbayes.read.place import place
 from symbayes.read.spelling import quoted
@@ -93,6 +96,10 @@ class Intake:
             density, discrete = read_variable(item, self.own.get(variables[0].name, variables[0]))
             self.integers += variables * discrete
             return self._noted(density), None
+        if isinstance(item, Mapping) and item:
+            return sp.Add(*(self.expression(mass) * PointMass(self.expression(at)) for at, mass in item.items())), None
+        if isinstance(item, sp.Expr) and len(variables) == 1:
+            item = item.replace(sp.DiracDelta, lambda *arguments: _point_mass(arguments, variables[0]))
         return self._expression(item), None
 
     def function(self, function: Any, bound: Mapping[str, sp.Expr]) -> tuple[sp.Expr, Code | None]:
@@ -115,9 +122,11 @@ class Intake:
         if isinstance(item, sp.Expr):
             if is_random(item):
                 raise InputError("a sympy.stats variable can only be a whole likelihood, prior or posterior")
+            if item.has(sp.DiracDelta):
+                raise InputError("write PointMass(c) for all the probability at c")
             return self._noted(item)
         if isinstance(item, numbers.Real) and not isinstance(item, bool):
-            return read_number(item)
+            return (recognised(item) if isinstance(item, float) and math.isfinite(item) else None) or read_number(item)
         raise _wrong(item, "an expression")
 
     def _noted(self, expression: sp.Basic) -> Any:
@@ -126,7 +135,7 @@ class Intake:
             if self.own.get(symbol.name, sp.Symbol(symbol.name)) == sp.Symbol(symbol.name):
                 self.own[symbol.name] = symbol
         self.applied |= dict.fromkeys(sorted(call.name for call in expression.atoms(AppliedUndef)))
-        return exact(expression) if expression.has(sp.Float) else expression
+        return as_meant(expression)
 
 
 def several(items: Any) -> list[Any]:
@@ -161,6 +170,15 @@ def as_integer(item: object) -> int:
 
 def _wrong(item: object, wanted: str) -> InputError:
     return InputError(f"{quoted(str(item))} is not {wanted}")
+
+
+def _point_mass(arguments: tuple[sp.Expr, ...], variable: sp.Symbol) -> sp.Expr:
+    """`DiracDelta(variable - c)` as `PointMass(c)`. Any other delta stays."""
+    for own in (s for s in symbols_in(*arguments) if s.name == variable.name and len(arguments) == 1):
+        for point in (own - arguments[0], own + arguments[0]):
+            if not point.has(own):
+                return PointMass(point)
+    return sp.DiracDelta(*arguments)
 
 
 def _bind_variable(function: Any, variables: tuple[sp.Symbol, ...]) -> dict[str, sp.Expr]:

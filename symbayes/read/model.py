@@ -1,6 +1,7 @@
 """The keys of a problem that describe its model."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ from symbayes.algebra.symbols import symbols_in
 from symbayes.derivation.display import value
 from symbayes.derivation.steps import Code
 from symbayes.errors import InputError
-from symbayes.model.build import SampleSpec, build_model
+from symbayes.model.build import build_model
+from symbayes.model.components import SampleSpec, in_dependency_order
 from symbayes.model.model import Model
+from symbayes.read import limits
 from symbayes.read.data import read_data
 from symbayes.read.expression import Reader
 from symbayes.read.intake import Intake, as_boolean, as_table, as_text, several
@@ -47,7 +50,9 @@ def read_model(table: Mapping[str, Any], folder: Path = Path()) -> tuple[Model, 
     if "e" not in {*values, *intake.own, *_names(*parameters, *lets, *assume)}:
         _check_exponentials(densities)
     _check_parameters(parameters, samples, [*densities, *lets.values()], assume)
-    model = build_model(
+    _check_lets(lets, densities, assume)
+    build = partial(
+        build_model,
         parameters=parameters,
         samples=samples,
         prior=prior,
@@ -61,7 +66,7 @@ def read_model(table: Mapping[str, Any], folder: Path = Path()) -> tuple[Model, 
         prior_code=prior_code or code,
         symbols=list(intake.reader.names),
     )
-    return model, intake
+    return limits.in_time("the model", build), intake
 
 
 def _entry(table: Mapping[str, Any], key: str, read: Callable[[Any], Any], default: Any = None) -> Any:
@@ -151,6 +156,16 @@ def _lets(table: object, intake: Intake) -> dict[sp.Symbol, sp.Expr]:
         with place(str(name)):
             lets[intake.symbol(name)] = intake.expression(meaning)
     return lets
+
+
+def _check_lets(lets: Mapping[sp.Symbol, sp.Expr], densities: list[sp.Expr], assume: tuple[sp.Basic, ...]) -> None:
+    meanings = {name.name: meaning for name, meaning in lets.items()}
+    graph = {sp.Symbol(name): sp.Tuple(*map(sp.Symbol, _names(meaning))) for name, meaning in meanings.items()}
+    for name in in_dependency_order(graph, "let"):
+        with place("let", name.name):
+            limits.in_time("the expression", partial(limits.check_written_out, name, meanings))
+    for formula in (*map(value, densities), *assume) if lets else ():
+        limits.check_written_out(formula, meanings)
 
 
 def _check_exponentials(densities: list[sp.Expr]) -> None:

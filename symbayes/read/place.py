@@ -42,6 +42,14 @@ def check_keys(table: Mapping[Any, Any], known: Iterable[str]) -> None:
             raise PlacedError((str(key)[:70],), f"unknown key; the nearest is {nearest(str(key).lower(), known)!r}")
 
 
+def check_names(keys: Keys, numbers: Mapping[str, object], used: list[str]) -> None:
+    """A number for a name that the problem never uses does no harm, unless it was meant for another name."""
+    for name in numbers:
+        meant = None if name in used or len(name) < 3 else nearest(name, [s for s in used if s not in numbers], 0.75)
+        if meant:
+            raise PlacedError((*keys, name), f"the problem has no such symbol; the nearest is {meant!r}")
+
+
 def one_of(word: object, known: Iterable[str], what: str) -> str:
     """The known word that was meant, letter case and hyphens aside."""
     known = list(known)

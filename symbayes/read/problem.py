@@ -1,5 +1,7 @@
 """Problem files."""
 
+import math
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,13 +16,12 @@ from symbayes.errors import InputError
 from symbayes.model.ask import Ask
 from symbayes.model.model import Model
 from symbayes.read import limits
-from symbayes.read.ask import read_ask
+from symbayes.read.ask import check_rows, read_ask
 from symbayes.read.data import read_number
 from symbayes.read.expression import Reader
 from symbayes.read.intake import as_table, as_text, several
 from symbayes.read.model import MODEL_KEYS, read_model
-from symbayes.read.place import Keys, PlacedError, check_keys, line_of, place
-from symbayes.read.vocabulary import nearest
+from symbayes.read.place import Keys, PlacedError, check_keys, check_names, line_of, place
 
 PROBLEM_KEYS = (*MODEL_KEYS, "ask", "vary", "style", "question")
 STYLE_KEYS = ("names", "order", "bar", "detail")
@@ -52,8 +53,12 @@ def read_problem(path: str | PathLike[str]) -> Problem:
     path = Path(path)
     with located(path):
         source = _read_text(path)
+        if not source.strip():
+            raise InputError("the file is empty; `symbayes new` writes a problem to start from")
+        if source.lstrip().startswith("```"):
+            raise InputError("remove the lines of backticks around the problem")
         try:
-            table = tomllib.loads(source)
+            table = tomllib.loads(source, parse_float=_decimal)
         except RecursionError:
             raise InputError("the brackets are nested too deeply") from None
         except tomllib.TOMLDecodeError as error:
@@ -77,12 +82,13 @@ def problem_from(
                 asks.append(read_ask(entries, model, intake))
                 if asks[-1].name and asks[-1].name in [ask.name for ask in asks[:-1]]:
                     raise PlacedError(("name",), "another ask has this name")
+        check_rows(asks, model)
         with place("vary"):
             vary = _vary(as_table(table.get("vary", {})))
-        _check_names(("values",), model.numbers.values, [*intake.reader.names, *model.symbols])
-        _check_names(("vary",), vary, [*intake.reader.names, *model.symbols])
+        check_names(("values",), model.numbers.values, [*intake.reader.names, *model.symbols])
+        check_names(("vary",), vary, [*intake.reader.names, *model.symbols])
         for number, ask in enumerate(asks, 1):
-            _check_names(("ask", number, "at"), ask.at, [*intake.reader.names, *model.symbols])
+            check_names(("ask", number, "at"), ask.at, [*intake.reader.names, *model.symbols])
         with place("style"):
             style = as_table(table.get("style", {}))
             check_keys(style, STYLE_KEYS)
@@ -116,6 +122,12 @@ def _read_text(path: Path) -> str:
     return source.replace("\N{NO-BREAK SPACE}", " ")
 
 
+def _decimal(text: str) -> float | str:
+    """A float, or else the text itself where a float would overflow or round to zero."""
+    number = float(text)
+    return text if not 0 < abs(number) < math.inf and re.match(r"[^eE]*[1-9]", text) else number
+
+
 def _toml_hint(message: str) -> str:
     if message.startswith(("Invalid value", "Expected newline", "Unclosed array")):
         return '; a name, a formula or a fraction needs straight quotes, as in "3/2"'
@@ -132,14 +144,6 @@ def _check_strays(table: Mapping[str, Any]) -> None:
         for key in entries if isinstance(entries, Mapping) else ():
             if key in MODEL_KEYS:
                 raise PlacedError((*keys, key), "this key belongs at the top of the file, above every [table]")
-
-
-def _check_names(keys: Keys, numbers: Mapping[str, object], used: list[str]) -> None:
-    """A number for a name that the problem never uses does no harm, unless it was meant for another name."""
-    for name in numbers:
-        meant = None if name in used or len(name) < 3 else nearest(name, [s for s in used if s not in numbers], 0.75)
-        if meant:
-            raise PlacedError((*keys, name), f"the problem has no such symbol; the nearest is {meant!r}")
 
 
 def _vary(table: Mapping[str, Any]) -> dict[str, tuple[sp.Expr, ...]]:

@@ -9,6 +9,7 @@ import sympy as sp
 from symbayes.algebra.functions import Phi, PhiInverse, indicator
 from symbayes.algebra.symbols import relation
 from symbayes.model.distributions import PointMass
+from symbayes.read.limits import check_comparison
 
 CONSTANTS = {"pi": sp.pi, "oo": sp.oo, "EulerGamma": sp.EulerGamma}
 _RELATIONS = {"Eq": "==", "Ne": "!=", "Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">="}
@@ -25,6 +26,7 @@ class Entry:
 
 def compare(left: sp.Expr, sign: str, right: sp.Expr) -> sp.Basic:
     """A relation as written, unless it is between two plain numbers."""
+    check_comparison(left, right)
     stated = relation(left, sign, right)
     return stated.func(left, right) if left.is_Number and right.is_Number else stated
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from symbayes.render.escape import latex_text
+from symbayes.errors import InputError
+from symbayes.render.escape import checked_mathematics, latex_text
 from symbayes.render.glyphs import COMMANDS, GREEK
 
 _ACCENTS = {"bar": r"\bar", "hat": r"\widehat", "tilde": r"\widetilde"}
@@ -15,6 +16,15 @@ _NAME = re.compile(
     rf"(?:(?P<letter>{_LETTER})(?P<early>[0-9]*)_?(?P<suffix>bar|hat|tilde|star|max|min)?|(?P<word>[A-Za-z]+))"
     r"(?P<digits>[0-9]*)(?P<rest>(?:_[A-Za-z0-9]+)*)"
 )
+
+# SymPy's users often name a symbol in LaTeX, as in Symbol(r"\alpha_0") or Symbol(r"\hat{p}").
+_TEX_LETTER = rf"(?:\\(?:{'|'.join(GREEK)}|ell)(?![A-Za-z])|[A-Za-z])"
+_TEX_SCRIPT = rf"(?:{_TEX_LETTER}|[0-9*]|\{{(?:{_TEX_LETTER}|[0-9,*()+-])+\}})"
+_TEX_STEM = rf"(?:\\(?:bar|hat|tilde|mathcal|mathbf|mathrm)(?: |(?![A-Za-z])){_TEX_SCRIPT}|{_TEX_LETTER})"
+_TEX_NAME = re.compile(
+    rf"{_TEX_STEM}(?:(?:_{_TEX_SCRIPT})?(?:\^{_TEX_SCRIPT}|'+)?|(?:\^{_TEX_SCRIPT}|'+)_{_TEX_SCRIPT})"
+)
+_SUBSCRIPTED = re.compile(rf"{_TEX_LETTER}(?:_(?:[A-Za-z0-9]|\{{[0-9]+\}}))?")
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,9 @@ def script(mark: str, latex: str) -> str:
 
 def look(name: str, capital: Callable[[str], str] = str) -> Look:
     """The look of a name. `capital` turns the letter of a mean, maximum or minimum into a random variable's."""
+    if _TEX_NAME.fullmatch(name) and not name.isidentifier():
+        bare = re.sub(r"[\\{}]", "", name)
+        return look(bare) if _SUBSCRIPTED.fullmatch(name) else _typed(name)
     name = _SPELLINGS.get(name, name)
     if re.fullmatch("[A-Z][xyz]{1,2}", name):
         return Look(name[0], below=(name[1:],))
@@ -57,6 +70,13 @@ def look(name: str, capital: Callable[[str], str] = str) -> Look:
     if suffix in _EXTREMES:
         below.append("\\" + suffix)
     return Look(_word(stem), _ACCENTS.get(suffix, ""), tuple(below), r"\ast" if suffix == "star" else "")
+
+
+def _typed(name: str) -> Look:
+    try:
+        return Look(checked_mathematics(name, name))
+    except InputError:
+        return verbatim(name)
 
 
 def verbatim(name: str) -> Look:

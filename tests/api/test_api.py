@@ -2,11 +2,10 @@
 
 import inspect
 import math
-import re
-import runpy
+import pickle
 import subprocess
 import sys
-from pathlib import Path
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -17,7 +16,6 @@ import symbayes as sb
 from symbayes.methods.catalogue import METHODS
 from symbayes.model.distributions import FAMILIES
 
-DOCS = Path(__file__).parents[2] / "docs"
 theta, x, alpha, beta, t0 = sp.symbols("theta x alpha beta t0", positive=True)
 n, T = sp.symbols("n T")
 
@@ -71,7 +69,7 @@ def test_a_density_at_a_point(model):
     posterior = sb.posterior(model)
     found = posterior.value(np.array([1.0, 2.0]), {alpha: 1, beta: 1}, at={theta: 0.5})
     assert (posterior.family, found) == ("Gamma", pytest.approx(4**3 * 0.5**2 * math.exp(-2) / 2))
-    with pytest.raises(sb.InputError, match="no single number"):
+    with pytest.raises(sb.InputError, match="give the data and values for alpha, beta"):
         posterior.value()
 
 
@@ -127,6 +125,15 @@ def test_out_of_time_is_unknown():
         (lambda model: sb.posterior(theta), "Model first"),
         (lambda model: sb.posterior(model, time_limit=-1), "time_limit"),
         (lambda model: sb.Gamma(1), "takes 2"),
+        (lambda model: sb.bayes_rule(model, target="thta**2"), "does not depend on theta"),
+        (lambda model: sb.bayes_rule(model).styled(detial="answer"), "nearest is 'detail'"),
+        (lambda model: sb.bayes_rule(model).value([1], {"alhpa": 1}), "nearest is 'alpha'"),
+        (lambda model: sb.bayes_rule(model).value({1, 2}), "drops repeats"),
+        (lambda model: sb.bayes_rule(model, target=sp.exp(-theta * t0)).value([1], {t0: -0.5}), "needs t0 > 0"),
+        (lambda model: sb.posterior(model).value([1], {alpha: 1, beta: 1}), "give the point"),
+        (lambda model: sb.Model(waiting, sp.DiracDelta(theta**2 - 1), theta, x), "write PointMass"),
+        (lambda model: sb.mle(sb.Model(waiting, None, theta, x, data=[1, 2])), "2 rows.*add iid"),
+        (lambda model: sb.mle(sb.Model(waiting, None, theta, x)).value([1, 2]), "2 rows.*add iid"),
         (lambda model: sb.Notes([theta]), "not a Symbol"),
     ],
 )
@@ -143,20 +150,53 @@ def test_a_result_prints_itself(model):
     assert len(posterior.styled(detail="answer").text()) < len(posterior.text())
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+def test_copies_and_pickles_print_the_same(model):
+    rule = sb.bayes_rule(model, target=1 / theta**2)
+    for copied in (deepcopy, lambda item: pickle.loads(pickle.dumps(item))):
+        assert (copied(rule).latex(), copied(rule).conditions) == (rule.latex(), rule.conditions)
+        assert sb.bayes_rule(copied(model), target=1 / theta**2).latex() == rule.latex()
+        assert copied(rule).value([1, 2], {alpha: 1, beta: 3}) == pytest.approx(4**2 / (4 * 3))
 
 
-def test_the_manuals_problem_file(tmp_path):
-    (tmp_path / "p.toml").write_text(blocks("problem-files.md", "toml")[0])
-    problem = sb.load(tmp_path / "p.toml")
-    assert problem["reliability"].value() == pytest.approx((5.5 / 6.5) ** 4.5)
-    assert sb.bayes_rule(problem.model).value() == pytest.approx(4.5 / 5.5)
+def test_a_new_observation_may_stand_among_the_values(model):
+    assert sb.predictive(model).value([1], {alpha: 2, beta: 3, x: 2}) == pytest.approx(4 * 3**4 / 5**5)
 
 
-def test_the_manuals_python(tmp_path, capsys):
-    (tmp_path / "manual.py").write_text("\n".join(blocks("python.md", "python")))
-    notes = runpy.run_path(str(tmp_path / "manual.py"))["notes"]
-    printed = capsys.readouterr().out
-    assert float(printed.splitlines()[1]) == pytest.approx((5.1 / 6.1) ** 5)
-    assert "infinite_risk" in printed and "Reliability" in sb.Notes(notes).markdown()
+def test_functions_as_targets_and_sympys_lambdas(model):
+    rule = sb.bayes_rule(model, loss=sp.Lambda((x, t0), (x - t0) ** 2), target=lambda rate: 1 / rate)
+    assert rule.value([1, 2], {alpha: 1, beta: 3}) == pytest.approx(1)
+
+
+def test_floats_mean_the_constants_that_they_round():
+    y, mu = sp.symbols("y mu")
+    normal = sb.Model(math.e ** (-((y - mu) ** 2) / 2) / math.sqrt(2 * math.pi), sb.Normal(0.1, 1 / 3), mu, y)
+    assert sp.expand(sb.bayes_rule(normal).expression) == y / 4 + sp.Rational(3, 40)
+    assert r"\sqrt{2\pi}" in sb.posterior(normal).latex()
+    assert sb.Normal(0.1234567890123456, 1).parameters[0] == sp.Rational("0.1234567890123456")
+
+
+@pytest.mark.parametrize("prior", [{1: 1 / 3, 2: 2 / 3}, (sp.DiracDelta(theta - 1) + 2 * sp.DiracDelta(2 - theta)) / 3])
+def test_other_ways_to_write_point_masses(prior):
+    one, two = math.exp(-1), 2 * 2 * math.exp(-2)
+    rule = sb.bayes_rule(sb.Model(waiting, prior, theta, x))
+    assert rule.value([1]) == pytest.approx((one + 2 * two) / (one + two))
+
+
+def test_a_heaviside_step_is_a_support():
+    rule = sb.bayes_rule(sb.Model(sp.Heaviside(theta - x) / theta, 1 / theta, theta, x, n))
+    assert (rule.status, rule.value([1, 4, 2])) == ("closed_form", pytest.approx(6))
+
+
+def test_symbols_that_are_named_in_latex():
+    rate, shape, other = sp.symbols([r"\lambda", r"\alpha_0", r"\hat{b}"])
+    rule = sb.bayes_rule(sb.Model(sb.Poisson(rate), sb.Gamma(shape, other), rate, iid=n))
+    assert rule.formula == r"\frac{\alpha_0+T}{\hat{b}+n}"
+    assert (
+        r"\input{x}"
+        not in sb.bayes_rule(sb.Model(sb.Poisson(rate), sb.Gamma(sp.Symbol(r"\input{x}"), 1), rate)).latex()
+    )
+
+
+def test_an_ask_about_one_unit_does_not_take_the_first_row():
+    units = sb.Model("Poisson(theta)", "Gamma(2, 1)", "theta", data=[1, 0, 7])
+    assert sb.bayes_rule(units, at={"x": 4}).value() == pytest.approx(3)

@@ -129,7 +129,7 @@ def test_an_error_in_a_script_is_one_message(derive, folder, script, status, mes
         (["coin.toml", "-o", "x.md", "--format", "latex"], "--format says latex"),
         (["coin.toml", "-o", "old.tex/x.tex"], "cannot write"),
         (["coin.toml", "--only", "median"], "no result has the name 'median'"),
-        (["coin.toml", "empty.toml"], "empty.toml: 'parameter' is missing"),
+        (["coin.toml", "empty.toml"], "empty.toml: the file is empty"),
     ],
 )
 def test_a_failed_run_changes_no_file(derive, folder, words, message):

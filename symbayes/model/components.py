@@ -1,0 +1,135 @@
+"""Densities, named families and mixtures as the samples and the prior of a model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from itertools import product
+
+import sympy as sp
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.symbols import conjuncts, ordered, relation, symbols_in
+from symbayes.derivation.display import value
+from symbayes.derivation.steps import Code
+from symbayes.errors import InputError
+from symbayes.model.distributions import Law, PointMass
+from symbayes.model.model import Component, Data, Prior, Sample
+
+
+@dataclass(frozen=True)
+class SampleSpec:
+    likelihood: sp.Expr
+    observation: sp.Symbol
+    iid: sp.Symbol | None = None
+    covariates: tuple[sp.Symbol, ...] = ()
+    proportional: bool = False
+    data: Data | None = None
+    code: Code | None = None
+
+
+def make_sample(spec: SampleSpec, adopt: Callable[[sp.Basic], sp.Basic]) -> Sample:
+    x, written = adopt(spec.observation), _without_steps(adopt(spec.likelihood))
+    parts = _components(value(written), x, "likelihood")
+    if any(part.atoms for part in parts) and not x.is_integer:
+        raise InputError("likelihood: a point mass needs an observation that takes integer values")
+    shared = tuple(c for c in parts[0].support if all(c in part.support for part in parts))
+    density = sp.S.Zero
+    for part in parts:
+        own = [c for c in part.support if c not in shared] + [sp.Eq(x, point) for _, point in part.atoms]
+        density += part.density * indicator(sp.And(*own))
+    if len(parts) > 1 and not shared:
+        places = [sp.And(*part.support, *(sp.Eq(x, point) for _, point in part.atoms)) for part in parts]
+        shared = tuple(c for part in parts for c in part.support if all(Facts().given(p).holds(c) for p in places))
+    size = spec.iid and adopt(spec.iid)
+    return Sample(x, density, shared, written, size, tuple(map(adopt, spec.covariates)), spec.proportional, spec.code)
+
+
+def make_prior(kind: str, written: tuple[sp.Expr, ...], parameters: tuple[sp.Symbol, ...]) -> Prior:
+    if kind in ("flat", "jeffreys"):
+        return Prior(kind, (Component(sp.S.One),) if kind == "flat" else ())  # type: ignore[arg-type]
+    written = tuple(map(_without_steps, written))
+    key, entries = "posterior" if kind == "posterior" else "prior", [value(entry) for entry in written]
+    if kind not in ("given", "posterior"):
+        raise InputError(f'prior: {kind!r} is neither "flat" nor "jeffreys"')
+    if len(entries) != len(parameters) and (len(entries) != 1 or entries[0].has(Law, PointMass)):
+        raise InputError(f"{key}: give one joint expression, or a list with an entry for each of the parameters")
+    if len(entries) == len(parameters):
+        others = {p: sp.Tuple(*(s for s in symbols_in(e) if s != p)) for p, e in zip(parameters, entries)}
+        in_dependency_order(others, key)
+    for entry, parameter in zip(entries, parameters):
+        if any(named.has(parameter) for named in entry.atoms(Law, PointMass)):
+            raise InputError(f"{key}: the family of {parameter} has {parameter} among its own arguments")
+    components = []
+    for parts in product(*(_components(entry, p, key) for entry, p in zip(entries, parameters))):
+        support = conjuncts(*(c for part in parts for c in part.support))
+        components.append(Component(sp.Mul(*(p.density for p in parts)), support, sum((p.atoms for p in parts), ())))
+    totals = [entry.xreplace(dict.fromkeys(entry.atoms(Law, PointMass), sp.S.One)) for entry in entries]
+    normalised = all(e.has(Law, PointMass) and sp.expand(w) == 1 for e, w in zip(entries, totals))
+    return Prior(kind, tuple(components), written, normalised)  # type: ignore[arg-type]
+
+
+def split_support(density: sp.Expr) -> tuple[sp.Expr, tuple[sp.Basic, ...]]:
+    """A density without the indicators that multiply it, and their conditions."""
+    factors, conditions = [], []
+    for factor in sp.Mul.make_args(density):
+        if isinstance(factor, indicator):
+            conditions.append(factor.args[0])
+        elif isinstance(factor, sp.Piecewise) and len(live := [p for p in factor.args if p.expr != 0]) == 1:
+            earlier = factor.args[: factor.args.index(live[0])]
+            inner, more = split_support(live[0].expr)
+            factors.append(inner)
+            conditions += [live[0].cond, *(sp.to_nnf(~piece.cond, simplify=False) for piece in earlier), *more]
+        else:
+            factors.append(factor)
+    return sp.Mul(*factors), conjuncts(*conditions)
+
+
+def _without_steps(density: sp.Expr) -> sp.Expr:
+    """The density with an indicator for each Heaviside step, where its value at the step has no probability."""
+
+    def cut(step: sp.Heaviside) -> sp.Expr:
+        gap, at_zero = map(value, step.args)
+        below = -sp.Add(*(term for term in sp.Add.make_args(gap) if term.could_extract_minus_sign()))
+        return indicator(relation(gap + below, ">=" if at_zero else ">", below))
+
+    steps = [step for step in density.atoms(sp.Heaviside) if not any(s.is_integer for s in step.free_symbols)]
+    return density if density.has(PointMass) else density.xreplace({step: cut(step) for step in steps})
+
+
+def weights(mixture: sp.Expr) -> tuple[dict[sp.Expr, sp.Expr], sp.Expr]:
+    """The weight of each named law and point mass, and what is left without them."""
+    shares: dict[sp.Expr, list[sp.Expr]] = {named: [] for named in ordered(mixture.atoms(Law, PointMass))}
+    mask = sp.Dummy()
+    for term in sp.Add.make_args(mixture):
+        for named in term.atoms(Law, PointMass):
+            shares[named].append(term.xreplace({named: mask}).diff(mask).xreplace({mask: named}))
+    rest = mixture.xreplace(dict.fromkeys(shares, sp.S.Zero))
+    return {named: sp.Add(*terms) for named, terms in shares.items()}, rest
+
+
+def _components(entry: sp.Expr, variable: sp.Symbol, key: str) -> list[Component]:
+    """The summands of a density, a named law or a weighted sum of laws and point masses."""
+    if not entry.has(Law, PointMass):
+        return [Component(*split_support(entry))]
+    found = []
+    shares, rest = weights(entry)
+    for named, share in shares.items():
+        weight, conditions = split_support(share)
+        if weight.has(Law, PointMass):
+            raise InputError(f"{key}: named families can be weighted and added, but not multiplied")
+        if isinstance(named, PointMass):
+            found.append(Component(weight, conditions, ((variable, named.args[0]),)))
+        else:
+            found.append(Component(weight * named.density(variable), (*named.support(variable), *conditions)))
+    if rest != 0:
+        found.append(Component(*split_support(rest)))
+    return sorted(found, key=lambda component: not component.atoms)
+
+
+def in_dependency_order(entries: Mapping[sp.Symbol, sp.Expr], key: str) -> list[sp.Symbol]:
+    graph = {name: [s for s in symbols_in(entry) if s in entries] for name, entry in entries.items()}
+    try:
+        return list(TopologicalSorter(graph).static_order())
+    except CycleError as error:
+        raise InputError(f"{key}: {' and '.join(map(str, error.args[1][:-1]))} depend on themselves") from None

@@ -1,0 +1,158 @@
+"""Where each symbol lives: the sample spaces, the parameter space, and the signs that follow."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+import sympy as sp
+
+from symbayes.algebra.evaluate import truth
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.symbols import conjuncts, is_inequality, margin, relation, restate
+from symbayes.derivation.display import value
+from symbayes.errors import InputError
+from symbayes.model.components import weights
+from symbayes.model.distributions import Law
+from symbayes.model.model import Component, Model, Sample
+
+_SIGNS = {"positive": ">", "nonnegative": ">=", "negative": "<", "nonpositive": "<="}
+
+
+def placed(model: Model, stated: Sequence[sp.Basic]) -> Model:
+    """Sort the conditions into sample spaces, the parameter space and what is known of the rest."""
+    samples, rest = [], [*stated, *_ranges(model, stated)]
+    xs = [sample.observation for sample in model.samples]
+    for sample in model.samples:
+        x = sample.observation
+        own = [c for c in rest if c.has(x) and not c.has(*xs[xs.index(x) + 1 :])]
+        support = conjuncts(*own, *sample.support, *_natural(sample.density))
+        samples.append(replace(sample, support=tuple(c for c in support if c.has(x))))
+        rest += [c for c in support if not c.has(x)] + list(_implied(samples[-1]))
+    rest = list(_reduced([c for c in rest if not c.has(*xs)]))
+    prior = model.prior
+    if prior is not None:
+        if prior.kind == "posterior" and len(prior.components) == 1:
+            rest += prior.components[0].support
+        for component in prior.components:  # an atom on the edge of an open range belongs to the space
+            edge = [c for c in rest if is_inequality(c) and margin(c)[0].xreplace(dict(component.atoms)) == 0]
+            rest = [relation(c.gts, ">=", c.lts) if c in edge else c for c in rest]
+        parts = [replace(c, support=conjuncts(*c.support, *_natural(c.density))) for c in prior.components]
+        prior = replace(prior, components=tuple(parts))
+    rest = _essential(rest, [])
+    everything = Facts()
+    for condition in rest:
+        if everything.holds(condition) is False:
+            raise InputError(f"assume: {condition} is false or contradicts the other conditions")
+        everything = everything.given(condition)
+    space = tuple(c for c in rest if c.has(*model.parameters))
+    known = tuple(c for c in rest if c not in space)
+    samples = [replace(sample, support=tuple(_essential(sample.support, known))) for sample in samples]
+    return replace(model, samples=tuple(samples), prior=prior, space=space, known=known)
+
+
+def _ranges(model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
+    """What the named families and the mixture weights ask of their symbols."""
+    entries = [sample.written for sample in model.samples] + list(model.prior.written if model.prior else ())
+    for entry in map(value, entries):
+        named, _ = weights(entry)
+        for law in (law for law in named if isinstance(law, Law)):
+            for limit in law.ranges():
+                # A scale that is only ever squared, and of which nothing else is said, is positive.
+                scales = [
+                    p.base for p in sp.Mul.make_args(limit.lhs) if p.is_Pow and p.exp.is_even and p.base.is_Symbol
+                ]
+                free = [s for s in scales if sum(p.has(s) for p in law.parameters) == 1]
+                yield from (relation(s, ">", 0) for s in free if not any(c.has(s) for c in stated))
+                yield limit
+        for weight in named.values() if len(named) > 1 else ():
+            if not weight.has(indicator, sp.Piecewise):
+                yield relation(weight, ">=", 0)
+
+
+def _natural(density: sp.Expr) -> Iterator[sp.Basic]:
+    """Where the binomial coefficients and factorials of whole numbers in a mass function leave it positive."""
+    for factor in sp.Mul.make_args(density):
+        base, exponent = factor.as_base_exp()
+        if isinstance(base, sp.binomial) and exponent == 1 and base.args[1].is_integer:
+            yield relation(base.args[1], ">=", 0)
+            if base.args[0].is_integer:
+                yield relation(base.args[1], "<=", base.args[0])
+        elif isinstance(base, sp.factorial) and exponent == -1 and base.args[0].is_integer:
+            yield relation(base.args[0], ">=", 0)
+
+
+def _reduced(conditions: Sequence[sp.Basic]) -> tuple[sp.Basic, ...]:
+    """The conditions without factors of known sign, so that t*lambda > 0 with t > 0 becomes lambda > 0."""
+    kept = []
+    for condition in conditions:
+        if is_inequality(condition) and (gap := margin(condition)[0]).as_coeff_Mul()[1].is_Mul | gap.is_Pow:
+            others = Facts().given(*(c for c in conditions if c != condition))
+            unknown = [f for f in sp.Mul.make_args(gap) if not others.positive(f)]
+            if not unknown:
+                continue
+            if len(unknown) == 1:
+                base, exponent = unknown[0].as_base_exp()
+                strict = margin(condition)[1] or exponent.is_negative
+                if exponent.is_even and strict:
+                    condition = relation(base, "!=", 0)
+                else:
+                    condition = relation(base if exponent.is_odd else unknown[0], ">" if strict else ">=", 0)
+        if condition.free_symbols or truth(condition, {}) is False:
+            kept.append(condition)
+    return conjuncts(*kept)
+
+
+def _implied(sample: Sample) -> Iterator[sp.Basic]:
+    """What it takes for the sample space not to be empty: 0 < x < theta makes theta positive."""
+    x = sample.observation
+    bounds = [margin(c) for c in sample.support if is_inequality(c) and c.has(x)]
+    lower = [(x - gap, strict) for gap, strict in bounds if not (x - gap).has(x)]
+    upper = [(x + gap, strict) for gap, strict in bounds if not (x + gap).has(x)]
+    for (low, low_strict), (high, high_strict) in product(lower, upper):
+        yield relation(high, ">" if low_strict or high_strict or not x.is_integer else ">=", low)
+
+
+def _essential(conditions: Sequence[sp.Basic], background: Sequence[sp.Basic]) -> list[sp.Basic]:
+    """The conditions without any that one other, in no more symbols, already implies."""
+    kept = list(conditions)
+    for condition in reversed(conditions):
+        others = [c for c in kept if c != condition and c.free_symbols <= condition.free_symbols]
+        if Facts().given(*others, *background).holds(condition):
+            kept.remove(condition)
+    return kept
+
+
+def sign_of(symbol: sp.Symbol) -> list[str]:
+    signs = [sign for word, sign in _SIGNS.items() if getattr(symbol, f"is_{word}")]
+    return signs[:1] or (["!="] if symbol.is_nonzero else [])
+
+
+def signed_symbol(symbol: sp.Symbol, facts: Facts) -> sp.Symbol:
+    words = [word for word, sign in _SIGNS.items() if facts.holds(relation(symbol, sign, 0))]
+    return sp.Symbol(symbol.name, **{**symbol.assumptions0, **dict.fromkeys(words[:1], True)})
+
+
+def restated(model: Model, renaming: Mapping[sp.Symbol, sp.Symbol]) -> Model:
+    """The model in signed symbols. The sign of a hyperparameter that only follows from a space is stated too."""
+
+    def each(parts: Sequence[sp.Basic]) -> tuple[sp.Basic, ...]:
+        return tuple(restate(part, renaming) for part in parts)
+
+    samples = []
+    for s in model.samples:
+        x, density, written = each((s.observation, s.density, s.written))
+        changes = {"support": each(s.support), "covariates": each(s.covariates), "size": renaming.get(s.size)}
+        samples.append(replace(s, observation=x, density=density, written=written, **changes))
+    prior = model.prior
+    if prior is not None:
+        parts = [Component(*each([c.density]), each(c.support), tuple(map(each, c.atoms))) for c in prior.components]  # type: ignore[arg-type]
+        prior = replace(prior, components=tuple(parts), written=each(prior.written))
+    thetas = each(model.parameters)
+    space = list(each(model.space))
+    for old, new in zip(model.parameters, thetas):
+        bound = [relation(old, sign, 0) for sign in sign_of(new)]
+        space += each([c for c in bound if not Facts().given(*model.space, *model.known).holds(c)])
+    symbols = {symbol.name: symbol for symbol in renaming.values()}
+    lets = dict(zip(each(list(model.lets)), each(list(model.lets.values()))))
+    return Model(thetas, tuple(samples), prior, tuple(space), each(model.known), symbols, lets)
