@@ -151,10 +151,13 @@ class Point:
                 return len(numbers)
         factor = reading.factor(name) or next((f for f in reading.facts.posterior if f.variable == name), None)
         if factor and not factor.joint and not factor.tied:
+            distribution = None
             try:
-                return self._from(reading.distribution(factor), self.frame, self.random(name))
+                distribution = reading.distribution(factor)
+                return self._from(distribution, self.frame, self.random(name))
             except Unreadable:
-                pass
+                if distribution and distribution.support.discrete:
+                    return np.nan  # the parents are outside their range, and a generic value would be no count
         return self.generic(name, self.random(name), domain(reading, name))
 
     def generic(self, name: str, random: np.random.Generator, support: Support) -> float:
@@ -277,6 +280,8 @@ class Point:
         ):
             self.drawn[key] = sample
             self.pinned.add(key)
+        else:
+            self.drawn[key] = sample * np.nan  # a sample that is not the document's proves nothing
 
     def _samples_in(self, term: Term) -> list[str]:
         try:

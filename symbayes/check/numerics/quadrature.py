@@ -116,6 +116,8 @@ def integrate(function: Function, low: Array, high: Array, depth: int) -> Wide:
 
 def add_up(function: Function, low: Array, high: Array, depth: int) -> Wide:
     """The sum over the integers from low to high. A slow infinite tail is integrated."""
+    if np.isnan(low).all():
+        return Wide(np.nan)
     if not np.all(np.isfinite(low)):
         raise Unreadable("a sum from minus infinity is not evaluated")
     low, high = np.ceil(low - 1e-9), np.floor(high + 1e-9)

@@ -126,6 +126,8 @@ class Variables:
     def _unknown(self, entry: Node, name: str, given: bool) -> list[Term]:
         """A name that has no distribution: the data, a statistic, a known constant or a variable left unspecified."""
         reading = self.reading
+        if name.isupper() and name.lower() in reading.data() and self._is_unused(name):
+            return [self.observed(name.lower(), given)]
         if not self.facts.is_unknown(name) and entry.kind != "PROSE" and name != "D":
             symbols = reading.symbols(self.meaning.of(bare(entry)))
             samples = [symbol for symbol in symbols if symbol.endswith("[]")]
@@ -162,6 +164,10 @@ class Variables:
         ):
             reading.doubt(f"the distribution of {name} is not stated; add `symbayes: model ...`", hard=True)
         return [t.item(name.lower() if name in "XYZ" else name)]
+
+    def _is_unused(self, name: str) -> bool:
+        in_model = any(name in self.reading.symbols_of(factor) for factor in self.facts.factors.values())
+        return not in_model and name not in self.facts.definitions and name not in self.facts.ahead
 
     def _is_counts(self, name: str) -> bool:
         """Whether the name is the n of a likelihood that is written in n_1, n_2, ..."""

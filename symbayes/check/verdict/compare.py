@@ -201,7 +201,7 @@ class Comparison:
     def _wanted(self, trial: Trial) -> int:
         effort = trial.frame.point.effort
         counts = any(
-            np.ndim(value) == 0 and value == round(value)
+            np.ndim(value) == 0 and value % 1 == 0
             for name, value in trial.frame.point.drawn.items()
             if self.reading.factor(name)
         )
@@ -267,6 +267,7 @@ class Comparison:
             spread = stretch(_SPREAD + point.random(name).uniform(-0.1, 0.1), low, high)[0]
             nearby = anchor + _NEARBY * min(anchor - low, high - anchor, abs(anchor) + 0.5)
             values = np.array([float(f"{value:.4g}") for value in np.concatenate([nearby, spread])])
+            values *= 1 + 1e-7  # off any round number at which a density jumps
             values[count - len(support.atoms) :] = [frame.plain(atom) for atom in support.atoms]
         return point.random(name).permutation(values) if name != self.variables[0] else values
 
