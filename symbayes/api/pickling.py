@@ -22,8 +22,9 @@ class _Pickler(pickle.Pickler):
         return NotImplemented
 
 
-def _unevaluated(kind: type, arguments: tuple[sp.Basic, ...]) -> sp.Basic:
-    return kind(*arguments, evaluate=False)
+def _unevaluated(kind: Any, arguments: tuple[sp.Basic, ...]) -> sp.Basic:
+    maker = sp.Function if issubclass(kind, sp.Function) else kind  # some functions' own constructors always evaluate
+    return maker.__new__(kind, *arguments, evaluate=False)
 
 
 def frozen(state: dict[str, Any]) -> bytes:

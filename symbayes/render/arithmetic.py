@@ -61,6 +61,8 @@ def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
     if isinstance(law, Law | PointMass):
         return at(Times(weight, law))
     coefficient, factors = _signs_tidied(at, expression)
+    if any(_divides(at, factor, alone=False) for factor in factors):
+        coefficient, factors = _unnested(coefficient, factors)
     above, below = [], []
     for factor in factors:
         if _divides(at, factor, alone=len(factors) == 1 and abs(coefficient) == 1):
@@ -76,6 +78,8 @@ def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
     above, below = _merged(at, [top, *above]), _merged(at, [bottom, *below])
     if not below:
         return tree.signed(is_negative(coefficient), _product(at, above))
+    if len(above) == len(below) == 1 and _is_root(above[0]) and _is_root(below[0]) and below[0].base.is_positive:
+        return tree.signed(is_negative(coefficient), at(Root(Frac(above[0].base, below[0].base))))
     lone_power = len(above) == 1 and above[0].is_Pow and above[0].base.is_Symbol
     after = [factor for factor in above if not lone_power and _stands_outside(at, factor, below)]
     inner = at.but(slashed=True)
@@ -150,9 +154,30 @@ def _signs_tidied(at: "Arranger", expression: sp.Expr) -> tuple[sp.Expr, list[sp
     for k, factor in enumerate(factors):
         base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
         less_one = base.is_Add and len(base.args) == 2 and -1 in base.args and at.letters.has(base, "parameter")
-        if is_negative(coefficient) and less_one and exponent.is_Integer and exponent.is_odd:
+        better = less_one or (base.is_Add and (reads_backwards(base, at.letters) or _subtracts_a_root(base)))
+        if is_negative(coefficient) and better and exponent.is_Integer and exponent.is_odd:
             factors[k], coefficient = _power(-base, exponent), -coefficient
     return coefficient, factors
+
+
+def _subtracts_a_root(bracket: sp.Add) -> bool:
+    rooted = [term for term in bracket.args if any(map(_is_root, sp.Mul.make_args(term)))]
+    return bool(rooted) and all(map(is_negative, rooted))
+
+
+def _unnested(coefficient: sp.Expr, factors: list[sp.Expr]) -> tuple[sp.Expr, list[sp.Expr]]:
+    """In a fraction, a bracket whose terms all have one divisor gives it up: (a/2 + b/2)/v is (a + b)/(2v)."""
+    kept = []
+    for factor in factors:
+        base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
+        divisors = {sp.denom(term) for term in base.args} if base.is_Add and not base.has(Node) else set()
+        divisor = divisors.pop() if len(divisors) == 1 and exponent in (1, -1) else sp.S.One
+        if (divisor.is_Integer and divisor > 1) or (divisor.is_Symbol and divisor not in map(base_of, factors + kept)):
+            factor = _power(sp.Add(*map(sp.numer, base.args)), exponent)
+            coefficient *= divisor**-exponent if divisor.is_Number else 1
+            kept += [divisor**-exponent] * divisor.is_Symbol
+        kept.append(factor)
+    return coefficient, kept
 
 
 def _divides(at: "Arranger", factor: sp.Expr, alone: bool) -> bool:

@@ -30,6 +30,10 @@ def _plus(at: "Arranger", node: display.Plus) -> Piece:
 
 def _times(at: "Arranger", node: display.Times) -> Piece:
     factors = _without(1, node.args)
+    for k in reversed(range(1, len(factors))):
+        lone_divisor = factors[k].is_Pow and factors[k].exp.is_Integer and factors[k].exp < 0
+        if lone_divisor and factors[k - 1].is_Symbol:
+            factors[k - 1 : k + 1] = [display.Frac(factors[k - 1], 1 / factors[k])]
     minus = len(factors) > 1 and factors[0] == -1
     return tree.signed(minus, tree.product([at(factor) for factor in factors[minus:]]))
 

@@ -42,12 +42,12 @@ class _Chunk:
 def one_line(at: Arranger, formula: Chain | sp.Basic) -> str:
     if not isinstance(formula, Chain):
         return at(formula).latex
-    first, *rest = (side.latex for side in _sides(at, formula))
+    first, *rest = (side.latex for side in sides_of(at, formula))
     line = first + "".join(f" {SIGNS[sign]} {side}" for sign, side in zip(formula.signs, rest))
     return rf"\boxed{{{line}}}" if formula.boxed else line
 
 
-def _sides(at: Arranger, chain: Chain) -> list[Piece]:
+def sides_of(at: Arranger, chain: Chain) -> list[Piece]:
     return [at.but(rounded=sign == "approx")(side) for sign, side in zip(("", *chain.signs), chain.sides)]
 
 
@@ -78,7 +78,7 @@ def _fitted(at: Arranger, formula: Chain | sp.Basic, end: str) -> str:
     if width(line) <= LINE - _MARGIN:
         return _closed(line, end)
     chain = formula if isinstance(formula, Chain) else Chain((formula,), ())
-    rows = _aligned(_sides(at, chain), chain.signs, LINE - _MARGIN - _BOX * chain.boxed)
+    rows = _aligned(sides_of(at, chain), chain.signs, LINE - _MARGIN - _BOX * chain.boxed)
     if chain.boxed:
         return rf"\boxed{{{_environment('aligned', rows)}}}{end}"
     return _environment("aligned", [*rows[:-1], _closed(rows[-1], end)])
@@ -135,6 +135,8 @@ def _chunks(piece: Piece, room: float) -> list[_Chunk]:
         pairs = zip(piece.factors, piece.factors[1:])
         later = (_joint(_chunks(right, room), tree.glue(left, right), r"{}\times ") for left, right in pairs)
         return _chunks(piece.factors[0], room) + [chunk for chunks in later for chunk in chunks]
+    if isinstance(piece, Ratio) and piece.binding == Binding.SLASH:
+        return _chunks(piece.top, room) + _joint(_chunks(piece.bottom, room - 0.5), "/", "{}/")
     if isinstance(piece, Ratio):
         inverse = Raised(Group(tree.opened(piece.bottom)), tree.signed(True, tree.word("1", sp.S.One)))
         one = piece.top.latex == "1"

@@ -6,14 +6,16 @@ from graphlib import TopologicalSorter
 from itertools import takewhile
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from symbayes.algebra.symbols import symbols_in
 from symbayes.derivation.display import Shown
 from symbayes.derivation.outcome import Outcome
-from symbayes.derivation.steps import Chain, Step, listed, text
+from symbayes.derivation.steps import Chain, Step, Table, listed, text
 from symbayes.model.model import Model
 
 _SETTING = ("model", "posterior")
+_FEWEST_REPEATS = 3
 
 
 def continues(step: Step) -> bool:
@@ -39,36 +41,54 @@ class Story:
         self.model: Model | None = None
         self.told: list[Step] = []
         self.latest: list[Step] = []
+        self.answer: list[Step] = []
+        self.numbers: dict[sp.Basic, set[Chain]] = {}
 
     def tell(self, model: Model, outcome: Outcome, detail: str) -> list[Step]:
         """The steps to print, at this level of detail."""
         self._turn_to(model, outcome)
         if detail == "answer" or not outcome.steps:
-            self.latest = []
+            self.latest, self.answer, self.numbers = [], [], {}
             return _answer(model, outcome)
         kept = [
             step for step in outcome.steps if detail != "outline" or not step.minor or step.verified == "unverified"
         ]
         groups = [group for group in sentences(kept) if detail != "own" or group[0].topic not in _SETTING]
         steps = [step for group in self._untold(groups) for step in group]
+        own = _boxed_steps(outcome)[-1:]
+        just_above = own == self.answer
         self.told += map(_bare, steps)
-        self.latest = [_bare(step) for step in kept]
+        self.latest, self.answer = [_bare(step) for step in kept], own
+        steps = [self._with_new_numbers(step) for step in steps]
         if not steps:
             return _answer(model, outcome, brief=True)
-        own = _boxed_steps(outcome)[-1:]
-        if own and own[0] not in steps and not any(step.display and not step.topic for step in steps):
+        if own and own[0] not in steps and not (just_above or any(step.display and not step.topic for step in steps)):
             later = [step for step in steps if step.topic == "numbers"]
             return [*(step for step in steps if step not in later), *_answer(model, outcome, brief=True), *later]
         return steps
 
     def _turn_to(self, model: Model, outcome: Outcome) -> None:
         """Under another prior for the same samples, only the opening that both derivations share stays told."""
+        if self.model is None or model.numbers is not self.model.numbers:
+            self.answer, self.numbers = [], {}
         if self.model is None or _sampling(model) != _sampling(self.model):
             self.told = []
         elif model.prior != self.model.prior:
             shared = takewhile(lambda pair: pair[0] == _bare(pair[1]), zip(self.told, outcome.steps))
             self.told = [step for step, _ in shared]
         self.model = model
+
+    def _with_new_numbers(self, step: Step) -> Step:
+        """A step that lists its numbers, without those that have been listed before and with no other value."""
+        if step.topic != "numbers" or step.text[:1] != ("With ",):
+            return step
+        given = [part for part in step.text if isinstance(part, Chain)]
+        new = [chain for chain in given if self.numbers.get(chain.sides[0]) != {chain}]
+        for chain in given:
+            self.numbers.setdefault(chain.sides[0], set()).add(chain)
+        if len(given) - len(new) < _FEWEST_REPEATS or step.text != text("With {},", listed([*given])):
+            return step
+        return replace(step, text=text("With {},", listed([*((chain,) for chain in new), ("the numbers above",)])))
 
     def _untold(self, groups: list[list[Step]]) -> list[list[Step]]:
         """The model and its posterior are told once. The ask's own sentences lean on one another, so only an opening
@@ -83,8 +103,12 @@ class Story:
         return [
             group
             for k, group in enumerate(groups)
-            if k not in known and not (group[0].topic in _SETTING and among(group, self.told))
+            if k not in known and not (_is_told_once(group[0]) and among(group, self.told))
         ]
+
+
+def _is_told_once(step: Step) -> bool:
+    return step.topic in _SETTING or (step.topic == "numbers" and any(isinstance(part, Table) for part in step.display))
 
 
 def _sampling(model: Model) -> tuple[object, ...]:
@@ -127,11 +151,13 @@ def _answer(model: Model, outcome: Outcome, brief: bool = False) -> list[Step]:
     if outcome.status in ("refused", "unknown"):
         message = outcome.message or "No answer was found"
         lead = "" if message[0].isupper() else "There is no answer: " if outcome.cause else "No answer was found: "
+        lead = lead.replace(":", ", because") if ":" in message else lead
         return [Step((lead + message,))]
     boxed = boxed_answer(outcome)
     unchecked = any(step.verified == "unverified" for step in outcome.steps)
-    steps = [Step(("The result is",), tuple(boxed), "unverified" if unchecked else None)] if boxed else []
-    used = [side for chain in boxed for side in chain.sides] + list(outcome.conditions)
+    support = [part for step in _boxed_steps(outcome)[-1:] for part in step.display if isinstance(part, Boolean)]
+    steps = [Step(("The result is",), (*boxed, *support), "unverified" if unchecked else None)] if boxed else []
+    used = [side for chain in boxed for side in chain.sides] + [*support, *outcome.conditions]
     if not brief and (names := _definitions(model, outcome, used)):
         steps.append(Step(("where",), tuple(names)))
     if outcome.conditions:

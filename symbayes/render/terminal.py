@@ -1,8 +1,10 @@
 """Pages as Unicode text for a terminal."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 
 import sympy as sp
 
@@ -13,13 +15,20 @@ from symbayes.render.arrange import Arranger
 from symbayes.render.escape import printable
 from symbayes.render.items import Item, Picture
 from symbayes.render.lettering import Lettering
-from symbayes.render.lines import SIGNS, one_line
+from symbayes.render.lines import SIGNS, one_line, sides_of
 from symbayes.render.pages import Block, Page
 from symbayes.render.plain import plain
 from symbayes.render.style import Style
 
 _COLUMNS = 96
 _INDENT = "    "
+_JOINTS = (  # where a line may break, and what that costs beside 1 for each open bracket
+    (r"(?<=;) (?=[^;]* (if|otherwise))", -0.9),
+    (r" (?=[+−<>≤≥] )|(?<=,) ", 0.2),
+    (r"(?<=[)\]}])/| (?=if )", 0.4),
+    (r"(?<=[)\]}]) ", 0.9),
+    (r"(?<![+−·=<>≤≥]) ", 1.6),
+)
 _TIE = "\u00a0"  # holds a formula together while its paragraph is filled
 
 
@@ -31,22 +40,35 @@ def _padded(text: str, columns: int) -> str:
     return text + " " * (columns - _columns(text))
 
 
+def _wrapped(line: str) -> list[str]:
+    """The line, cut where the fewest brackets are open: between cases, then before a sign, then between factors."""
+    room, margin, depth, lines = _COLUMNS - 8, "", 0, []
+    while _columns(margin + line) > room:
+        depths = [*accumulate(((c in "([{") - (c in ")]}") for c in line), initial=depth)]
+        cuts = [
+            (depths[found.start()] + cost, -found.start())
+            for pattern, cost in _JOINTS
+            for found in re.finditer(pattern, line)
+            if room // 4 < found.start() and _columns(margin + line[: found.start()]) <= room
+        ]
+        if not cuts:
+            break
+        cut = -min(cuts)[1]
+        lines.append(margin + line[:cut])
+        margin, line, depth = _INDENT * 2, line[cut:].lstrip(), depths[cut]
+    return [*lines, margin + line]
+
+
 def _lines(at: Arranger, formula: Chain | sp.Basic) -> list[str]:
     """A formula on one line, or a long chain with one side a line; a result stands in a frame."""
     chain = formula if isinstance(formula, Chain) else Chain((formula,), ())
-    first, *rest = (plain(at(side).latex) for side in chain.sides)
+    first, *rest = (plain(side.latex) for side in sides_of(at, chain))
     links = [f" {plain(SIGNS[sign])} {side}" for sign, side in zip(chain.signs, rest)]
     lines = [first + "".join(links)]
     if links and _columns(lines[0]) > _COLUMNS - 8:
         hang = _columns(first)
         lines = [first + links[0], *(" " * hang + link for link in links[1:])] if hang < 24 else [first, *links]
-    lines = [
-        part
-        for line in lines
-        for part in textwrap.wrap(
-            line, _COLUMNS - 8, subsequent_indent=_INDENT * 2, break_long_words=False, break_on_hyphens=False
-        )
-    ]
+    lines = [part for line in lines for part in _wrapped(line)]
     if not chain.boxed:
         return lines
     size = max(map(_columns, lines))

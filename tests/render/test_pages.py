@@ -15,7 +15,7 @@ from symbayes.algebra.functions import Phi, SampleMean, SampleSum, indicator
 from symbayes.algebra.symbols import relation
 from symbayes.derivation.display import Frac, Given, Random, Shown, call
 from symbayes.derivation.outcome import Outcome
-from symbayes.derivation.steps import Code, Step, Table, chain, text
+from symbayes.derivation.steps import Code, Step, Table, chain, listed, text
 from symbayes.errors import InputError
 from symbayes.model.distributions import Law
 from symbayes.model.model import Model, Prior, Sample
@@ -83,6 +83,29 @@ def test_the_answer_alone_keeps_its_conditions_and_names():
     page = to_text([worked(RULE, detail="answer")])
     assert "δ_π(X) = (a + T)/(b + n)" in page and "T = Σ" in page and "provided that a > 2." in page
     assert "kernel" not in page
+
+
+def test_a_density_alone_keeps_its_support():
+    density = Step(("It is",), (chain(call(r"\pi", lam), "=", 2 * lam / b**2, boxed=True), relation(lam, "<", b)))
+    assert "λ < b" in to_text([worked(replace(RULE, steps=(density,)), detail="answer")])
+
+
+def test_numbers_and_their_table_are_given_once():
+    def at(point, size=3):
+        given = [chain(s, ":=", sp.S(v)) for s, v in {n: size, T: 4, a: 5, b: 6, lam: point}.items()]
+        table = Step(("A table:",), (Table((lam,), ((sp.S.One,),)),), topic="numbers")
+        value = Step(text("With {},", listed(given)), (chain(x, ":=", sp.S(point)),), topic="numbers")
+        return worked(replace(DENSITY, steps=(*POSTERIOR, table, value)))
+
+    page = to_text([at(1), at(2), at(1), at(7, size=8), at(7)])
+    assert (page.count("A table"), page.count("Gamma"), page.count("T = 4")) == (1, 1, 1)
+    assert "With λ = 1 and the numbers above," in page and "With n = 3, λ = 7 and the numbers above," in page
+
+
+def test_the_terminal_breaks_a_formula_at_its_outer_joints():
+    top, bottom = (sum((a + k) ** n * sp.exp(-k * b) for k in range(first, first + 3)) for first in (1, 4))
+    lines = to_text([worked(replace(RULE, steps=(Step(("It is",), (top / bottom,)),)))]).splitlines()[1:]
+    assert len(lines) == 2 and lines[1].lstrip().startswith("/")
 
 
 def test_a_later_result_does_not_repeat_steps():
