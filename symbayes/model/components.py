@@ -132,4 +132,6 @@ def in_dependency_order(entries: Mapping[sp.Symbol, sp.Expr], key: str) -> list[
     try:
         return list(TopologicalSorter(graph).static_order())
     except CycleError as error:
-        raise InputError(f"{key}: {' and '.join(map(str, error.args[1][:-1]))} depend on themselves") from None
+        *others, last = map(str, error.args[1][:-1])
+        circle = f"{', '.join(others)} and {last} depend on themselves" if others else f"{last} depends on itself"
+        raise InputError(f"{key}: {circle}") from None

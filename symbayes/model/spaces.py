@@ -53,11 +53,16 @@ def placed(model: Model, stated: Sequence[sp.Basic]) -> Model:
 
 def _ranges(model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
     """What the named families and the mixture weights ask of their symbols."""
-    entries = [sample.written for sample in model.samples] + list(model.prior.written if model.prior else ())
-    for entry in map(value, entries):
-        named, _ = weights(entry)
+    entries = [("likelihood", sample.written) for sample in model.samples]
+    if prior := model.prior:
+        entries += [("posterior" if prior.kind == "posterior" else "prior", entry) for entry in prior.written]
+    for key, entry in entries:
+        named, _ = weights(value(entry))
         for law in (law for law in named if isinstance(law, Law)):
             for limit in law.ranges():
+                if truth(limit, {}) is False:
+                    usage = f"{law.family.name}({', '.join(law.family.parameters)})"
+                    raise InputError(f"{key}: {law} is no distribution; {usage} would need {limit}")
                 # A scale that is only ever squared, and of which nothing else is said, is positive.
                 scales = [
                     p.base for p in sp.Mul.make_args(limit.lhs) if p.is_Pow and p.exp.is_even and p.base.is_Symbol
@@ -66,6 +71,8 @@ def _ranges(model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
                 yield from (relation(s, ">", 0) for s in free if not any(c.has(s) for c in stated))
                 yield limit
         for weight in named.values() if len(named) > 1 else ():
+            if weight.is_negative:
+                raise InputError(f"{key}: a mixture cannot have the negative weight {weight}")
             if not weight.has(indicator, sp.Piecewise):
                 yield relation(weight, ">=", 0)
 

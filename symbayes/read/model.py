@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.symbols import symbols_in
 from symbayes.derivation.display import value
 from symbayes.derivation.steps import Code
@@ -50,6 +51,9 @@ def read_model(table: Mapping[str, Any], folder: Path = Path()) -> tuple[Model, 
     if "e" not in {*values, *intake.own, *_names(*parameters, *lets, *assume)}:
         _check_exponentials(densities)
     _check_parameters(parameters, samples, [*densities, *lets.values()], assume)
+    for entry in prior if isinstance(prior, tuple) else ():
+        with place("prior"):
+            _check_unobserved(entry, [sample.observation for sample in samples if sample.iid is not None])
     _check_lets(lets, densities, assume)
     build = partial(
         build_model,
@@ -156,6 +160,13 @@ def _lets(table: object, intake: Intake) -> dict[sp.Symbol, sp.Expr]:
         with place(str(name)):
             lets[intake.symbol(name)] = intake.expression(meaning)
     return lets
+
+
+def _check_unobserved(formula: sp.Basic, observations: list[sp.Symbol]) -> None:
+    """Outside a statistic, the observation's symbol does not say which of the sample's rows is meant."""
+    outside = value(formula).replace(lambda part: isinstance(part, Aggregate), lambda _: sp.Dummy())
+    for name in (name for name in _names(*observations) if name in _names(outside)):
+        raise InputError(f"{name} is the observation; use another letter, or a statistic such as mean({name})")
 
 
 def _check_lets(lets: Mapping[sp.Symbol, sp.Expr], densities: list[sp.Expr], assume: tuple[sp.Basic, ...]) -> None:

@@ -105,7 +105,7 @@ def located(path: Path | None, source: str = "") -> Iterator[None]:
     except InputError as error:
         if path is None:
             raise
-        line = line_of(error.keys, source) if isinstance(error, PlacedError) else None
+        line = line_of(error.keys if isinstance(error, PlacedError) else (str(error).partition(":")[0],), source)
         raise InputError(f"{path}{f':{line}' if line else ''}: {error}") from None
 
 

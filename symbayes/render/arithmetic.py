@@ -61,7 +61,7 @@ def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
     if isinstance(law, Law | PointMass):
         return at(Times(weight, law))
     coefficient, factors = _signs_tidied(at, expression)
-    if any(_divides(at, factor, alone=False) for factor in factors):
+    if (coefficient.is_Integer and abs(coefficient) > 1) or any(_divides(at, f, alone=False) for f in factors):
         coefficient, factors = _unnested(coefficient, factors)
     above, below = [], []
     for factor in factors:
@@ -78,7 +78,7 @@ def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
     above, below = _merged(at, [top, *above]), _merged(at, [bottom, *below])
     if not below:
         return tree.signed(is_negative(coefficient), _product(at, above))
-    if len(above) == len(below) == 1 and _is_root(above[0]) and _is_root(below[0]) and below[0].base.is_positive:
+    if len(above) == len(below) == 1 and _is_root(above[0]) and _is_root(below[0]):
         return tree.signed(is_negative(coefficient), at(Root(Frac(above[0].base, below[0].base))))
     lone_power = len(above) == 1 and above[0].is_Pow and above[0].base.is_Symbol
     after = [factor for factor in above if not lone_power and _stands_outside(at, factor, below)]
@@ -166,7 +166,7 @@ def _subtracts_a_root(bracket: sp.Add) -> bool:
 
 
 def _unnested(coefficient: sp.Expr, factors: list[sp.Expr]) -> tuple[sp.Expr, list[sp.Expr]]:
-    """In a fraction, a bracket whose terms all have one divisor gives it up: (a/2 + b/2)/v is (a + b)/(2v)."""
+    """A bracket whose terms all have one divisor gives it up: (a/2 + b/2)/v is (a + b)/(2v)."""
     kept = []
     for factor in factors:
         base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)

@@ -29,7 +29,7 @@ def _plus(at: "Arranger", node: display.Plus) -> Piece:
 
 
 def _times(at: "Arranger", node: display.Times) -> Piece:
-    factors = _without(1, node.args)
+    factors = sorted(_without(1, node.args), key=lambda factor: isinstance(factor, sp.Piecewise))
     for k in reversed(range(1, len(factors))):
         lone_divisor = factors[k].is_Pow and factors[k].exp.is_Integer and factors[k].exp < 0
         if lone_divisor and factors[k - 1].is_Symbol:

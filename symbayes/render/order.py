@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from symbayes.algebra.functions import Aggregate, indicator
+from symbayes.algebra.functions import Aggregate, PhiInverse, indicator
 from symbayes.algebra.symbols import ordered
 from symbayes.derivation.display import Frac, Node, Plus, Power, Root, Shown, Times
 from symbayes.render.lettering import Lettering
@@ -56,7 +56,7 @@ def has_fraction(expression: sp.Expr) -> bool:
 
 
 def terms_in_order(terms: Sequence[sp.Expr], letters: Lettering) -> list[sp.Expr]:
-    """Positive terms first and numbers last, except in 1 - p and 1 + t/b."""
+    """Positive terms first and numbers last, except in 1 - p and 1 + t/b. A normal quantile follows its centre."""
     numbers = [term for term in terms if term.is_Number]
     rest = [term for term in terms if not term.is_Number]
     precisions = all(_divisors(term) for term in rest)
@@ -65,7 +65,7 @@ def terms_in_order(terms: Sequence[sp.Expr], letters: Lettering) -> list[sp.Expr
     taken = _as_wished([term for term in rest if is_negative(term)], letters, lambda term: term)
     if numbers and not is_negative(numbers[0]) and (not added or (numbers == [1] and _follows_one(rest, letters))):
         return [*numbers, *added, *taken]
-    return [*added, *taken, *numbers]
+    return sorted([*added, *taken, *numbers], key=lambda term: len(added) > 1 and term.has(PhiInverse))
 
 
 def factors_in_order(factors: Sequence[sp.Expr], letters: Lettering) -> list[sp.Expr]:

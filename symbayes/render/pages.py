@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 
 from symbayes.derivation.steps import Chain, Code, Formula, Step, Table
+from symbayes.errors import InputError
 from symbayes.render.arrange import Arranger
 from symbayes.render.conditions import counted
 from symbayes.render.escape import Mathematics, prose_parts
@@ -76,8 +77,11 @@ class Page:
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def phrase(self, prose: str) -> str:
-        """Prose on one line, for a heading or a caption."""
-        parts = prose_parts(prose.strip())
+        """Prose on one line, for a heading or a caption. What may not be set as mathematics is set as text."""
+        try:
+            parts = prose_parts(prose.strip())
+        except InputError:
+            parts = [prose.strip()]
         return "".join(self.words(part) if isinstance(part, str) else self.inline(part.latex) for part in parts)
 
     def prose(self, prose: str) -> str:

@@ -86,6 +86,30 @@ def test_files_by_suffix(derive, folder):
     assert len(json.loads((folder / "out/a.json").read_text())["answers"]) == 2
 
 
+@pytest.mark.parametrize(("form", "shown"), [("latex", r"\$\textbackslash{}input\{x\}\$"), ("text", r"$\input{x}$")])
+def test_a_command_between_dollar_signs_stays_text(derive, form, shown):
+    status, out, _ = derive("coin.toml", "--format", form, "--title", r"On $\input{x}$")
+    assert status == 0 and shown in out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("Beta(2, 3)", "Beta(-2, 3)", "coin.toml:4: prior: Beta(-2, 3) is no distribution"),
+        ("Beta(2, 3)", "2*Beta(2, 3) - Beta(1, 1)", "coin.toml:4: prior: a mixture cannot have the negative weight"),
+        ("Beta(2, 3)", "Beta(x, 3)", "coin.toml:4: prior: x is the observation"),
+        ('iid = "n"', "", "coin.toml:6: data: there are 3 rows, but the model has one observation"),
+        ('iid = "n"', 'iid = "n"\nvalues = { n = 5 }', "coin.toml:6: values: n = 5, but the data give n = 3"),
+        ('iid = "n"', 'iid = "n"\nlet = { S = "S + 1" }', "coin.toml:6: let: S depends on itself"),
+        ("title", "```toml\ntitle", "coin.toml: remove the lines of backticks"),
+    ],
+)
+def test_a_model_that_makes_no_sense_is_unusable(derive, folder, old, new, message):
+    (folder / "coin.toml").write_text(COIN.replace(old, new))
+    status, out, _ = derive("coin.toml", "--format", "json")
+    assert status == 2 and json.loads(out)["error"].startswith(message)
+
+
 def test_one_named_result_for_input(derive):
     _, whole, _ = derive("coin.toml", "--format", "latex", "--fragment")
     _, part, _ = derive("coin.toml", "--format", "latex", "--fragment", "--only", "mean", "--detail", "answer")

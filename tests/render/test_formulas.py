@@ -89,6 +89,12 @@ def measure(head, variable):
 
 
 BY_RULES = [
+    (sp.Mul(a / 2 + b / 2, 1 / theta), r"\frac{a+b}{2\theta}"),
+    (exp(theta) / (exp(a) / n - 1 / n), r"\frac{ne^\theta}{e^a-1}"),
+    (sqrt(T) / sqrt(a + n), r"\sqrt{\frac{T}{a+n}}"),
+    (sp.Mul(-1, a - sqrt(a + n), 1 / b), r"\frac{\sqrt{a+n}-a}{b}"),
+    (a - b + s * PhiInverse(w), r"a-b+s\Phi^{-1}(w)"),
+    (Times(theta, 1 / (x + theta) ** 2), r"\frac{\theta}{(x+\theta)^2}"),
     (Law("Beta", u + T, v + n - T), r"\operatorname{Beta}(u+T,v+n-T)"),
     (Law("Beta", T + HALF, n - T + HALF), r"\operatorname{Beta}(T+\frac12,n-T+\frac12)"),
     (Law("Normal", xbar, sigma**2 / n), r"N(\bar X,\frac{\sigma^2}{n})"),
