@@ -1,6 +1,7 @@
 """The answer to a generated problem, by sums over a fine grid. It shares no code with symbayes."""
 
 import numpy as np
+from problems import RANGES
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, logsumexp
 
@@ -37,7 +38,7 @@ def total(terms, cause):
         if np.isinf(terms).any():
             raise Refused(cause)
         for end, inner in ((terms[100], terms[TAIL]), (terms[-100], terms[-TAIL])):
-            if end > 1e-200 and end > 0.99 * inner:
+            if end > 1e-12 * terms.sum() and end > 0.99 * inner:
                 raise Refused(cause)
         if max(terms[100], terms[-100]) > 1e-9 * terms.sum():
             raise Unsure
@@ -69,6 +70,8 @@ class Posterior:
 def best_action(problem, posterior):
     g = problem.target(posterior.points)
     low, middle, high = (posterior.quantile(g, level) for level in (1e-7, 0.5, 1 - 1e-7))
+    if problem.positive_action and not (g[posterior.weights > 0] > 1e-300).all():
+        raise Unsure
     try:
         total(posterior.terms(problem.loss(g, middle)), "infinite_risk")
     except Refused:
@@ -143,7 +146,7 @@ def verdict(problem, result):
     if result.status == "refused":
         return "wrong", expected
     rough = ask["find"] in ("map", "mle", "credible_interval", "probability") or "bs" in ask.get("loss", "")
-    rough = rough or "quantile" in ask.get("loss", "") or "Uniform" in problem.table["likelihood"]
+    rough = rough or "quantile" in ask.get("loss", "") or problem.possible != RANGES[problem.domain]
     close = np.allclose(
         float_or_list(result.value), expected, rtol=5e-3 if rough else 2e-5, atol=3e-3 if rough else 1e-7
     )

@@ -135,7 +135,8 @@ class _Walk:
         if node.is_Rational:
             return Fraction(node.p, node.q)
         if node.is_Float:
-            return Fraction(str(node))
+            moderate = abs(node._mpf_[2]) < _EXACT_BITS
+            return Fraction(str(node)) if moderate else self._float(self.mp.mpf(node._mpf_))
         if node in _CONSTANTS:
             return self._float(+getattr(self.mp, _CONSTANTS[node]))
         if node.is_Relational:

@@ -20,7 +20,7 @@ _INCREASING = (sp.exp, sp.log, sp.erf, sp.atan, sp.tanh, Phi, PhiInverse)
 _ODD = (sp.erf, sp.erfinv, sp.atan, sp.tanh, sp.sinh, sp.sign)
 _DEEPEST = 7
 _MOST_SEARCHES = 40  # for one question, so that a proof that is not found costs little
-_LARGEST_FRACTION = 25
+_LARGEST_FRACTION, _LARGEST_SQUARE, _LARGEST_SEARCHED = 35, 70, 150  # in nodes
 
 
 class Facts:
@@ -40,7 +40,7 @@ class Facts:
         for condition in conditions:
             if not condition.is_Relational:
                 continue
-            if condition.has(sp.oo, -sp.oo):
+            if condition.has(sp.oo, -sp.oo, sp.nan, sp.zoo):
                 continue
             gap = (condition.lhs - condition.rhs).xreplace(self.definitions)
             if is_inequality(condition):
@@ -178,6 +178,8 @@ class Facts:
     def _is_worth_a_search(self, e: sp.Expr) -> bool:
         if e.is_Symbol:
             return any(gap.has(e) for gap, _ in self._margins)
+        if e.has(sp.oo, -sp.oo, sp.nan, sp.zoo) or _nodes(e) > _LARGEST_SEARCHED:
+            return False
         if self._searches > _MOST_SEARCHES or len(signs_seen(e, tuple(self._margins), self.definitions)) == 2:
             return False
         if not e.is_Add and not any(a in row(*fact).atoms for fact in self._margins for a in _opaque(row(e, False))):
@@ -235,8 +237,6 @@ class Facts:
         return ANY
 
     def _by_arithmetic(self, e: sp.Expr, signs: Signs) -> Signs:
-        if e.has(sp.oo, -sp.oo, sp.nan, sp.zoo):
-            return signs
         rows = self._relevant(row(e, False).atoms)
         for side in (1, -1):
             if contradictory([row(-side * e, False), *rows]):
@@ -291,7 +291,7 @@ class Facts:
             yield row(atom - 1 - atom.exp, 0 not in self.signs(atom.exp))
         elif isinstance(atom, sp.log):
             yield row(atom.args[0] - 1 - atom, False)
-        elif atom.is_Mul and sp.denom(atom).is_Add and sp.count_ops(atom) < _LARGEST_FRACTION:
+        elif atom.is_Mul and sp.denom(atom).is_Add and _nodes(atom) < _LARGEST_FRACTION:
             yield from _rows(atom - 1, self.signs(factored(atom - 1)))
         elif atom.is_Pow and self.positive(atom.base):
             yield from _rows(
@@ -330,11 +330,16 @@ class Facts:
 
     def _by_square(self, e: sp.Expr) -> Signs:
         """A quadratic keeps the sign of its leading coefficient if its value at the vertex has that sign."""
-        for square in ordered(p for p in e.atoms(sp.Pow) if p.exp == 2 and p.base.is_Symbol):
+        squares = ordered(p for p in e.atoms(sp.Pow) if p.exp == 2 and p.base.is_Symbol)
+        for square in squares if _nodes(e) < _LARGEST_SQUARE else ():
             if len(c := coefficients(e, square.base) or []) == 3 and (side := self.sign(c[2])):
                 vertex = self.signs(expanded(c[0] - c[1] ** 2 / (4 * c[2])))
                 return ANY if -side in vertex else vertex | {side}
         return ANY
+
+
+def _nodes(e: sp.Basic) -> int:
+    return 1 + sum(map(_nodes, e.args))
 
 
 def _opaque(fact: Row) -> list[sp.Expr]:

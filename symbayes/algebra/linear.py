@@ -8,6 +8,7 @@ from math import gcd, lcm
 import sympy as sp
 
 _MOST_ROWS = 400
+_HIGHEST = 8
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Row:
 @lru_cache(maxsize=8192)
 def row(expression: sp.Expr, strict: bool) -> Row:
     """The inequality with each monomial as an atom, tightened where all of them are integers."""
-    flat = expression.expand(deep=False, power_exp=False, power_base=False, log=False, basic=False)
+    small = all(abs(p.exp) <= _HIGHEST for p in expression.atoms(sp.Pow) if p.base.is_Add and p.exp.is_Rational)
+    flat = expression.expand(deep=False, power_exp=False, power_base=False, log=False, basic=False, multinomial=small)
     flat = sp.Add(*(sp.expand_mul(term, deep=False) for term in sp.Add.make_args(flat)))
     terms = {atom: Fraction(k.p, k.q) for atom, k in flat.as_coefficients_dict().items() if k}
     constant = terms.pop(sp.S.One, Fraction(0))

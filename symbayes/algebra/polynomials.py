@@ -9,6 +9,7 @@ from operator import or_
 import sympy as sp
 
 _MOST_TERMS = 600
+_MOST_BITS = 1000  # factoring looks for a prime of this size, which no time limit can interrupt
 
 
 def opaquely(operation: Callable[[sp.Expr], sp.Expr], expression: sp.Expr) -> sp.Expr:
@@ -26,7 +27,9 @@ def opaquely(operation: Callable[[sp.Expr], sp.Expr], expression: sp.Expr) -> sp
 
     plain = masked(expression)
     top, below = _terms(plain)
-    if max(top, _multiplied(below)) > _MOST_TERMS:
+    huge = any(max(abs(r.p), r.q).bit_length() > _MOST_BITS for r in plain.atoms(sp.Rational))
+    steep = any(abs(p.exp) > _MOST_TERMS for p in plain.atoms(sp.Pow))
+    if huge or steep or max(top, _multiplied(below)) > _MOST_TERMS:
         return expression
     return _unmasked(operation(plain), {mask: e for e, mask in masks.items()})
 

@@ -124,7 +124,7 @@ class _Tidy:
                 if better != base and not (better.is_Mul and base.is_Add and not factor and size(better) >= size(base)):
                     add(better, exponent, False)
                     return
-            if base.is_Add and exponent.is_Integer and not any(t.as_coeff_Mul()[0].is_Integer for t in base.args):
+            if base.is_Add and exponent.is_Rational and not any(t.as_coeff_Mul()[0].is_Integer for t in base.args):
                 content, base = base.primitive()
                 powers[content] = powers.get(content, 0) + exponent
             if base.is_Add and (side := self._orientation(base, exponent, powers)) < 0:
@@ -186,7 +186,7 @@ class _Tidy:
         for product in dict.fromkeys([common * factored(rest), factored(plain)]):
             candidates.append(product if product.is_Add else _product(self.powers(product, factor=False), self.facts))
         if flat.is_Add and len(flat.args) > 2:
-            candidates += _collected(flat)
+            candidates += [*_collected(flat), _with_a_square(flat)]
         return shortest(*map(_complements, candidates))
 
 
@@ -208,6 +208,19 @@ def _joined_logs(e: sp.Expr, facts: Facts) -> sp.Expr:
             one, other, k = (other, one, -k) if k.could_extract_minus_sign() else (one, other, k)
             return shortest(e, e - k * one + k * other + k * sp.log(one.args[0] / other.args[0]))
     return e
+
+
+def _with_a_square(flat: sp.Expr) -> sp.Expr:
+    """c s^2 - 2 c s u + c u^2 as c (s - u)^2."""
+    for s, u in combinations(ordered({p.base for p in flat.atoms(sp.Pow) if p.exp == 2 and p.base.is_Symbol}), 2):
+        c = flat.coeff(s**2)
+        if (
+            c != 0
+            and flat.coeff(u**2) == c
+            and len((rest := expanded(flat - c * (s - u) ** 2)).args) < len(flat.args) - 2
+        ):
+            return c * (s - u) ** 2 + rest
+    return flat
 
 
 def _collected(flat: sp.Expr) -> Iterable[sp.Expr]:

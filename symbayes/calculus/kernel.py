@@ -125,7 +125,7 @@ class _Splitter:
             rising = self._exponential(self._multiplied(parts, self._log(base)))
             return rising if fixed == 0 else rising * self.power(base, fixed)
         result = Kernel()
-        for factor, k in self._factors(base, exponent.is_integer):
+        for factor, k in self._factors(base, exponent):
             if self.varies(k) or isinstance(factor, sp.exp) or not self.varies(factor):
                 result *= self.power(factor, k * exponent)
             else:
@@ -142,9 +142,9 @@ class _Splitter:
         logs = {basis.args[0]: parts.pop(basis) for basis in list(parts) if isinstance(basis, sp.log)}
         return Kernel(constant, logs, parts)
 
-    def _factors(self, e: sp.Expr, whole: bool | None) -> list[tuple[sp.Expr, sp.Expr]]:
-        """(base, power) pairs whose product is e. Unless `whole`, each can be raised to a fractional power alone."""
-        found, signed = [], ONE
+    def _factors(self, e: sp.Expr, exponent: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+        """(base, power) pairs whose product is e. Each can be raised to the exponent alone."""
+        found, signed, whole = [], ONE, exponent.is_integer
         for base, k in self._irreducible(e):
             side = self.facts.direction(base) if k.is_Integer else 1
             if side is None and not whole:
@@ -152,7 +152,7 @@ class _Splitter:
                     found.append((sp.Abs(base), k))
                 else:
                     signed *= base**k
-            elif side == -1 and not (whole and k > 0 and isinstance(base, sp.log)):
+            elif side == -1 and not (exponent.is_Integer and k > 0 and isinstance(base, sp.log)):
                 found.append((-base, k))
                 signed *= (-1) ** k
             else:
@@ -166,7 +166,7 @@ class _Splitter:
             for factor in e.args:
                 yield from self._irreducible(factor)
         elif e.is_Pow and not self.varies(e.exp):
-            yield from ((base, k * e.exp) for base, k in self._factors(e.base, e.exp.is_integer))
+            yield from ((base, k * e.exp) for base, k in self._factors(e.base, e.exp))
         elif e.is_Pow:
             yield e.base, e.exp
         elif e.is_Add and self.varies(e):
@@ -196,7 +196,7 @@ class _Splitter:
 
     def _log(self, argument: sp.Expr) -> Parts:
         total: Parts = {}
-        for base, k in self._factors(argument, False):
+        for base, k in self._factors(argument, sp.S.Half):
             if isinstance(base, sp.exp):
                 part = self.linear(base.exp)
             else:

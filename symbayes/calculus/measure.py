@@ -21,8 +21,9 @@ ONE = sp.S.One
 class Part:
     """A share `weight` of the probability, with density shape / normaliser on `support`.
 
-    `atoms` pins some of the variables. The normaliser is None where it has no closed form. `laws` names the factors
-    of the density, each conditional on the later ones, where all of them have names.
+    `atoms` pins some of the variables. The normaliser is None where it has no closed form, and `convergent` then
+    says whether it is known to be finite. `laws` names the factors of the density, each conditional on the later
+    ones, where all of them have names.
     """
 
     shape: sp.Expr
@@ -31,6 +32,7 @@ class Part:
     weight: sp.Expr = ONE
     atoms: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
     laws: tuple[tuple[sp.Symbol, Law], ...] = ()
+    convergent: bool = False
 
     @property
     def total(self) -> sp.Expr:

@@ -11,7 +11,7 @@ from symbayes.algebra.symbols import relation, restate
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import limit
 from symbayes.calculus.integrate import at_point, integrate, points
-from symbayes.model.build import split_support
+from symbayes.model.components import split_support
 from symbayes.model.model import Component
 
 

@@ -10,7 +10,7 @@ from symbayes.algebra.symbols import relation
 from symbayes.calculus.measure import Measure
 from symbayes.calculus.pushforward import monotone_pieces
 from symbayes.calculus.quantiles import peak_of_symmetry, quantile
-from symbayes.derivation.display import Name, Shown, value
+from symbayes.derivation.display import Name, Shown, Times, value
 from symbayes.derivation.quantities import HighestDensity, Quantile
 from symbayes.derivation.steps import chain
 from symbayes.errors import InputError
@@ -78,6 +78,10 @@ def credible_interval(work: Work) -> Answer:
     look, tails = Name("[#1,#2]", low, high), [(1 - level) / 2, (1 + level) / 2]
     hpd = work.ask.options.get("kind") == "hpd"
     definition = HighestDensity(target, level) if hpd else sp.Tuple(*(Quantile(target, q) for q in tails))
+    law = None
+    with work.attempt():
+        if len(model.parameters) > 1 or target in model.parameters:
+            law = target_measure(work, target).law
     with work.attempt():
         if hpd:
             lead, ends = _highest_density(work, target, level, tails)
@@ -122,11 +126,14 @@ def credible_interval(work: Work) -> Answer:
         chain(notation.probability(model, relation(target, "<=", end)).args[0], ":=", as_decimal(q), boxed=True)
         for end, q in zip((low, high), tails)
     ]
-    work.say(
-        "The equal-tailed interval {} runs between two posterior quantiles, which have no closed form:",
-        look,
-        show=lines,
-    )
+    work.say("The equal-tailed interval {} runs between two posterior quantiles, given by", look, show=lines)
+    if law is not None and law.family.name == "StudentT":
+        df, location, scale = map(work.neat, law.parameters)
+        point = Name("t_{#1,#2}", df, as_decimal(tails[1]))
+        ends = Name(r"#1\pm #2", location, Times(point, scale))
+        work.say(
+            "With {} for that quantile of Student's distribution, its ends are", point, show=ends, verified="theorem"
+        )
     return Answer(
         sp.Tuple(*(quantile_equation(work, target, end, q) for end, q in zip((low, high), tails))), look, definition
     )

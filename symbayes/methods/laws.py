@@ -101,9 +101,11 @@ def _part(
     with suppress(Stuck), case.trial():
         normaliser = tidy(integrate(k.shape, free, support, case), work.facts)
         return None if normaliser == 0 else (replace(unnamed, normaliser=normaliser), k.constant * normaliser)
-    with suppress(Stuck), case.trial():
-        for interval in span(support, free[0], case) if len(free) == 1 and not tangled else ():
-            require_convergence(k.shape, free[0], interval, case)
+    if len(free) == 1 and not tangled:
+        with suppress(Stuck), case.trial():
+            for interval in span(support, free[0], case):
+                require_convergence(k.shape, free[0], interval, case)
+            return replace(unnamed, convergent=True), None
     return unnamed, None
 
 
@@ -126,7 +128,10 @@ def _factorise(
             continue
         if others and law.family.name == "Normal":
             mass = _peak(own, t, inner) * sp.sqrt(2 * sp.pi * tidy(law.parameters[1], inner.facts))
-        law = _with_short_parameters(work, law, others, tag, inner)
+        numbered = tag and len(work.model.samples) > 1 and len(work.model.parameters) > 1 and t in work.model.parameters
+        law = _with_short_parameters(
+            work, law, others, str(work.model.parameters.index(t) + 1) if numbered else tag, inner
+        )
         facts = work.case.inside([*rest, *intervals[0].interior(t)]).facts
         if law.family.name != "Normal":
             mass = _mass(own, law, t, work, inner)
@@ -168,11 +173,11 @@ def _with_short_parameters(work: Work, law: Law, others: list[sp.Symbol], tag: s
         parameter = shortest(parameter, tidy(parameter, case.facts))
         constant, varying = parameter.as_independent(*others, as_Add=False) if others else (parameter, 1)
         signs = signs if varying == 1 or case.facts.positive(varying) else {}
-        if tag and size(work.visible(constant)) > (_LONG if name != "mean" else _LONG_BELL):
+        if tag and size(work.neat(constant)) > (_LONG if name != "mean" else _LONG_BELL):
             letters = {"mean": "mu", "location": "mu", "variance": "vw"}.get(
                 name, "ab" if name in ("shape", "a") else "bcs"
             )
-            short.append(work.abbreviate(constant, _tagged(work, letters, tag), **signs) * varying)
+            short.append(work.abbreviate(work.neat(constant), _tagged(work, letters, tag), **signs) * varying)
         else:
             short.append(work.hide(constant, **signs) * varying)
     return Law(family.name, *short)

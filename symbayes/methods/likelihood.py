@@ -100,7 +100,7 @@ def likelihood(work: Work) -> Likelihood:
                     "and write" if work.steps[-1].display and work.steps[-1].topic == "model" else "Write",
                     show=definitions,
                 )
-            shown = _in_written_order(page_factors(work, whole), model.samples[0])
+            shown = _in_written_order(page_factors(work, whole), model.samples)
             shown += map(indicator, found.support)
             lead = (
                 "Every observation must lie in the support, so the likelihood is"
@@ -200,16 +200,16 @@ def _for_every_row(work: Work, sample: Sample, condition: sp.Basic) -> sp.Basic:
     return relation(fixed, ">" if strict else ">=", bound)
 
 
-def _in_written_order(factors: list[sp.Expr], sample: Sample) -> list[sp.Expr]:
+def _in_written_order(factors: list[sp.Expr], samples: tuple[Sample, ...]) -> list[sp.Expr]:
     """The factors in the order in which the user, or the family's record, wrote the density."""
-    written = sample.written.written(sample.observation) if isinstance(sample.written, Law) else sample.written
+    densities = [s.written.written(s.observation) if isinstance(s.written, Law) else s.written for s in samples]
 
     def bases(e: sp.Expr) -> list[sp.Expr]:
         if isinstance(e, Times | Frac):
             return [base for part in e.args for base in bases(part)]
         return [value(e.args[0] if isinstance(e, Power) else e.as_base_exp()[0])]
 
-    order = bases(written) if isinstance(written, Layout) else []
+    order = [base for written in densities if isinstance(written, Layout) for base in bases(written)]
 
     def place(factor: sp.Expr) -> tuple[bool, int, bool]:
         base = factor.as_base_exp()[0]

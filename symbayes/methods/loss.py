@@ -57,7 +57,7 @@ def decision_problem(work: Work, support: tuple[sp.Basic, ...] = ()) -> Decision
     constraints = [c for c in model.known if c.has(action)] + [c for c in limits if c.has(action)]
     for limit in (c for c in limits if not c.has(action)):
         if not (facts.holds(limit) if limit.has(*model.parameters) else work.case.suppose(limit)):
-            work.refuse("undefined_loss", f"{title} needs {limit}")
+            work.refuse("undefined_loss", f"{title} needs {limit.lhs} {limit.rel_op} {limit.rhs}")
     constraints += [c for c in _domain(loss, action, work, facts) if not work.facts.given(*constraints).holds(c)]
     work.ranges += constraints
     intervals = span(constraints, action, work.case)

@@ -14,7 +14,7 @@ from symbayes.algebra.symbols import exact, margin, ordered, symbols_in
 from symbayes.algebra.tidy import size
 from symbayes.derivation.display import Name, value
 from symbayes.derivation.quantities import Marginal, MaximumLikelihood, PriorExpect, Quantity
-from symbayes.derivation.steps import chain, listed
+from symbayes.derivation.steps import Chain, chain, listed
 from symbayes.methods.work import Answer, Work
 from symbayes.model.distributions import Law
 from symbayes.model.model import Data, Model, Numbers, Prior, Sample
@@ -26,6 +26,7 @@ _MOST_RAW_ROWS = 300
 _LARGEST_EXACT = 400
 _LONGEST_EXACT = 11
 _DIGITS = 4
+_MOST_LISTED = 12
 
 
 def values_for(work: Work, *also: sp.Basic) -> Values:
@@ -202,6 +203,8 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
     ]
     named = [s for s in work.abbreviations if s in values and (expression.has(s) or not closed)]
     given += [chain(s, *_as_typed(values[s], True)) for s in named]
+    if not closed and "posterior" in work.memo and not work.statistics:
+        given += _listed_data(work.model)
     sides: list[Any] = []
     worked = _exactly(work.written_out(expression), values) if closed and inputs else None
     if worked is not None:
@@ -219,6 +222,17 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
             show=chain(answer.look, *sides),
             verified="numeric",
         )
+
+
+def _listed_data(model: Model) -> list[Chain]:
+    """The observations themselves, where they are few."""
+    lines = []
+    for sample in model.samples:
+        if (data := model.data_of(sample)) and data.frequency is None and data.size <= _MOST_LISTED:
+            for column in sample.columns:
+                entries = [_as_typed(exact(entry), True)[1] for entry in data.columns[column.name]]
+                lines.append(chain(column, ":=", sp.Tuple(*entries) if len(entries) > 1 else entries[0]))
+    return lines
 
 
 def _exactly(expression: sp.Basic, values: Values) -> sp.Expr | None:

@@ -120,8 +120,10 @@ def _state_kernel(work: Work, components: list[Component], measure: Measure | No
     support = measure.support if measure is not None and not measure.parts[0].laws else components[0].support
     if measure is not None and measure.parts[0].laws:
         support = tuple(work.visible(c) for c in measure.support)
-        if all(c.free_symbols <= set(parameters) and c.atoms(sp.Number) <= {0, 1} for c in support):
-            support = ()  # the family's name says as much
+    stated = [c for part in prior_components(work) for c in part.support if c.free_symbols <= set(parameters)]
+    natural = work.facts.given(*(c for c in stated if c.atoms(sp.Number) <= {0, 1}))
+    if model.prior is not None and model.prior.normalised and all(map(natural.holds, support)):
+        support = ()  # the prior's name says as much
     cuts = [c for c in support if not work.facts.given(*model.space).holds(c) or not c.free_symbols <= set(parameters)]
     k = kernel(components[0].density, parameters, work.facts.given(*components[0].support))
     if measure is not None and measure.parts[0].shape == components[0].density and k.shape.has(sp.Eq):
@@ -253,6 +255,14 @@ def target_measure(work: Work, target: sp.Expr) -> Measure:
     if measure.variables == (target,):
         return measure
     work.closed_forms()
+    image, step = work.memo.get("images", {}).get(target, (None, None))
+    if step not in work.steps:  # a search that got stuck takes its steps back
+        image = _derive_image(work, measure, target, y)
+        work.memo.setdefault("images", {})[target] = (image, work.steps[-1])
+    return image
+
+
+def _derive_image(work: Work, measure: Measure, target: sp.Expr, y: sp.Symbol) -> Measure:
     one = len(measure.parts) == 1
     images = [
         image

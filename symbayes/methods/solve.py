@@ -20,7 +20,7 @@ from symbayes.algebra.symbols import is_inequality, margin, negation, restate, s
 from symbayes.algebra.tidy import tidy
 from symbayes.derivation.display import value
 from symbayes.derivation.outcome import Outcome
-from symbayes.derivation.quantities import HighestDensity, Marginal, Quantity
+from symbayes.derivation.quantities import Expect, HighestDensity, Marginal, Quantity
 from symbayes.derivation.steps import Step
 from symbayes.errors import InputError, Refusal, Unknown
 from symbayes.methods.bayes_table import state_bayes_table
@@ -31,6 +31,7 @@ from symbayes.methods.work import Answer, Work
 from symbayes.model.ask import Ask
 from symbayes.model.distributions import Law
 from symbayes.model.model import Model
+from symbayes.model.statistics import over_rows
 from symbayes.verify import Divergent, Inconclusive, Mismatch, Verifier
 
 log = logging.getLogger("symbayes")
@@ -136,6 +137,10 @@ class Solver:
                 if mass is not None:
                     total = f"over {sample.observation} it adds up to {mass:.6g} at some parameter values, and not to 1"
                     how = "it is negative in places" if math.isnan(mass) else total
+                    if not sample.support:
+                        x = sample.observation
+                        mend = f'say where {x} lives, as in assume = ["{x} > 0"]'
+                        how += f"; {mend}" if sample.density.has(x) else f"; it does not mention the observation {x}"
                     return Refusal("not_a_density", f"the likelihood is no density: {how}")
         words = outside_support(model)
         return None if words is None else Refusal("data_outside_support", f"the datum {words}")
@@ -195,7 +200,7 @@ class Solver:
         values = values_for(
             work, expression, *([] if answer.definition is None else [work.written_out(answer.definition)])
         )
-        if "kernel" in work.memo and work.memo.get("mass") is None:
+        if "kernel" in work.memo and work.memo.get("mass") is None and not _is_proved_proper(work):
             _require_proper(work, values)
         found = answer.value
         try:
@@ -205,9 +210,11 @@ class Solver:
                     found = [found[k : k + 2] for k in range(0, len(found), 2)]
             elif found is None and not answer.implicit:
                 found = closed_value(expression, values)
+                if found is None and expression.has(sp.Sum):  # a product over the sample may hold the sum's index
+                    found = closed_value(over_rows(work.model, work.model.numbers, expression), values)
         except Divergent:
-            if len(answer.definition.atoms(Quantity)) > 1 and work.ask.find == "bayes_rule":  # type: ignore[union-attr]
-                raise Unknown("a part of the formula diverges at these numbers") from None
+            if not _divergence_is_credible(work, answer):
+                raise Unknown("there is no closed form, and the numerical integration failed") from None
             work.say("At these numbers the integral diverges.", verified="numeric")
             work.refuse("infinite_risk", "the integral that defines the answer diverges at these numbers")
         except Inconclusive as error:
@@ -226,6 +233,19 @@ class Solver:
         state_bayes_table(work)
         state_numbers(work, answer, found, values)
         return found
+
+
+def _is_proved_proper(work: Work) -> bool:
+    return "posterior" in work.memo and all(part.convergent for part in work.memo["posterior"].parts)
+
+
+def _divergence_is_credible(work: Work, answer: Answer) -> bool:
+    """Numerics can mistake a far peak for divergence, and a ratio of divergent means may hide a finite action."""
+    quantities = sp.S(answer.definition).atoms(Quantity)
+    proved = {Expect(g) for g in work.memo.get("finite means", ())}
+    return not (
+        work.cautious or quantities <= proved and quantities or len(quantities) > 1 and work.ask.find == "bayes_rule"
+    )
 
 
 def _require_proper(work: Work, values: dict[sp.Basic, sp.Expr]) -> None:

@@ -13,7 +13,7 @@ from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.regions import span
-from symbayes.algebra.symbols import both, conjuncts, free_name, is_inequality, restate, symbols_in
+from symbayes.algebra.symbols import both, conjuncts, free_name, is_inequality, margin, relation, restate, symbols_in
 from symbayes.algebra.tidy import readable, shortest, tidy
 from symbayes.calculus.integrate import points
 from symbayes.calculus.tables import tabulated
@@ -231,7 +231,7 @@ class Work:
     def new_conditions(self) -> Text:
         """The conditions that the page has not stated yet, as words; empty if there are none."""
         start, self._stated = self._stated, len(self.case.supposed)
-        conditions, ranges = self.conditions(start), []
+        conditions, ranges = [_sharpened(c, self.case.known) for c in self.conditions(start)], []
         for condition in conditions:  # two bounds on one symbol read as one range
             sides = [c for c in conditions if is_inequality(c) and c.lhs.is_Symbol and c.lhs == condition.args[0]]
             opposite = len(sides) == 2 and condition in sides and sides[0].rel_op[0] != sides[1].rel_op[0]
@@ -242,6 +242,12 @@ class Work:
         """Close a passage with the conditions that it needed."""
         if conditions := self.new_conditions():
             self.say(lead + " {}.", conditions, verified="definition")
+
+
+def _sharpened(condition: sp.Basic, known: Facts) -> sp.Basic:
+    """T <= 0 as T = 0, where T is never negative."""
+    pinned = is_inequality(condition) and known.signs(margin(condition)[0]) == {-1, 0}
+    return relation(condition.lhs, "==", condition.rhs) if pinned else condition
 
 
 def _copied(state: dict[str, Any]) -> dict[str, Any]:

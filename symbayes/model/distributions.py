@@ -173,9 +173,16 @@ class Law(Node):
     def _sympystr(self, printer: Any) -> str:
         return f"{self.family.name}({printer.stringify(self.parameters, ', ')})"
 
+    def _latex(self, printer: Any) -> str:
+        return rf"\operatorname{{{self.family.name}}}\left({', '.join(map(printer._print, self.parameters))}\right)"
+
     def written(self, x: sp.Expr) -> sp.Expr:
         """The density on the support, with its layout."""
-        return self.family.density(x, *map(value, self.parameters))
+        density = self.family.density(x, *map(value, self.parameters))
+        if not isinstance(density, Times):
+            return density
+        factors = [factor for factor in density.args if value(factor) != 1]
+        return Times(*factors) if len(factors) > 1 else sp.Mul(*factors)
 
     def density(self, x: sp.Expr) -> sp.Expr:
         return value(self.written(x))

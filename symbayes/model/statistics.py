@@ -1,7 +1,7 @@
 """The numbers that statistics take, from data or from summaries of it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 
 import sympy as sp
@@ -47,21 +47,24 @@ def over_rows(model: Model, numbers: Numbers, expression: sp.Basic) -> sp.Basic:
     def written_out(aggregate: Aggregate) -> sp.Expr:
         sample = model.sample_of(aggregate)
         data = model.data_of(sample, numbers)
-        return aggregate if data is None else _over(aggregate, sample, data)
+        return aggregate if data is None else _over(aggregate, sample, data, lambda e, row: e.xreplace(row))
 
     return expression.replace(lambda part: isinstance(part, Aggregate), written_out)
 
 
-def _over(aggregate: Aggregate, sample: Sample, data: Data) -> sp.Expr:
+def _over(aggregate: Aggregate, sample: Sample, data: Data, put: Callable[..., sp.Expr | None]) -> sp.Expr:
+    """`put` gives the aggregate's body at one row. The result is nan where a row has no value."""
     columns = [next(c for c in sample.columns if c.name == name) for name in data.columns]
-    body = aggregate.args[0]
-    terms = [(sp.S(body.xreplace(dict(zip(columns, map(exact, row))))), times) for row, times in data.counts.items()]
+    found = [put(aggregate.args[0], dict(zip(columns, map(exact, row)))) for row in data.counts]
+    if None in found:
+        return sp.nan
+    terms = list(zip(map(sp.S, found), data.counts.values()))
     if isinstance(aggregate, SampleProduct):
-        return sp.Mul(*(term**times for term, times in terms))
+        return sp.Mul(*(sp.Pow(term, times, evaluate=times < _MOST_EXACT_ROWS) for term, times in terms))
     if type(aggregate) in _COMBINE:
         values = [term for term, _ in terms]
         pick = max if isinstance(aggregate, SampleMax) else min
-        return pick(values) if all(v.is_Rational for v in values) else _COMBINE[type(aggregate)](*values)
+        return pick(values) if all(v.is_Number for v in values) else _COMBINE[type(aggregate)](*values)
     total = sp.Add(*(term * times for term, times in terms))
     return total / data.size if isinstance(aggregate, SampleMean) else total
 
@@ -92,7 +95,7 @@ def _aggregate(model: Model, numbers: Numbers, aggregate: Aggregate, values: dic
         return None
     if len(data.counts) > _MOST_EXACT_ROWS:
         return _in_floats(flat, sample, data)
-    return _known(_over(flat, sample, data), {})
+    return _known(_over(flat, sample, data, _known), {})
 
 
 def _in_floats(aggregate: Aggregate, sample: Sample, data: Data) -> sp.Expr | None:

@@ -207,11 +207,11 @@ class Sampler:
         return Numbers({**kept.values, **{s.name: value for s, value in found.items()}}, tuple(data))
 
     def parameters(
-        self, values: Values, rng: random.Random, style: Style, conditions: Sequence[sp.Basic] = ()
+        self, values: Values, rng: random.Random, style: Style, conditions: Sequence[sp.Basic] = (), likely: bool = True
     ) -> Values | None:
-        """The values, with parameters in their space and, if there is a prior, in its support."""
+        """The values, with parameters in their space and, if they are to be `likely`, in the prior's support."""
         model, conditions = self.model, [*conditions, *self.model.space]
-        if model.prior is not None and model.prior.components:
+        if likely and model.prior is not None and model.prior.components:
             component = min(model.prior.components, key=lambda part: len(part.atoms))
             conditions += [*component.support, *(sp.Eq(*atom, evaluate=False) for atom in component.atoms)]
         return fill(model.parameters, conditions, values, rng, style)

@@ -162,7 +162,11 @@ def hypergeometric(upper: list[Wide], lower: list[Wide], z: Wide) -> Wide:
     from scipy import special
 
     name = f"hyp{len(upper)}f{len(lower)}"
-    if name not in ("hyp0f1", "hyp1f1", "hyp2f1"):
+    if name == "hyp0f1":  # SciPy's own divides by zero at order 1
+        root = np.sqrt(np.abs(z.x))
+        bessel = np.where(z.x > 0, special.iv(lower[0].x - 1, 2 * root), special.jv(lower[0].x - 1, 2 * root))
+        return wide.plain(np.where(z.x == 0, 1, special.gamma(lower[0].x) * root ** (1 - lower[0].x) * bessel), 1e-10)
+    if name not in ("hyp1f1", "hyp2f1"):
         raise Inconclusive(f"{name} has no numerical value")
     return _floats(getattr(special, name), 1e-10)(*upper, *lower, z)
 

@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import sympy as sp
@@ -150,7 +151,8 @@ class Trial:
                 limits += [restate(c, row) for c in sample.support if c.has(*self.model.parameters) for row in rows]
         for k in range(4 - len(found) if len(found) < 2 else 0):
             with suppress(Inconclusive):
-                theta = self.sampler.parameters(self.values, random.Random(77 * self.seed + k), STYLES[k % 3], limits)
+                draw = partial(self.sampler.parameters, self.values, random.Random(77 * self.seed + k), STYLES[k % 3])
+                theta = draw(limits) or (draw(limits, likely=False) if anywhere else None)
                 found += [{p: theta[p] for p in self.model.parameters}] if theta else []
         return found
 

@@ -50,8 +50,9 @@ def test_integrals(e, low, high):
     if e.has(log(t) ** -2):
         expected = 1 / mpmath.log(2)
     else:
+        ends = [-60, 6] if e.has(exp(a * t - b * exp(t))) else ends
         kinks = [mpmath.mpf(-4) / 9] * bool(e.has(sp.Abs))
-        expected = mpmath.quad(sp.lambdify(t, standard(e).subs(AT), "mpmath"), [ends[0], *kinks, ends[1]])
+        expected = mpmath.quad(sp.lambdify(t, standard(e).subs(AT), "mpmath"), [ends[0], *kinks, ends[1]], maxdegree=8)
     assert float(number(found, AT)) == pytest.approx(float(expected), rel=1e-7)
 
 

@@ -167,6 +167,24 @@ def test_refusals(likelihood, prior, data, ask, cause):
     assert refusal.value.cause == cause
 
 
+def test_a_kernel_keeps_its_sign():
+    disguised = model("(-log(t))**x*t/factorial(x)", None, COUNTS, assume=["0 < t < 1", "x >= 0"], integers="x")
+    assert r"-\log" in next(step.latex for step in sb.mle(disguised).steps if "likelihood is" in step.reason)
+
+
+def test_variances_of_independent_parameters_add():
+    samples = [{"likelihood": f"Poisson({p})", "observation": x, "data": [int(k)]} for p, x, k in ("sx3", "ty5")]
+    both = sb.Model(prior=["Gamma(2, 1)", "Gamma(1, 3)"], parameter=["s", "t"], sample=samples)
+    assert closed(sb.posterior_risk(both, target="s - 2*t")) == pytest.approx(5 / 4 + 4 * 6 / 16)
+
+
+def test_a_far_peak_is_not_taken_for_divergence():
+    try:
+        assert sb.bayes_rule(poisson(), target="t**1000000").value() > 1e300
+    except sb.Unknown as error:
+        assert "withheld" in str(error)
+
+
 def test_a_lifetime_of_zero_is_inside_the_support():
     assert closed(sb.bayes_rule(model("Exponential(t)", "Gamma(2, 1)", [0, 1]))) == 2
 

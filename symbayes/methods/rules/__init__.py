@@ -46,6 +46,7 @@ class Setting:
             with self.work.attempt():
                 self.work.closed_forms()
                 self.measure.require_mean(g, self.work.case)
+                self.work.memo.setdefault("finite means", set()).add(g)
         except Divergent as divergence:
             return divergence
         return None

@@ -28,6 +28,8 @@ def by_mean(setting: Setting) -> Rule | None:
     w = tidy(terms[2], facts)
     g = tidy(factored(-terms[1] / (2 * terms[2])), facts)
     g = problem.target if problem.target is not None and vanishes(g - problem.target) else g
+    if facts.sign(w) == -1 and problem.actions[0].high == sp.oo:
+        work.refuse("undefined_loss", "the loss falls without bound as the action grows")
     if not vanishes(terms[0] - terms[1] ** 2 / (4 * terms[2])) or not facts.nonnegative(w):
         return None
     weighted = w.has(*work.model.parameters)
@@ -124,17 +126,12 @@ def _weighted_mean(setting: Setting, w: sp.Expr, g: sp.Expr, product: sp.Expr, w
 
     def risk(look: sp.Expr) -> Answer:
         try:
-            second = setting.expect(w * g**2)
+            if weighted:
+                found = _spread(setting, w, g)
+            else:
+                found = w * sp.Add(*(_spread(setting, sp.S.One, term) for term in _independent_terms(setting, g)))
         except Divergent:
             raise Stuck("a part of the risk diverges") from None
-        found = work.neat(
-            shortest(
-                *(
-                    tidy(form(second - (1 if weighted else w) * moments[0] ** 2 / moments[1]), work.facts)
-                    for form in (sp.S, factored)
-                )
-            )
-        )
         if weighted:
             shown = Plus(
                 notation.mean(model, tidy(w * g**2, work.facts)) if w * g**2 != 1 else 1,
@@ -147,6 +144,22 @@ def _weighted_mean(setting: Setting, w: sp.Expr, g: sp.Expr, product: sp.Expr, w
     return Rule(
         rule, risk, risk_definition=Expect(w * g**2) - Expect(product) ** 2 / Expect(w) if weighted else w * Variance(g)
     )
+
+
+def _spread(setting: Setting, w: sp.Expr, g: sp.Expr) -> sp.Expr:
+    """E(w g^2) - E(w g)^2 / E(w)"""
+    facts = setting.work.facts
+    zeroth, first, second = (setting.expect(w * g**k) for k in range(3))
+    gap = second - first**2 / zeroth
+    return setting.work.neat(shortest(tidy(gap, facts), tidy(factored(gap), facts)))
+
+
+def _independent_terms(setting: Setting, g: sp.Expr) -> list[sp.Expr]:
+    """Terms whose variances add up to that of g."""
+    (part, *others), variables, terms = setting.measure.parts, setting.measure.variables, sp.Add.make_args(g)
+    independent = not others and part.laws and not any(law.has(*variables) for _, law in part.laws)
+    apart = all(sum(term.has(v) for term in terms) <= 1 for v in variables)
+    return list(terms) if independent and apart else [g]
 
 
 def _allowed(setting: Setting, mean: sp.Expr) -> sp.Expr:
