@@ -12,8 +12,8 @@ from symbayes.algebra.symbols import exact, symbols_in
 from symbayes.errors import InputError
 from symbayes.exam.simulate import simulate, true_parameters
 from symbayes.model.ask import Ask
-from symbayes.model.build import check_numbers
 from symbayes.model.model import Data, Model, Numbers, Sample
+from symbayes.model.values import check_numbers
 from symbayes.read.place import PlacedError
 from symbayes.read.problem import Problem
 from symbayes.verify import Divergent, Inconclusive

@@ -9,10 +9,9 @@ from symbayes.algebra.symbols import restate, symbols_in
 from symbayes.derivation.display import Given, Notation, Shown, value
 from symbayes.derivation.outcome import Outcome
 from symbayes.derivation.steps import Chain, Formula, Step, chain, listed, text
-from symbayes.exam.hand import digits, typed
+from symbayes.exam.hand import digits, rounded, typed
 from symbayes.exam.setting import laws_in
 from symbayes.exam.solving import answer_step, values_of
-from symbayes.methods.numbers import decimal
 from symbayes.model.ask import Ask
 from symbayes.model.distributions import Law, PointMass
 from symbayes.model.model import Model
@@ -112,7 +111,7 @@ def _abbreviations(outcome: Outcome) -> dict[sp.Basic, sp.Basic]:
 
 def _put_in(symbol: sp.Symbol, number: sp.Expr) -> Chain:
     if number.is_Float or number.is_Rational and digits(number) is None and number.q > 1000:
-        return chain(symbol, "approx", sp.Float(number, _DIGITS))
+        return chain(symbol, "approx", rounded(number, _DIGITS))
     return chain(symbol, ":=", typed(number))
 
 
@@ -120,7 +119,7 @@ def _in_decimals(formula: sp.Basic) -> list[sp.Basic | str]:
     """The rest of a chain, for a family whose arguments are not all decimals."""
     if not isinstance(formula, Law) or not all(part.is_number for part in formula.parameters):
         return []
-    parts = [part if part.is_Integer or part.is_Float else decimal(float(part)) for part in formula.parameters]
+    parts = [part if part.is_Integer or part.is_Float else rounded(part, _DIGITS - 2) for part in formula.parameters]
     return [] if tuple(parts) == formula.parameters else ["approx", Law(formula.args[0], *parts)]
 
 
@@ -128,10 +127,10 @@ def _short(formula: sp.Basic) -> sp.Basic:
     """No number is longer than a hand would write, and the arguments of a family are decimals where those are short."""
     if formula.has(Law, PointMass) and not isinstance(formula, Law):
         terms = [term.as_independent(Law, PointMass, as_Add=False) for term in sp.Add.make_args(formula)]
-        weighted = [(w.evalf(_DIGITS) if w.is_number and not w.is_Rational else w, law) for w, law in terms]
+        weighted = [(rounded(w, _DIGITS) if w.is_number and not w.is_Rational else w, law) for w, law in terms]
         formula = sp.Add(*(weight * law for weight, law in weighted))
     numbers = [n for n in formula.atoms(sp.Float, sp.Rational) if not n.is_Integer]
-    rounded = {n: sp.Float(n, _DIGITS) for n in numbers if n.is_Float or max(abs(n.p), n.q) >= _LARGEST_TERM}
+    cut = {n: rounded(n, _DIGITS) for n in numbers if n.is_Float or max(abs(n.p), n.q) >= _LARGEST_TERM}
     decimals = {n: typed(n) for n in numbers if 0 < (digits(n) or 0) <= _DIGITS}
-    laws = {law: law.func(*((decimals | rounded).get(part, part) for part in law.args)) for law in laws_in(formula)}
-    return restate(formula, rounded | laws)
+    laws = {law: law.func(*((decimals | cut).get(part, part) for part in law.args)) for law in laws_in(formula)}
+    return restate(formula, cut | laws)

@@ -14,7 +14,7 @@ from symbayes.derivation.steps import Chain, Formula, Step, Table, chain, listed
 from symbayes.errors import InputError
 from symbayes.exam.authors import Filler, Prose
 from symbayes.exam.draws import Draw
-from symbayes.exam.hand import digits, typed
+from symbayes.exam.hand import digits, rounded, typed
 from symbayes.exam.prompts import evaluation, prompt, symbols_of
 from symbayes.exam.setting import assumptions, definitions, say, with_commas
 from symbayes.exam.solving import letter
@@ -177,7 +177,7 @@ def _rows(data: Data) -> list[list[sp.Expr]]:
 def _shown(number: sp.Expr) -> sp.Expr:
     """The number as typed, or rounded if it is a long one that came from the data."""
     is_long = number.is_Float or number.is_Rational and digits(number) is None and number.q > 1000
-    return sp.Float(number, _STATISTIC_DIGITS) if is_long else typed(number)
+    return rounded(number, _STATISTIC_DIGITS) if is_long else typed(number)
 
 
 def _equation(symbol: sp.Symbol, number: sp.Expr, meaning: sp.Expr | None = None) -> Chain:

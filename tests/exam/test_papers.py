@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 import re
 from fractions import Fraction
 from pathlib import Path
@@ -12,6 +13,7 @@ from tex import assert_compiles
 
 from symbayes.check import check_file
 from symbayes.exam import make_exam
+from symbayes.exam.hand import rounded
 
 SAMPLE = Path(__file__).parents[2] / "examples" / "exam"
 
@@ -111,6 +113,12 @@ def test_numbers_do_not_go_into_a_formula_whose_symbols_only_stand_for_others(pr
 def test_a_truncated_posterior_is_not_given_as_its_family(problem):
     text = 'posterior = "Gamma(k, 1)"\nparameter = "t"\nassume = ["t < 2"]\nvalues = { k = 3 }\n'
     assert "Gamma(3" not in key_of(make_exam(problem(text + '[[ask]]\nfind = "posterior"')))[0]["exact"]
+
+
+def test_numbers_are_rounded_once():
+    rng = random.Random(0)
+    for number in [0.6877488, *(rng.uniform(-9, 9) * 10 ** rng.randint(-6, 6) for _ in range(1000))]:
+        assert float(str(rounded(number, 4))) == float(f"{number:.4g}")
 
 
 def test_a_loss_is_displayed_once(coin):
