@@ -203,7 +203,9 @@ def _argmin(term: Term, frame: Frame) -> Wide:
         if reading.is_parameter(f.variable)
     ]
     if name in unknowns or reading.is_parameter(name):
-        support = frame.natural(name)
+        likelihood = any(part.name == "likelihood" for part in term.walk())  # whose maximum the prior need not bind
+        wider = [t.REAL, t.POSITIVE] * likelihood
+        support = reading.choose("parameter space", list(dict.fromkeys([frame.natural(name), *wider])))
     else:
         support = reading.choose(
             "actions", list(dict.fromkeys([*map(frame.natural, unknowns[:1]), t.REAL, t.POSITIVE]))

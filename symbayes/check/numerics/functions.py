@@ -36,7 +36,8 @@ def _beta(a: Wide, b: Wide) -> Wide:
 
 def _binomial(n: Wide, k: Wide) -> Wide:
     one = Wide(1.0)
-    return _gamma(n + one) / (_gamma(k + one) * _gamma(n - k + one))
+    value = _gamma(n + one) / (_gamma(k + one) * _gamma(n - k + one))
+    return Wide.exp(value.log, value.sign)
 
 
 def _log(x: Wide) -> Wide:

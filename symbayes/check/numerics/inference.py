@@ -121,6 +121,10 @@ def density(term: Term, frame: "Frame") -> Wide:
     network = Network(frame, targets, given)
     frame = _bound(frame, term.args[0].args + term.args[1].args)
     value = network.total(frame, network.hidden, network.joint)
+    for item in term.args[0].args:
+        support = network.factors[item.name].support
+        if support.discrete and not support.values and item.args[0].op == "symbol":
+            value = value.where(frame.symbol(item.name).plain % 1 == 0, np.nan)
     return value if term.name == "kernel" else value / network.mass(frame)
 
 

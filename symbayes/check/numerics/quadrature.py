@@ -145,6 +145,7 @@ def minimise(function: Function, low: Array, high: Array, depth: int) -> Array:
         )
         if round_ == 0:
             least = values.min(axis=0)
+            at_low = (values[0] == least) & (values[1] > least)
             found = (
                 np.isfinite(least)
                 & (least < values.max(axis=0))
@@ -156,4 +157,4 @@ def minimise(function: Function, low: Array, high: Array, depth: int) -> Array:
             break
         u = left + (right - left) * axis(np.linspace(0, 1, 9), depth)
     step = np.clip(np.nan_to_num((before - after) / (2 * bend)), -1, 1) * (right - left) / 2
-    return np.where(found, stretch(middle + step, low, high)[0], np.nan)
+    return np.where(found, np.where(at_low, low, stretch(middle + step, low, high)[0]), np.nan)

@@ -152,6 +152,9 @@ class Calls:
             function = family == "Beta" and len(arguments) == 2 and not (alone and self.meaning.at)
             if function and (self.meaning.at is None or self.reading.choose(("beta", inside), (True, False))):
                 return t.call("beta", *map(self.meaning.of, arguments))
+            incomplete = core.text == "\\Gamma" and len(arguments) == 2
+            if incomplete and (self.meaning.at is None or self.reading.choose("incomplete", (False, True))):
+                return t.call("uppergamma", *map(self.meaning.of, arguments))
             if family == "Gamma" and len(arguments) == 1:
                 return t.call("gamma", self.meaning.of(inside))
             return self.law(family, inside, settled=not core.text.startswith("d"))
@@ -233,7 +236,9 @@ class Calls:
         as_defined = (
             restated and self._defined(name, len(arguments)) and self.reading.choose("as defined", (False, True))
         )
-        if as_defined and self.reading.definition(key):
+        if as_defined and (definition := self.reading.definition(key)):
+            if definition.position < self.facts.last_break:
+                self.reading.doubt(f"it may define `{name}` anew", hard=True)
             return self._application(name, arguments)
         if self.reading.opaque and (conditional or letter_of(name) in ("p", "P", "\\pi", "m", "L", "I", "R")):
             return self.queries.opaque(name, inside)

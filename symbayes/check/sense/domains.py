@@ -79,7 +79,7 @@ def _domain(reading: "Reading", name: str) -> Support:
     parts = [part for _, part in conditions(reading)] + [part for term in reading.terms for part in conjuncts(term)]
     constant = [part for part in parts if sum(not t.is_literal(arg) for arg in part.args) == 1]
     said = stated(name, _consistent(name, constant))
-    if said.values or said.discrete:
+    if said.values or said.discrete or said.high == t.ZERO:
         return said
     if said.low != t.MINUS_INFINITY and said.high != t.INFINITY or used == t.REAL:
         return said._replace(discrete=used.discrete)

@@ -88,6 +88,7 @@ class Belief(Fact):
 class Facts:
     position: int = 0
     start: int = 0  # where the current model begins; older facts are stale
+    last_break: int = 0  # where the current section or part begins
     factors: dict[str, Factor] = field(default_factory=dict)
     posterior: list[Factor] = field(default_factory=list)  # stated outright, with no model to derive it from
     definitions: dict[str, Definition] = field(default_factory=dict)
@@ -109,6 +110,7 @@ class Facts:
     heads: set[str] = field(default_factory=set)  # the names of priors, as in θ ~ g
     events: set[str] = field(default_factory=set)  # probabilities that are simply given, as P(A) = 0.3
     loss: str = ""  # the loss named in words, if that came after the last written one
+    loss_recalled: bool = False  # the words have since pointed to an earlier one: "the loss of part (a)"
     losses: list[str] = field(default_factory=list)  # the keys of the written ones
     targets: list[Formula] = field(default_factory=list)  # functions of the parameter that may be what is estimated
     ahead: dict[str, Definition] = field(default_factory=dict)  # "where ...", just after the current statement

@@ -169,6 +169,9 @@ class Queries:
         loose = [name for name in reading.ancestors([item.name for item in targets + given]) if name not in names]
         loose = [name for name in loose if all(name != item.name for item in given)]
         learns = any(reading.is_observed(item.name) for item in given)
+        above = {symbol for name in loose for symbol in reading.symbols_of(reading.factor(name))}
+        if letter == "L" and any(item.name in above for item in given):
+            reading.doubt("it may be the marginal likelihood", hard=True)
         if loose and letter != "m" and (not learns or not all(map(reading.is_observed, names))):
             held = letter == "L" or not learns and (bool(given) or letter == "f")
             if letter == "L" or reading.choose(("held", *names), (held, not held)):

@@ -137,6 +137,8 @@ class Roles:
         ]
         kind = self.reading.choose("loss", [facts.loss] * bool(facts.loss) + written or ["none"])
         if kind in written:
+            if facts.loss_recalled:
+                self.reading.doubt("the words recall an earlier loss; state it again", hard=True)
             parameters = facts.definitions[kind].parameters
             own = next(
                 name

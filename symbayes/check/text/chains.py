@@ -213,6 +213,8 @@ class Chain:
             claim.doubts["the words before it may belong to its left side"] = True
         if sign == "\\propto" and not last and statement.signs[k + 1].text == "\\approx":
             claim.doubts["it may be part of the approximation that follows"] = False
+        if left == self.start and as_call(sides[left]) and prose.INTRODUCTION.search(facts.cue):
+            claim.doubts["the words before it may introduce something new"] = True
         if k in statement.loose:
             claim.doubts["it is not certain which chain this line continues"] = False
         if (

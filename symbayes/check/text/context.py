@@ -107,14 +107,15 @@ class Context:
 
     def _hear(self, words: str) -> None:
         facts = self.facts
-        for family, form in prose.conventions(
-            facts.cue + self.following if "shape" in facts.cue + self.following else words
-        ).items():
+        sentence = facts.cue + self.quoted(facts.position) + self.following
+        lead = self.quoted(facts.position - 1) if facts.position else ""
+        for family, form in prose.conventions(sentence if "shape" in sentence else lead + words).items():
             facts.forms[family] = self.modeller.announced[family] = [form]
         if (loss := prose.loss_named(words)) is not None and loss != facts.loss:
             if facts.loss or facts.losses:
                 self.modeller.forget_estimators()
             facts.loss = loss
+        facts.loss_recalled |= bool(prose.EARLIER_LOSS.search(words))
         facts.new_numbers |= prose.numbers_in(words) - facts.numerals - {"0", "1"}
         families = {self.family_of(factor.formula) for factor in facts.factors.values()}
         for role, family in prose.families_named(words):

@@ -1,5 +1,6 @@
 """Take a written density, a probability or a family named in words into the model."""
 
+import re
 from typing import TYPE_CHECKING
 
 from symbayes.check.sense import terms as t
@@ -236,6 +237,11 @@ class Declarer:
                 Finding("definition", f"it defines {head.name}") if not finding.modelled or finding.incomplete else None
             )
         self.modeller.lower(head.before, formula)
+        for name in head.names if head.observed else ():
+            capital = name.upper()
+            if len(name) == 1 and capital not in used and re.search(f"«{capital}(_1.*)?»", facts.cue):
+                facts.lowered.add(capital)
+                facts.samples.update([name] * (capital in facts.samples))
         head = Head(node, self.densities)
         joint = head.observed and (
             head.likelihood

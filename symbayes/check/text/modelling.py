@@ -42,6 +42,7 @@ class Modeller:
             factor.used = True
 
     def note_break(self, kind: str) -> None:
+        self.facts.last_break = self.facts.position
         if kind != "part":
             self.broken = True
             self.facts.headings += 1

@@ -155,7 +155,7 @@ class Naming:
         if not parameters and self._is_circular(key, right):
             return None
         self._define(
-            k, key, parameters, right, derived=bool(meaning), new=finding is None or finding.verdict == "unchecked"
+            k, key, parameters, right, derived=bool(meaning) and "\\bar" not in key, new=finding is None or finding.verdict == "unchecked"
         )
         if finding and (
             finding.verdict != "unchecked" or meaning and finding.modelled and not (finding.differs and old)
@@ -254,7 +254,7 @@ class Naming:
             and any(map(reading.is_parameter, parameters))
         )
         if is_loss:
-            facts.loss, facts.losses = "", [*facts.losses[-3:], key]
+            facts.loss, facts.losses, facts.loss_recalled = "", [*facts.losses[-3:], key], False
             self.modeller.forget_estimators()
         elif len(parameters) <= 1 and not derived and letter_of(name) in ("g", "h", "\\tau", "\\psi", "\\phi", "\\eta"):
             facts.targets = [*facts.targets[-3:], left]

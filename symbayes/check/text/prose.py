@@ -17,7 +17,8 @@ EQUATION = re.compile(
 )
 DENIAL = re.compile(
     r"(?i)\b(wrong(ly)?|incorrect(ly)?|mistake\w*|tempting|false|erroneous\w*|naive(ly)?|not true|cannot (write|say)|"
-    r"does not (hold|follow|imply|mean)|approximat\w+|asymptotic\w*|large «n»)\b"
+    r"does not (hold|follow|imply|mean)|approximat\w+|asymptotic\w*|whether|tends? to|"
+    r"large «n»)\b"
 )
 NOVELTY = re.compile(
     r"(?i)\b(now|instead|another|new|alternativ\w+|different|suppose|let|define|consider|second|redefin\w+)\b"
@@ -38,6 +39,8 @@ EVENT = re.compile(r"(?i)\b((probability|odds) (that|of)|hypothesis|near|against
 CONSEQUENCE = re.compile(
     r"(?i)\b(so|gives?|giving|yields?|hence|thus|therefore|get|obtain|find|solv\w+|solution|root|whence|implies|i\.e)\b"
 )
+INTRODUCTION = re.compile(r"(?i)\b(the|a|an) (rule|estimator)\s*$|\bits marginal density is\s*$")
+EARLIER_LOSS = re.compile(r"(?i)\bloss (function )?(of|in|from) (part|question|\()|\b(first|earlier|original) loss")
 SUMMARY = re.compile(
     r"(?i)\b((?:posterior|prior) (?:mean|variance|mode|median)|MLE|MAP)(?: estimat\w+)?"
     r"(?: is| equals| becomes| given by| then| therefore|[:,])*\s*$"
@@ -94,11 +97,16 @@ def families_anywhere(text: str) -> set[str]:
     return {family_named(word) or "" for word in re.findall(rf"(?i)\b({_FAMILY})\b", words_only(text))}
 
 
+def _families_only(text: str) -> str:
+    """The words, and of each formula only the family that it names."""
+    return re.sub("«[^»]*»", lambda formula: "".join(re.findall("(?i)inv|pareto|weibull|lomax", formula[0])), text)
+
+
 def conventions(text: str) -> dict[str, str]:
     """The parametrisations that the words announce for the whole document."""
     found = {}
     for sentence in re.split(
-        r"\.\s", words_only(text).lower().replace("inverse scale", "rate").replace("inverse-scale", "rate")
+        r"\.\s", _families_only(text).lower().replace("inverse scale", "rate").replace("inverse-scale", "rate")
     ):
         kinds = set(re.findall(r"\b(rate|scale)\b", sentence))
         announced = re.search(

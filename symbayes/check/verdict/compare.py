@@ -279,14 +279,19 @@ class Comparison:
             if self._variables_in(original) - self._variables_in(self.right):
                 return False
             order = sorted(range(len(self.trials)), key=lambda k: self.results[k] != "differ")
-            trials = (self.trials[k] for k in order)
-            return self.right != self.left and all(
-                self.closeness.status(x._replace(right=x.frame.of(self.right))) == "agree" for x in trials
-            )
+            return self.right != self.left and all(self._mended(self.trials[k]) for k in order)
         except Unreadable:
             return False
         finally:
             self.right = original
+
+    def _mended(self, trial: Trial) -> bool:
+        """Whether the right side now agrees, and not merely by having a value in fewer places."""
+        other = trial._replace(right=trial.frame.of(self.right))
+        if self.closeness.status(other) != "agree":
+            return False
+        before, after = (np.isfinite(self.closeness.gaps(each)).sum() for each in (trial, other))
+        return bool(2 * after >= before)
 
     def _variables_in(self, term: Term) -> set[str]:
         return {part.name for part in term.walk() if part.op == "symbol" and part.name in self.variables}

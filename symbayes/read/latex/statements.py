@@ -53,7 +53,10 @@ def statements_of(pieces: Iterable[Piece]) -> list[Statement]:
         elif isinstance(piece, Hint):
             hints.append(piece)
         else:
-            for new in _statements(piece, glued="".join(prose[-3:]).strip() == "=" and len(prose) <= 3):
+            parts = list(_statements(piece, glued="".join(prose[-3:]).strip() == "=" and len(prose) <= 3))
+            if not parts:  # a formula that is only a word, such as the name of a family
+                prose += [token.text for token in piece.tokens if token.text.isalpha()]
+            for new in parts:
                 new.before, new.formula, new.display = "".join(prose) + new.before, number, piece.display
                 words = len(re.findall(r"[A-Za-z]{2,}", new.before))
                 resumed = (displayed if words and piece.display else chain) if not new.sides[0] else None
