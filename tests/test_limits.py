@@ -53,6 +53,7 @@ REFUSED = {
     "names that double": {"let": f'{{ a0 = "theta + 1", {DOUBLING} }}'},
     "a long sum": target("theta*Sum(k**k, (k, 1, 10**9))"),
     "a high derivative": target("Derivative(exp(theta**2), (theta, 10**9))"),
+    "a long rising factorial": target("rf(theta, 1000)"),
     "a steep power": target("2**(10**9*theta)"),
     "a power in a condition": {"assume": '["(1 + theta)**10**6 > 2"]'},
     "many terms in a condition": {"assume": '["(alpha + b + c + d)**300 > 2"]'},

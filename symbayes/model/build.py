@@ -12,7 +12,6 @@ from symbayes.derivation.display import value
 from symbayes.derivation.steps import Code
 from symbayes.errors import InputError
 from symbayes.model.components import SampleSpec, in_dependency_order, make_prior, make_sample
-from symbayes.model.components import split_support as split_support
 from symbayes.model.distributions import Law
 from symbayes.model.model import Model, Numbers
 from symbayes.model.spaces import placed, restated, sign_of, signed_symbol

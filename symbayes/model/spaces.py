@@ -149,11 +149,14 @@ def restated(model: Model, renaming: Mapping[sp.Symbol, sp.Symbol]) -> Model:
     samples = []
     for s in model.samples:
         x, density, written = each((s.observation, s.density, s.written))
-        changes = {"support": each(s.support), "covariates": each(s.covariates), "size": renaming.get(s.size)}
-        samples.append(replace(s, observation=x, density=density, written=written, **changes))
+        size, covariates = renaming.get(s.size), each(s.covariates)
+        samples.append(Sample(x, density, each(s.support), written, size, covariates, s.proportional, s.code))
     prior = model.prior
     if prior is not None:
-        parts = [Component(*each([c.density]), each(c.support), tuple(map(each, c.atoms))) for c in prior.components]  # type: ignore[arg-type]
+        parts = []
+        for c in prior.components:
+            atoms = tuple((restate(name, renaming), restate(point, renaming)) for name, point in c.atoms)
+            parts.append(Component(restate(c.density, renaming), each(c.support), atoms))
         prior = replace(prior, components=tuple(parts), written=each(prior.written))
     thetas = each(model.parameters)
     space = list(each(model.space))

@@ -193,11 +193,6 @@ class Reader:
         return [self.truth(node)]
 
 
-def read_expression(text: str, functions: Iterable[str] = ()) -> sp.Basic:
-    """Any string of a problem file or of the JSON output, as SymPy."""
-    return Reader(functions).anything(text)
-
-
 def without_laws(expression: sp.Basic) -> sp.Basic:
     if expression.has(Law, PointMass):
         raise InputError(f"a distribution cannot stand here{_function_hint(expression)}")

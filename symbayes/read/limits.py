@@ -82,6 +82,8 @@ def check_call(name: str, arguments: list[sp.Basic]) -> None:
     ranges = [limit for limit in arguments[1:] if isinstance(limit, sp.Tuple)]
     if name in ("Sum", "Product") and math.prod(max(1, _size(high - low)) for _, low, high in ranges) > MAX_TERMS:
         raise InputError(f"{name} takes up to {MAX_TERMS:,} terms; use a symbol, and give the number as its value")
+    if name in ("rf", "ff") and not arguments[0].is_number and sizes[1] > MAX_DEPTH:
+        raise InputError(f"{name} of a symbol takes up to {MAX_DEPTH} factors; write it with gamma")
     if name == "Derivative" and any(_size(order) > MAX_DEPTH for order in sp.flatten(arguments[1:])):
         raise InputError(f"a derivative's order may be at most {MAX_DEPTH}")
     if any(size > MAX_ORDER for k, size in enumerate(sizes) if k in _ORDERS.get(name, ())):

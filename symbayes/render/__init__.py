@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from symbayes.render.items import Section as Section
     from symbayes.render.items import Worked as Worked
     from symbayes.render.latex import formula_latex as formula_latex
-    from symbayes.render.latex import latex_document as latex_document
-    from symbayes.render.latex import prose_latex as prose_latex
-    from symbayes.render.latex import step_latex as step_latex
     from symbayes.render.latex import steps_latex as steps_latex
     from symbayes.render.latex import to_latex as to_latex
     from symbayes.render.markdown import to_markdown as to_markdown
@@ -23,18 +20,17 @@ if TYPE_CHECKING:
     from symbayes.render.records import to_json as to_json
     from symbayes.render.style import Style as Style
     from symbayes.render.syntax import source as source
-    from symbayes.render.terminal import formula_text as formula_text
     from symbayes.render.terminal import to_text as to_text
 
 _MODULES = {
     "items": "Item Picture Section Worked",
-    "latex": "formula_latex latex_document prose_latex step_latex steps_latex to_latex",
+    "latex": "formula_latex steps_latex to_latex",
     "markdown": "to_markdown",
     "pdf": "pdf_bytes",
     "records": "to_json",
     "style": "Style",
     "syntax": "source",
-    "terminal": "formula_text to_text",
+    "terminal": "to_text",
 }
 
 

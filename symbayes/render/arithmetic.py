@@ -167,7 +167,7 @@ def _subtracts_a_root(bracket: sp.Add) -> bool:
 
 def _unnested(coefficient: sp.Expr, factors: list[sp.Expr]) -> tuple[sp.Expr, list[sp.Expr]]:
     """A bracket whose terms all have one divisor gives it up: (a/2 + b/2)/v is (a + b)/(2v)."""
-    kept = []
+    kept: list[sp.Expr] = []
     for factor in factors:
         base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
         divisors = {sp.denom(term) for term in base.args} if base.is_Add and not base.has(Node) else set()

@@ -93,7 +93,7 @@ def _column_groups(sizes: list[float], room: float) -> list[list[int]]:
     return groups
 
 
-def latex_document(body: str, title: str = "") -> str:
+def _whole_document(body: str, title: str = "") -> str:
     """A whole document around a fragment. The title is prose."""
     heading = f"\\begin{{center}}\\LARGE {LatexPage().phrase(title)}\\end{{center}}\n\n" if title.strip() else ""
     return f"{_PREAMBLE}\\begin{{document}}\n{heading}{body.rstrip() or '~'}\n\\end{{document}}\n"
@@ -102,12 +102,7 @@ def latex_document(body: str, title: str = "") -> str:
 def to_latex(items: Iterable[Item], standalone: bool = False, title: str = "") -> str:
     r"""A whole document, or a fragment for `\input`, which leaves the title to the document that takes it in."""
     body = LatexPage().document(items)
-    return latex_document(body, title) if standalone else body
-
-
-def prose_latex(prose: str) -> str:
-    """Prose as LaTeX: its text escaped, and its mathematics checked."""
-    return LatexPage().prose(prose)
+    return _whole_document(body, title) if standalone else body
 
 
 def formula_latex(
@@ -128,7 +123,3 @@ def steps_latex(
 ) -> str:
     """All of these steps as running prose."""
     return LatexPage().steps(steps, Lettering(model, roles, style))
-
-
-def step_latex(step: Step, model: Model | None = None, roles: Roles | None = None, style: Style | None = None) -> str:
-    return steps_latex([step], model, roles, style)

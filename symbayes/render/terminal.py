@@ -3,22 +3,18 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 import sympy as sp
 
-from symbayes.derivation.outcome import Role
 from symbayes.derivation.steps import Chain, Code, Table
-from symbayes.model.model import Model
 from symbayes.render.arrange import Arranger
 from symbayes.render.escape import printable
 from symbayes.render.items import Item, Picture
-from symbayes.render.lettering import Lettering
-from symbayes.render.lines import SIGNS, one_line, sides_of
+from symbayes.render.lines import SIGNS, sides_of
 from symbayes.render.pages import Block, Page
 from symbayes.render.plain import plain
-from symbayes.render.style import Style
 
 _COLUMNS = 96
 _INDENT = "    "
@@ -124,15 +120,3 @@ def to_text(items: Iterable[Item], title: str = "") -> str:
     page = TerminalPage()
     heading = f"{page.heading(page.phrase(title), 0)}\n\n" if title.strip() else ""
     return (heading + page.document(items)).replace(_TIE, " ")
-
-
-def formula_text(
-    formula: Chain | Code | sp.Basic,
-    model: Model | None = None,
-    roles: Mapping[sp.Symbol, Role] | None = None,
-    style: Style | None = None,
-) -> str:
-    """A formula on one line."""
-    if isinstance(formula, Code):
-        return formula.plain
-    return plain(one_line(Arranger(Lettering(model, roles, style), slashed=True), formula))

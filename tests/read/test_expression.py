@@ -10,7 +10,7 @@ from symbayes.algebra.functions import Phi, SampleMax, SampleMean, SampleSum, in
 from symbayes.derivation.display import Frac, Plus, Power, Times, value
 from symbayes.errors import InputError
 from symbayes.model.distributions import Law, PointMass
-from symbayes.read.expression import Reader, read_expression
+from symbayes.read.expression import Reader
 from symbayes.read.vocabulary import FUNCTIONS
 
 a, b, p, w, x, theta, sigma, lam = sp.symbols("a b p w x theta sigma lambda")
@@ -53,7 +53,7 @@ f = sp.Function("f")
     ],
 )
 def test_meaning(text, meaning):
-    assert read_expression(text, ["f"]) == meaning
+    assert Reader(["f"]).anything(text) == meaning
 
 
 def test_relations_stay_as_written_and_in_order():
@@ -99,7 +99,7 @@ def test_arithmetic_and_its_layout_agree_with_python():
         text = random_arithmetic(rng, 4)
         try:
             truth = eval(text, {}, dict(point))
-            found = [read_expression(text), value(Reader().written(text))]
+            found = [Reader().anything(text), value(Reader().written(text))]
         except (ArithmeticError, InputError):
             continue
         compared += 1
@@ -184,8 +184,8 @@ def test_limits(text):
 
 
 def test_large_real_input_is_within_the_limits():
-    assert read_expression("+".join(["x"] * 900)) == 900 * x
-    assert read_expression("binomial(1000000, 2)*(1 - p)**1000000*exp(-1e9*x)").has(sp.Integer(499999500000))
+    assert Reader().anything("+".join(["x"] * 900)) == 900 * x
+    assert Reader().anything("binomial(1000000, 2)*(1 - p)**1000000*exp(-1e9*x)").has(sp.Integer(499999500000))
 
 
 def test_any_text_gives_an_expression_or_an_input_error():

@@ -27,7 +27,8 @@ from symbayes.derivation.display import (
 from symbayes.derivation.steps import chain
 from symbayes.errors import InputError
 from symbayes.model.distributions import Law, PointMass
-from symbayes.render import Style, formula_latex, formula_text
+from symbayes.render import Style, formula_latex
+from symbayes.render.plain import plain
 
 ROLES = {
     "parameter": "p lambda theta eta",
@@ -305,7 +306,7 @@ def test_brackets_grow_only_around_tall_content():
     ],
 )
 def test_terminal_text(formula, expected):
-    assert formula_text(formula, roles=roles) == expected
+    assert plain(formula_latex(formula, roles=roles, inline=True)) == expected
 
 
 def test_every_shape_compiles():
