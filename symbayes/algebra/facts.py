@@ -116,7 +116,7 @@ class Facts:
             return self.at_most(b, a) if kind is sp.Max else self.at_most(a, b)
 
         kept: list[sp.Expr] = []
-        for candidate in (part for c in map(sp.S, candidates) for part in (c.args if isinstance(c, kind) else [c])):
+        for candidate in (part for c in map(sp.S, candidates) for part in (c.args if c.func is kind else [c])):
             if not any(beats(other, candidate) for other in kept):
                 kept = [other for other in kept if not beats(candidate, other)] + [candidate]
         return kind(*kept, evaluate=False) if len(kept) > 1 else kept[0]

@@ -14,7 +14,7 @@ _LONGEST_RUN = 12
 
 def gamma_arguments(function: sp.Expr) -> list[tuple[sp.Expr, int]]:
     """A gamma function, factorial, binomial coefficient or beta function as (argument, power) of gamma functions."""
-    a, b = (function.args[0], function.args[-1]) if function.args else (None, None)
+    a, b = (function.args[0], function.args[-1]) if function.args else (function, function)
     if isinstance(function, sp.gamma):
         return [(a, 1)]
     if isinstance(function, sp.factorial):

@@ -164,10 +164,9 @@ class _Tidy:
         terms = [self.powers(term, factor=False) for term in e.args]
         shared: Powers = {}
         for base, k in terms[0].items():
-            gaps = [term[base] - k if base in term else None for term in terms]
-            if not base.is_Rational or not k.is_Rational:
-                gaps = [None if gap is None else expanded(gap) for gap in gaps]
-                if all(gap is not None and gap.is_Rational for gap in gaps):
+            if not (base.is_Rational and k.is_Rational) and all(base in term for term in terms):
+                gaps = [expanded(term[base] - k) for term in terms]
+                if all(gap.is_Rational for gap in gaps):
                     least = k + min(gaps)
                     shared[base] = k + max(gaps) if least.is_negative and k.is_Rational else least
         if not shared:

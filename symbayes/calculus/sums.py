@@ -66,7 +66,9 @@ def _hypergeometric(k: Kernel, t: sp.Symbol, z: sp.Expr, on: Interval, case: Cas
     """A polynomial times a term whose successive ratios are rational."""
     polynomial = {b: p for b, p in k.powers.items() if p.is_Integer and p > 0 and coefficients(b, t) is not None}
     core = k.without(*polynomial)
-    upper, lower, sign = [], [], 1
+    upper: list[sp.Expr] = []
+    lower: list[sp.Expr] = []
+    sign = 1
     for base, power in core.powers.items():
         for argument, times in gamma_arguments(base) or [(base + 1, 1), (base, -1)]:
             line = coefficients(argument, t)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import sympy as sp
 
@@ -43,8 +43,8 @@ class Table:
     rows: tuple[tuple[str | sp.Basic, ...], ...]
 
 
-Formula = Chain | Code | Table | sp.Basic
-Text = tuple[str | Formula, ...]
+Formula: TypeAlias = Chain | Code | Table | sp.Basic
+Text: TypeAlias = tuple[str | Formula, ...]
 
 
 @dataclass(frozen=True)

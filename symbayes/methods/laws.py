@@ -166,7 +166,7 @@ def _with_short_parameters(work: Work, law: Law, others: list[sp.Symbol], tag: s
     """The law with each parameter held in one piece: under a name if it is long, and otherwise hidden."""
     family = law.family
     if family.name == "Normal" and not law.has(*others):
-        return Law("Normal", *_bell_parameters(work, *law.parameters, tag))
+        return Law("Normal", *_bell_parameters(work, law.parameters[0], law.parameters[1], tag))
     short = []
     for name, parameter in zip(family.parameters, law.parameters):
         signs = {"positive": True} if name in f"{family.positive} {family.unit}".split() else {}
@@ -287,7 +287,7 @@ def integral_of(work: Work, measure: Measure, g: sp.Expr) -> sp.Expr:
     if all(part.normaliser is not None for part in measure.parts):
         components, whole = measure.components(), None
     else:
-        components = whole = work.memo.get("kernel") if len(measure.parts) > 1 else measure.components(normalised=False)
+        components = whole = work.memo["kernel"] if len(measure.parts) > 1 else measure.components(normalised=False)
 
     def against(f: sp.Expr) -> sp.Expr:
         total = sp.S.Zero

@@ -244,7 +244,7 @@ def target_variable(work: Work, target: sp.Expr) -> sp.Symbol:
         variables[target] = (
             target
             if target in work.model.parameters
-            else work.symbol(wanted, "parameter", **assumptions_of(target, facts))
+            else work.symbol(wanted, "parameter", None, **assumptions_of(target, facts))
         )
     return variables[target]
 

@@ -171,7 +171,8 @@ def _learn_extremes(work: Work, sample: Sample, facts: Facts) -> None:
             Aggregate, *BRANCHING, *sample.covariates
         ):
             count = sample.count if isinstance(summed, SampleSum) else 1
-            for end, side in ends if (way := facts.direction(body.diff(x))) else ():
+            way = facts.direction(body.diff(x)) or 0
+            for end, side in ends if way else ():
                 work.case.learn(relation(side * way * (count * body.xreplace({x: end}) - name / sign), ">=", 0))
 
 

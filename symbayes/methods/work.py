@@ -173,14 +173,13 @@ class Work:
         wanted: Iterable[str],
         role: Role = "other",
         like: sp.Expr | None = None,
-        facts: Facts | None = None,
         **assumptions: bool,
     ) -> sp.Symbol:
         """A symbol with the first of these names that is free, and with the sign and integrality of `like`."""
         name = free_name(wanted, self.taken)
         self.taken.add(name)
         if like is not None:
-            assumptions = {**assumptions_of(like, facts or self.facts), **assumptions}
+            assumptions = {**assumptions_of(like, self.facts), **assumptions}
         symbol = sp.Symbol(name, **{"real": True, **assumptions})
         self.roles[symbol] = role
         return symbol
@@ -252,7 +251,8 @@ def _sharpened(condition: sp.Basic, known: Facts) -> sp.Basic:
 
 def _copied(state: dict[str, Any]) -> dict[str, Any]:
     """The state of a work, which can be written on without changing the original."""
-    twin = {name: copy(part) if isinstance(part, list | dict | set | Case) else part for name, part in state.items()}
+    mutable = list | dict | set | Case
+    twin: dict[str, Any] = {name: copy(part) if isinstance(part, mutable) else part for name, part in state.items()}
     twin["memo"] = {name: copy(part) if isinstance(part, dict | set) else part for name, part in state["memo"].items()}
     twin["case"].supposed = list(state["case"].supposed)
     return twin

@@ -172,7 +172,7 @@ class Trial:
         """Exact points of each part in turn, less any that rounding has moved off the support."""
         atoms = [point.xreplace(self.values) for part in posterior.parts for _, point in part.atoms]
         cloud = posterior.cloud(scope, _LEVELS)
-        columns = {p: _rounded(np.round(x) if p.is_integer else x, atoms) for p, x in cloud.items()}
+        columns = {p: _rounded(np.asarray(np.round(x)) if p.is_integer else x, atoms) for p, x in cloud.items()}
         rounded = scope.bind({p: wide.plain([float(x) for x in column]) for p, column in columns.items()})
         count = len(next(iter(columns.values())))
         inside = sum((rounded.holds(part.support) for part in posterior.parts if not part.atoms), np.zeros(count))

@@ -74,9 +74,9 @@ def _weighted_mean(setting: Setting, w: sp.Expr, g: sp.Expr, product: sp.Expr, w
     with work.attempt():
         try:
             moments = [setting.expect(product), setting.expect(w)] if weighted else [setting.expect(g), sp.S.One]
-        except Divergent as divergence:
-            setting.refuse_infinite(product, divergence)
-        mean = work.neat(ratio(*moments, work.facts))
+        except Divergent as where:
+            setting.refuse_infinite(product, where)
+        mean = work.neat(ratio(moments[0], moments[1], work.facts))
         if weighted:
             lines = [
                 chain(notation.mean(model, _as_power(e)), "=", work.neat(m))
