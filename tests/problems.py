@@ -96,7 +96,8 @@ PRIORS = {
     ],
     "unit": [
         ("Beta(u, v)", stats.beta.logpdf, None, ""),
-        ("theta**(u - 1)*(1 - theta)**(v - 1)", lambda h, u, v: (u - 1) * np.log(h) + (v - 1) * np.log1p(-h), None, "k"),
+        ("theta**(u - 1)*(1 - theta)**(v - 1)",
+         lambda h, u, v: (u - 1) * np.log(h) + (v - 1) * np.log1p(-h), None, "k"),
         ("Uniform(0, 1)", lambda h, u, v: 0 * h, None, ""),
         ("Beta(u, v)/4 + 3*Beta(2, 2)/4",
          lambda h, u, v: np.log(stats.beta.pdf(h, u, v) / 4 + 4.5 * h * (1 - h)), None, ""),

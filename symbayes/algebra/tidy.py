@@ -127,6 +127,7 @@ class _Tidy:
             if base.is_Add and exponent.is_Rational and not any(t.as_coeff_Mul()[0].is_Integer for t in base.args):
                 content, base = base.primitive()
                 powers[content] = powers.get(content, 0) + exponent
+            base = _with_a_square(base) if base.is_Add and len(base.args) > 3 else base
             if base.is_Add and (side := self._orientation(base, exponent, powers)) < 0:
                 base, powers[sp.S(side)] = -base, powers.get(sp.S(side), 0) + exponent
             if base != 1:

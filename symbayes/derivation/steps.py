@@ -1,13 +1,11 @@
 """The lines of a derivation."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import sympy as sp
-
-from symbayes.algebra.symbols import restate
 
 Sign = Literal["=", ":=", "propto", "~", "iid", "approx", "in", "mapsto", "<", "<=", ">", ">="]
 Verified = Literal["exact", "numeric", "theorem", "definition", "unverified"]
@@ -78,9 +76,6 @@ class Step:
 
         return replace(self, text=tuple(map(changed, self.text)), display=tuple(map(changed, self.display)))
 
-    def substitute(self, replacements: dict[sp.Basic, sp.Basic]) -> "Step":
-        return self.map(lambda formula: restate(formula, replacements))
-
 
 def chain(first: sp.Basic, *rest: sp.Basic | str, boxed: bool = False, variables: tuple[sp.Symbol, ...] = ()) -> Chain:
     """`chain(a, "=", b, "propto", c)`. A side that repeats the one before it is left out."""
@@ -103,7 +98,7 @@ def text(template: str, *parts: str | Formula | Text) -> Text:
     return tuple(piece for piece in pieces if not isinstance(piece, str) or piece)
 
 
-def listed(items: list[Formula] | list[Text], last: str = "and") -> Text:
+def listed(items: Sequence[Formula | Text], last: str = "and") -> Text:
     """The items as a list in a sentence: `a, b and c`."""
     joins = [", "] * (len(items) - 2) + [f" {last} "] * (len(items) > 1) + [""]
     return text("".join("{}" + join for join in joins[: len(items)]), *items)

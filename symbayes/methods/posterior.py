@@ -30,7 +30,7 @@ from symbayes.methods.laws import (
 )
 from symbayes.methods.likelihood import likelihood, page_factors
 from symbayes.methods.prior import is_proper, prior_components, state_prior
-from symbayes.methods.work import Answer, Work, assumptions_of
+from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Component
 
 _BY_COMPONENT = (
@@ -242,9 +242,7 @@ def target_variable(work: Work, target: sp.Expr) -> sp.Symbol:
         work.taken -= set(names)
         wanted = [*names, *(name for name in work.ask.at if name not in work.taken), "phi", "psi", "eta", "xi"]
         variables[target] = (
-            target
-            if target in work.model.parameters
-            else work.symbol(wanted, "parameter", None, **assumptions_of(target, facts))
+            target if target in work.model.parameters else work.symbol(wanted, "parameter", target, facts)
         )
     return variables[target]
 

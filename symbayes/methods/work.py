@@ -173,13 +173,14 @@ class Work:
         wanted: Iterable[str],
         role: Role = "other",
         like: sp.Expr | None = None,
+        facts: Facts | None = None,
         **assumptions: bool,
     ) -> sp.Symbol:
         """A symbol with the first of these names that is free, and with the sign and integrality of `like`."""
         name = free_name(wanted, self.taken)
         self.taken.add(name)
         if like is not None:
-            assumptions = {**assumptions_of(like, self.facts), **assumptions}
+            assumptions = {**assumptions_of(like, facts or self.facts), **assumptions}
         symbol = sp.Symbol(name, **{"real": True, **assumptions})
         self.roles[symbol] = role
         return symbol
@@ -189,7 +190,7 @@ class Work:
         for name, known in self.abbreviations.items():
             if known == self.visible(meaning):
                 return name
-        name = self.symbol(wanted, "statistic", meaning, **assumptions)
+        name = self.symbol(wanted, "statistic", meaning, None, **assumptions)
         self.abbreviations[name] = self.visible(meaning)
         self.case.learn(definitions={name: meaning})
         return name

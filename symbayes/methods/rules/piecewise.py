@@ -159,7 +159,8 @@ def by_mode(setting: Setting) -> Rule | None:
         )
     else:
         work.say(
-            "Each single value has posterior probability zero, so this loss is read as the limit of interval losses, whose rules tend to the posterior mode of {}.",
+            "Each single value has posterior probability zero, so this loss is read as the limit of interval "
+            "losses, whose rules tend to the posterior mode of {}.",
             g,
             verified="theorem",
         )
