@@ -118,9 +118,16 @@ def test_large_numbers_of_real_use_are_answered(tmp_path):
 
 
 @linux
-def test_a_huge_power_ends_with_its_time_limit(tmp_path):
-    ((status, printed, seconds),) = capped(tmp_path, [SLOW], "--time-limit", "1")
-    assert status in (0, 1) and printed["answers"][0]["status"] != "refused" and seconds < 4
+def test_what_is_finite_but_huge_ends_with_its_time_limit_and_is_not_refused(tmp_path):
+    problems = [
+        SLOW,
+        target("theta**10**6"),
+        target("theta*c**c**c") | {"values": "{ alpha = 2, c = 9 }"},
+        target("theta*S") | {"let": '{ S = "sum(x**x**x)" }', "data": "[9, 10]"},
+        {"ask": '[{ find = "marginal" }]', "data": "[1000000000]"},
+    ]
+    for status, printed, seconds in capped(tmp_path, problems, "--time-limit", "2"):
+        assert status in (0, 1) and printed["answers"][0]["status"] != "refused" and seconds < 6
 
 
 @linux

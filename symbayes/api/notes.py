@@ -26,8 +26,8 @@ class Notes:
     figures' files are called `stem-1`, `stem-2` and so on.
     """
 
-    def __init__(self, notes: Iterable[Any], title: str = "") -> None:
-        self.notes = list(_flattened(notes))
+    def __init__(self, notes: Any, title: str = "") -> None:
+        self.notes = list(_flattened(notes if isinstance(notes, Iterable) and not isinstance(notes, str) else [notes]))
         self.title = title
 
     @property

@@ -28,6 +28,9 @@ class Problem:
         with read.located(self.core.path, self.core.source), place("ask", index % len(self) + 1):
             return self.model.attempt(ask)
 
+    def __repr__(self) -> str:
+        return f"<Problem {self.core.path}: {', '.join(ask.name or ask.find for ask in self.core.asks)}>"
+
     def __len__(self) -> int:
         return len(self.core.asks)
 

@@ -94,7 +94,7 @@ def _column(items: Any) -> list[Any]:
             f"give a list, and not {'bytes' if isinstance(items, bytes) else 'a set, which drops repeats'}"
         )
     if hasattr(items, "tolist"):
-        items = items.tolist()
+        items = (items[:, 0] if getattr(items, "shape", ())[1:] == (1,) else items).tolist()
     if isinstance(items, str) or not isinstance(items, Iterable):
         items = [items]
     column = []

@@ -96,6 +96,8 @@ class Intake:
             density, discrete = read_variable(item, self.own.get(variables[0].name, variables[0]))
             self.integers += variables * discrete
             return self._noted(density), None
+        if type(item).__module__.startswith("scipy.stats"):
+            raise InputError("a scipy.stats distribution has no formula; use a named family, such as Normal(0, sd=2)")
         if isinstance(item, Mapping) and item:
             return sp.Add(*(self.expression(mass) * PointMass(self.expression(at)) for at, mass in item.items())), None
         if isinstance(item, sp.Expr) and len(variables) == 1:

@@ -150,6 +150,15 @@ def test_a_result_prints_itself(model):
     assert len(posterior.styled(detail="answer").text()) < len(posterior.text())
 
 
+def test_notes_of_one_item(model):
+    assert sb.Notes("Some prose.").text() == "Some prose.\n"
+    assert sb.Notes(posterior := sb.posterior(model)).text() == posterior.text()
+
+
+def test_data_as_a_column_vector(model):
+    assert sb.bayes_rule(model).value(np.array([[1.0], [2.0]]), {alpha: 1, beta: 1}) == pytest.approx(3 / 4)
+
+
 def test_copies_and_pickles_print_the_same(model):
     rule = sb.bayes_rule(model, target=1 / theta**2)
     for copied in (deepcopy, lambda item: pickle.loads(pickle.dumps(item))):
