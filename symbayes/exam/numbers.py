@@ -119,7 +119,10 @@ def _in_decimals(formula: sp.Basic) -> list[sp.Basic | str]:
     """The rest of a chain, for a family whose arguments are not all decimals."""
     if not isinstance(formula, Law) or not all(part.is_number for part in formula.parameters):
         return []
-    parts = [part if part.is_Integer or part.is_Float else rounded(part, _DIGITS - 2) for part in formula.parameters]
+    parts = [
+        part if part.is_Integer or part.is_Float else rounded(part, max(4, len(str(int(abs(part)))) + 1))
+        for part in formula.parameters
+    ]
     return [] if tuple(parts) == formula.parameters else ["approx", Law(formula.args[0], *parts)]
 
 
