@@ -10,12 +10,18 @@ MODELS = [
     r"$f(x;\theta) = \theta e^{-\theta x}$, $x > 0$, $\theta \sim g$, $L(\theta,a) = (\theta-a)^2$, $H_0: \theta=1$.",
     r"$y_i \sim N(\mu,\sigma^2)$, $\theta = (\mu,\sigma)$, $y = (1, 2.5, 3)$; setting $2a - \mu = 0$ gives",
 ]
-LEAVES = r"x n a b p T e d L I \theta \pi \mu \sigma^2 x_i x_1 x_{(n)} \bar{x} \hat\theta \delta H_0 0 1 2 0.25 \infty \dots".split()
-SHAPES = r"""#+# #-# ## #/# \frac{#}{#} #^{#} #_{#} (#) |#| #! #' #,# \sqrt{#} \log(#) \exp\{#\} \Gamma(#) B(#,#) \binom{#}{#}
-    \sum_{i=1}^n# \sum_{#}^{#}# \prod# \int_{#}^{#}#d\theta \int#dx \frac{d}{d\theta}# \frac{d#}{d#} \max(#,#) \min_{#}#
-    \arg\max_a# p(#) p(#|#) \pi(#|x) f(#;#) m(#) L(#) L(#,#) I(#) \det(I(#)) \pi_J(#) R(#,#) \delta(#) E[#] E[#|#] E_{#}(#)
-    Var(#|#) P(#>#|#) P(#=#) N(#,#) Gamma(#,#) Beta(#,#) Exp(#) U(#,#) \mathbf{1}(#<#) [#]_{#}^{#} \underbrace{#}_{#}
-    \begin{cases}#&#>0\\#&\text{otherwise}\end{cases} #|# #\in(#,#) \chi^2_{#} \Phi(#) \text{mean}""".split()
+LEAVES = r"""
+    x n a b p T e d L I \theta \pi \mu \sigma^2 x_i x_1 x_{(n)} \bar{x} \hat\theta \delta H_0 0 1 2 0.25 \infty
+    \dots
+""".split()  # noqa: SIM905
+SHAPES = r"""
+    #+# #-# ## #/# \frac{#}{#} #^{#} #_{#} (#) |#| #! #' #,# \sqrt{#} \log(#) \exp\{#\} \Gamma(#) B(#,#)
+    \binom{#}{#} \sum_{i=1}^n# \sum_{#}^{#}# \prod# \int_{#}^{#}#d\theta \int#dx \frac{d}{d\theta}# \frac{d#}{d#}
+    \max(#,#) \min_{#}# \arg\max_a# p(#) p(#|#) \pi(#|x) f(#;#) m(#) L(#) L(#,#) I(#) \det(I(#)) \pi_J(#) R(#,#)
+    \delta(#) E[#] E[#|#] E_{#}(#) Var(#|#) P(#>#|#) P(#=#) N(#,#) Gamma(#,#) Beta(#,#) Exp(#) U(#,#)
+    \mathbf{1}(#<#) [#]_{#}^{#} \underbrace{#}_{#} \begin{cases}#&#>0\\#&\text{otherwise}\end{cases} #|# #\in(#,#)
+    \chi^2_{#} \Phi(#) \text{mean}
+""".split()  # noqa: SIM905
 SIGNS = ["=", "=", "=", r"\propto", r"\sim", r"\approx", ":=", "<"]
 NOISE = [
     "{",

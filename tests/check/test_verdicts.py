@@ -72,3 +72,32 @@ def test_hints_give_the_model_and_the_form_and_silence_a_line(check):
     assert check("<!-- symbayes: Gamma=scale -->\n" + model + claim).wrong
     ignored = check("<!-- symbayes: ignore -->\n$$(u+v)^2 = u^2+v^2+uv$$")
     assert [link.verdict for link in ignored.links] == ["unchecked"]
+
+
+NORMAL = r"$f(x|\tau) = \sqrt{\tau/(2\pi)} e^{-\tau(x-\mu)^2/2}$, $\tau \sim Gamma(a,b)$. "
+UNIFORM = r"$X_1,\dots,X_n \sim U(0,\theta)$, $\theta \sim Pareto(m,a)$, $M = \max_i x_i$. "
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NORMAL + r"$E(X|\tau) = \mu$ and $P(X < \mu - 9 | \tau) = \Phi(-9\sqrt\tau)$",
+        UNIFORM + r"With $n=7$, $M=3.5$, $m=3$ and $a=3$, $\theta|x \sim Pareto(3.5,10)$",
+        POISSON.replace("(shape and rate)", "")
+        + r"The arguments of $\operatorname{Lomax}$ are the shape and scale. So $E(\lambda|x) = (a+T)/(b+n)$",
+        r"$\int_c^\infty u^{a-1}e^{-u}du = \Gamma(a,c)$",
+    ],
+)
+def test_supports_statistics_and_forms_are_read_as_meant(check, text):
+    assert check(text).correct
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        UNIFORM + r"$p(\theta|x) \propto \theta^{-a-n-1} \mathbf{1}(\theta > M)$",
+        r"$y|\theta \sim Bin(n,\theta)$, $\theta \sim U(0,1)$. $m(y) = (-1)^y/(n+1)$",
+    ],
+)
+def test_a_link_that_is_true_at_most_points_does_not_hold(check, text):
+    assert check(text).links[-1].verdict != "holds"

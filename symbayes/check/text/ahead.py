@@ -60,8 +60,12 @@ class Lookout:
                     and not parameters
                     and not name.startswith("\\hat")
                 )
-                if not is_numeric(formula) and (
-                    led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new
+                if (
+                    (near or not parameters)
+                    and not is_numeric(formula)
+                    and (
+                        led and (not parameters or not facts.is_random(parameters[0]) or name[0] not in "pf\\L") or new
+                    )
                 ):
                     offered.append(
                         (

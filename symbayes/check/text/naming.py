@@ -155,7 +155,12 @@ class Naming:
         if not parameters and self._is_circular(key, right):
             return None
         self._define(
-            k, key, parameters, right, derived=bool(meaning) and "\\bar" not in key, new=finding is None or finding.verdict == "unchecked"
+            k,
+            key,
+            parameters,
+            right,
+            derived=bool(meaning) and "\\bar" not in key,
+            new=finding is None or finding.verdict == "unchecked",
         )
         if finding and (
             finding.verdict != "unchecked" or meaning and finding.modelled and not (finding.differs and old)

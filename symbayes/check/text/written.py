@@ -105,6 +105,8 @@ class WrittenDensities:
                 + options
                 + [s for b in bounds[:3] for s in (Support(t.ZERO, b), Support(b), Support(b, discrete=True))]
             )
+        if proper and said == t.REAL and not counts and self._reaches_below_zero(density, reading):
+            options.insert(0, t.REAL)  # a normal density far from 0 has all but unit mass on the half line too
         for support in options if proper else ():
             if self.has_unit_mass(replace(factor, support=support), reading):
                 factor.support, factor.normalised = support, True
@@ -116,6 +118,11 @@ class WrittenDensities:
                 for mine, other in ((said.low, usual.low), (said.high, usual.high))
             )
             factor.support = said._replace(low=low, high=high, discrete=said.discrete or counts)
+
+    @staticmethod
+    def _reaches_below_zero(density: Term, reading: Reading) -> bool:
+        value = Point(reading, 0).frame.of(Term("at", (density, t.number(-0.37)), t.OWN))
+        return bool(value.factor > 0 and np.isfinite(value.log))
 
     @staticmethod
     def has_unit_mass(factor: Factor, reading: Reading) -> bool:
