@@ -170,7 +170,7 @@ class Facts:
             self._signs[e] = signs
             signs = self._by_arithmetic(e, signs)
             if len(signs) > 1 and e.is_Add:
-                signs &= self._by_cases(e) if e.has(sp.Max, sp.Min) else self._by_factors(e)
+                signs &= self._by_cases(e) if e.has(sp.Max, sp.Min, sp.Abs) else self._by_factors(e)
             if len(signs) > 1 and e.is_Add:
                 signs &= self._by_square(e)
         return signs
@@ -311,10 +311,11 @@ class Facts:
                     yield row(side * whole, fact.strict and 0 not in self.signs(rest))
 
     def _by_cases(self, e: sp.Expr) -> Signs:
-        extreme = ordered(e.atoms(sp.Max, sp.Min))[0]
-        sign, signs = ">=" if isinstance(extreme, sp.Max) else "<=", frozenset[int]()
-        for part in extreme.args:
-            winning = [relation(part, sign, other) for other in extreme.args if other != part]
+        extreme = ordered(e.atoms(sp.Max, sp.Min, sp.Abs))[0]
+        sign, signs = "<=" if isinstance(extreme, sp.Min) else ">=", frozenset[int]()
+        parts = (extreme.args[0], -extreme.args[0]) if isinstance(extreme, sp.Abs) else extreme.args
+        for part in parts:
+            winning = [relation(part, sign, other) for other in parts if other != part]
             case = Facts(conjuncts(*self.conditions, *winning, relation(extreme, "==", part)), self.definitions)
             case._depth, case._searches = self._depth, self._searches
             if (signs := signs | case.signs(e.xreplace({extreme: part}))) == ANY:

@@ -1,6 +1,7 @@
 """Symbols, exact numbers and relations."""
 
 from collections.abc import Iterable, Mapping
+from decimal import ROUND_HALF_UP, Context
 from fractions import Fraction
 from itertools import chain, count
 
@@ -27,6 +28,13 @@ def exact(number: object) -> sp.Expr:
     if isinstance(number, sp.Basic):
         return number.xreplace({decimal: sp.Rational(str(decimal)) for decimal in number.atoms(sp.Float)})
     return sp.Rational(str(number))
+
+
+def rounded(number: object, digits: int) -> sp.Float:
+    """To so many significant digits, rounded once: SymPy would round to binary first."""
+    figures, _, exponent = str(sp.N(number, 15)).partition("e")
+    short = Context(digits, ROUND_HALF_UP).create_decimal(figures)
+    return sp.Float(sp.Float(str(short), 30) * sp.Float(10, 30) ** int(exponent or 0), digits)
 
 
 def free_name(wanted: Iterable[str], taken: Iterable[str]) -> str:

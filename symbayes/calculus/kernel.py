@@ -177,7 +177,8 @@ class _Splitter:
     def _normalised(self, e: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
         inside = [v for v in self.variables if e.has(v)]
         polynomial = coefficients(e, inside[0]) if len(inside) == 1 else None
-        if (polynomial is None or len(polynomial) > 2) and e.is_rational_function(*inside):
+        nested = any(self.varies(sp.denom(term)) and sp.denom(term).is_Add for term in e.args)
+        if (polynomial is None or len(polynomial) > 2) and (nested or e.is_rational_function(*inside)):
             product = factored(e)
             parts = [f.as_base_exp() for f in sp.Mul.make_args(product) if self.varies(f)]
             if len(parts) != 1 or parts[0][1] != 1:

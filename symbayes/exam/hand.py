@@ -1,7 +1,6 @@
 """Which numbers are fit for calculation by hand, and how a paper writes them."""
 
 from collections.abc import Sequence
-from decimal import ROUND_HALF_UP, Context
 from typing import Any
 
 import sympy as sp
@@ -30,11 +29,6 @@ def typed(number: object) -> sp.Expr:
     given = number if isinstance(number, sp.Float) else exact(number)
     count = digits(given)
     return given if count is None or given.is_Integer else sp.Float(given, count)
-
-
-def rounded(number: sp.Expr, count: int) -> sp.Float:
-    """To so many significant digits, rounded once: SymPy would round to binary first."""
-    return sp.Float(str(Context(count, ROUND_HALF_UP).create_decimal(str(sp.N(number, 15)))), count)
 
 
 def numbers_in(answer: Any) -> list[Any]:

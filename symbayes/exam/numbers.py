@@ -5,11 +5,11 @@ from dataclasses import replace
 import sympy as sp
 
 from symbayes.algebra.functions import Aggregate
-from symbayes.algebra.symbols import restate, symbols_in
+from symbayes.algebra.symbols import restate, rounded, symbols_in
 from symbayes.derivation.display import Given, Notation, Shown, value
 from symbayes.derivation.outcome import Outcome
 from symbayes.derivation.steps import Chain, Formula, Step, chain, listed, text
-from symbayes.exam.hand import digits, rounded, typed
+from symbayes.exam.hand import digits, typed
 from symbayes.exam.setting import laws_in
 from symbayes.exam.solving import answer_step, values_of
 from symbayes.model.ask import Ask

@@ -7,14 +7,14 @@ from decimal import Decimal
 import sympy as sp
 
 from symbayes.algebra.functions import Aggregate
-from symbayes.algebra.symbols import exact, symbols_in
+from symbayes.algebra.symbols import exact, rounded, symbols_in
 from symbayes.derivation.display import Name, Random
 from symbayes.derivation.outcome import Outcome
 from symbayes.derivation.steps import Chain, Formula, Step, Table, chain, listed
 from symbayes.errors import InputError
 from symbayes.exam.authors import Filler, Prose
 from symbayes.exam.draws import Draw
-from symbayes.exam.hand import digits, rounded, typed
+from symbayes.exam.hand import digits, typed
 from symbayes.exam.prompts import evaluation, prompt, symbols_of
 from symbayes.exam.setting import assumptions, definitions, say, with_commas
 from symbayes.exam.solving import letter

@@ -10,7 +10,7 @@ import sympy as sp
 
 from symbayes.algebra.evaluate import NoValue, number, truth
 from symbayes.algebra.functions import Aggregate
-from symbayes.algebra.symbols import exact, margin, ordered, symbols_in
+from symbayes.algebra.symbols import exact, margin, ordered, rounded, symbols_in
 from symbayes.algebra.tidy import size
 from symbayes.derivation.display import Name, value
 from symbayes.derivation.quantities import Marginal, MaximumLikelihood, PriorExpect, Quantity
@@ -100,11 +100,11 @@ def plain(found: Any) -> Any:
     if isinstance(found, bool):
         return found
     try:
-        rounded = float(found)
+        single = float(found)
     except OverflowError:
-        rounded = math.inf
-    if found == 0 or (math.isfinite(rounded) and abs(rounded) > 1e-300):
-        return rounded
+        single = math.inf
+    if found == 0 or (math.isfinite(single) and abs(single) > 1e-300):
+        return single
     return sp.Float(exact(found), 17)._to_mpmath(57) if isinstance(found, Fraction) else found
 
 
@@ -164,7 +164,7 @@ def decimal(found: Any) -> sp.Basic:
     if isinstance(found, list):
         return Name(r"\left[" + r",\,".join(f"#{k + 1}" for k in range(len(found))) + r"\right]", *map(decimal, found))
     whole = max(0, int(math.log10(abs(found))) + 1) if isinstance(found, float) and 1 <= abs(found) < 1e7 else 0
-    return sp.Float(found, max(_DIGITS, whole + 1)) if found else sp.S.Zero
+    return rounded(found, max(_DIGITS, whole + 1)) if found else sp.S.Zero
 
 
 def _as_typed(found: sp.Expr, from_data: bool) -> tuple[str, sp.Basic]:
@@ -173,7 +173,7 @@ def _as_typed(found: sp.Expr, from_data: bool) -> tuple[str, sp.Basic]:
         return ":=", found
     if found.is_Rational and 10**8 % found.q == 0:
         return ":=", sp.Float(found, len(str(abs(found.p * 10**8 // found.q)).rstrip("0")))
-    return (":=", found) if found.is_Rational and found.q < 100 else ("approx", sp.Float(found, _DIGITS + 2))
+    return (":=", found) if found.is_Rational and found.q < 100 else ("approx", rounded(found, _DIGITS + 2))
 
 
 def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> None:
@@ -210,10 +210,10 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
     if worked is not None:
         sides += [":=", worked]
     if worked is None or not worked.is_Integer:
-        rounded = sp.Tuple(*map(decimal, found)) if isinstance(answer.look, sp.Tuple) else decimal(found)
+        shown = sp.Tuple(*map(decimal, found)) if isinstance(answer.look, sp.Tuple) else decimal(found)
         sides += [
-            ":=" if worked is not None and worked.is_Rational and sp.Rational(str(rounded)) == worked else "approx",
-            rounded,
+            ":=" if worked is not None and worked.is_Rational and sp.Rational(str(shown)) == worked else "approx",
+            shown,
         ]
     with work.about("numbers"):
         work.say(

@@ -12,7 +12,7 @@ from symbayes.algebra.evaluate import number, truth
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import PhiInverse
 from symbayes.algebra.regions import Interval, region, span
-from symbayes.algebra.symbols import relation
+from symbayes.algebra.symbols import relation, rounded
 from symbayes.algebra.tidy import tidy
 
 a, b, n = sp.symbols("a b n", positive=True)
@@ -43,6 +43,13 @@ def test_tidying_keeps_the_value_and_signs_are_true(seed):
         value = float(e.subs(at).evalf(30, chop=True))
         assert float(short.subs(at).evalf(30, chop=True)) == pytest.approx(value, rel=1e-12, abs=1e-20)
         assert (value > 0) - (value < 0) in signs
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_decimals_are_rounded_once(seed):
+    rng = random.Random(seed)
+    for value in [0.6877488, *(rng.uniform(1, 10) * 10.0 ** rng.randint(-30, 30) for _ in range(200))]:
+        assert float(str(rounded(value, 4))) == float(f"{value:.4g}")
 
 
 def test_a_constant_survives_beside_a_power_of_itself():

@@ -167,6 +167,11 @@ def test_refusals(likelihood, prior, data, ask, cause):
     assert refusal.value.cause == cause
 
 
+def test_the_posterior_of_the_log_odds():
+    logit = model("Bernoulli(t)", "Beta(2, 3)", [1, 0, 1], let={"phi": "log(t/(1 - t))"})
+    assert closed(sb.posterior(logit, target="phi", at={"phi": 0})) == pytest.approx(stats.beta(4, 4).pdf(0.5) / 4)
+
+
 def test_a_kernel_keeps_its_sign():
     disguised = model("(-log(t))**x*t/factorial(x)", None, COUNTS, assume=["0 < t < 1", "x >= 0"], integers="x")
     assert r"-\log" in next(step.latex for step in sb.mle(disguised).steps if "likelihood is" in step.reason)
