@@ -153,6 +153,12 @@ def _register(work: Work, name: str, definition: sp.Expr) -> sp.Symbol:
     for low, high in ((SampleMin(body), SampleMax(body)) for a in definition.atoms(Aggregate) for body in a.args):
         if low in names and high in names:
             work.case.learn(relation(names[low], "<=", names[high]))
+    if (
+        isinstance(definition, SampleSum)
+        and not definition.args[0].has(Aggregate)
+        and facts.at_most(definition.args[0], 1)
+    ):
+        work.case.learn(relation(symbol, "<=", n))
     _learn_extremes(work, sample, facts)
     return symbol
 

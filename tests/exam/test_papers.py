@@ -11,9 +11,9 @@ import pytest
 from scipy import stats
 from tex import assert_compiles
 
+from symbayes.algebra.symbols import rounded
 from symbayes.check import check_file
 from symbayes.exam import make_exam
-from symbayes.exam.hand import rounded
 
 SAMPLE = Path(__file__).parents[2] / "examples" / "exam"
 
