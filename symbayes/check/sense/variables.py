@@ -82,6 +82,8 @@ class Variables:
             found_names = self.queries.variables_in(entry)
             if given or len(set(found_names)) != 1:
                 raise Unreadable(f"it is not clear of which variable `{entry.plain()[:30]}` is a value")
+            if not self.reading.is_observed(found_names[0]):
+                self.reading.doubt(f"`{entry.plain()[:30]}` may have a density of its own", hard=True)
             return [t.item(found_names[0], self.meaning.of(entry))]
         if (parts := indexed(entry)) and parts[1].plain() in ("1n", "1N", "1m"):
             return [self._whole(self.meaning.sample_name(parts[0]))]

@@ -111,6 +111,7 @@ class Context:
         lead = self.quoted(facts.position - 1) if facts.position else ""
         for family, form in prose.conventions(sentence if "shape" in sentence else lead + words).items():
             facts.forms[family] = self.modeller.announced[family] = [form]
+            self.modeller.announced_at = facts.position
         if (loss := prose.loss_named(words)) is not None and loss != facts.loss:
             if facts.loss or facts.losses:
                 self.modeller.forget_estimators()

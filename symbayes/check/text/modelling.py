@@ -33,6 +33,7 @@ class Modeller:
         self.broken = False  # a heading has passed since then
         self.added = False  # observations have joined the model since then
         self.announced: dict[str, list[str]] = {}  # parametrisations that outlast a model
+        self.announced_at = 0  # words bind the next few models; a hint binds them all
         self.retired: dict[str, Factor] = {}
         self.densities = WrittenDensities(self)
 
@@ -53,7 +54,10 @@ class Modeller:
     def begin(self, position: int) -> None:
         facts = self.facts
         facts.start, self.used, self.added = position, False, False
-        facts.forms = {family: list(forms) for family, forms in self.announced.items()}
+        recent = position - self.announced_at < 40
+        facts.forms = {
+            family: list(forms) for family, forms in self.announced.items() if recent or family in facts.hinted
+        }
         facts.sizes = {name: size for name, size in facts.sizes.items() if name in facts.factors}
         facts.beliefs, facts.targets, facts.events = [], [], set()
         facts.hypotheses = {

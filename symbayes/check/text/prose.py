@@ -112,7 +112,12 @@ def conventions(text: str) -> dict[str, str]:
         announced = re.search(
             r"shape\b.{0,40}\b(rate|scale)\b|(rate|scale)\b.{0,20}\bshape|(rate|scale)[ -]paramet\w*ri[sz]", sentence
         )
-        if announced and len(kinds) == 1 and "inv" not in sentence and not re.search("pareto|weibull|lomax", sentence):
+        if (
+            announced
+            and len(kinds) == 1
+            and "inv" not in sentence
+            and not re.search("pareto|weibull|lomax|same shape", sentence)
+        ):
             found["Gamma"] = kinds.pop()
         spread = re.search(
             r"second\s+(?:slot|argument|parameter|entry)\b.{0,70}?(precision|one\s+over|inverse|reciprocal|standard\s+dev|variance)",

@@ -102,7 +102,8 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
         if (
             comparison.left.op == "mul"
             and t.symbol(name) in comparison.left.args
-            and name not in _known(comparison, sides=False)
+            and not reading.factor(name)
+            and not any(f.named and name in reading.symbols_of(f) for f in reading.facts.factors.values())
         ):
             reading.doubt(f"`{name}` is on the left side only; give its value with `{name} = ...`", hard=True)
         if name.startswith("the distribution of"):
