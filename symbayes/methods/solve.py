@@ -1,7 +1,6 @@
 """From an ask to its outcome: run the method, follow the case that the numbers are in, verify, and put them in."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -13,26 +12,23 @@ from typing import Any
 import sympy as sp
 
 from symbayes.algebra.budget import OutOfTime, within
-from symbayes.algebra.case import Stuck
-from symbayes.algebra.evaluate import NoValue, truth
+from symbayes.algebra.evaluate import truth
 from symbayes.algebra.polynomials import coefficients
 from symbayes.algebra.symbols import is_inequality, margin, negation, restate, symbols_in
 from symbayes.algebra.tidy import tidy
 from symbayes.derivation.display import value
 from symbayes.derivation.outcome import Outcome
-from symbayes.derivation.quantities import Expect, HighestDensity, Marginal, Quantity
 from symbayes.derivation.steps import Step
 from symbayes.errors import InputError, Refusal, Unknown
-from symbayes.methods.bayes_table import state_bayes_table
 from symbayes.methods.catalogue import METHODS
+from symbayes.methods.evaluation import put_numbers_in
 from symbayes.methods.likelihood import state_sampling
-from symbayes.methods.numbers import closed_value, defined_value, outside_support, state_numbers, values_for
+from symbayes.methods.numbers import values_for
+from symbayes.methods.screening import find_defect
 from symbayes.methods.work import Answer, Work
 from symbayes.model.ask import Ask
-from symbayes.model.distributions import Law
 from symbayes.model.model import Model
-from symbayes.model.statistics import over_rows
-from symbayes.verify import Divergent, Inconclusive, Mismatch, Verifier
+from symbayes.verify import Mismatch, Verifier
 
 log = logging.getLogger("symbayes")
 _MOST_CASES = 8
@@ -117,33 +113,11 @@ class Solver:
     def _screen(self, work: Work) -> None:
         """Refuse a likelihood that is no density, and data that it cannot give."""
         if not self._screened:
-            self._defect, self._screened = self._find_defect(), True
+            self._defect, self._screened = find_defect(self.model, self.verifier(self.model)), True
         if self._defect is not None:
             state_sampling(work)
             work.say(self._defect.message[0].upper() + "{}.", self._defect.message[1:], verified="numeric")
             raise self._defect
-
-    def _find_defect(self) -> Refusal | None:
-        model = self.model
-        for sample in model.samples:
-            if not (
-                sample.proportional
-                or model.functions
-                or isinstance(sample.written, Law)
-                and len(sample.support) <= len(sample.written.support(sample.observation))
-                and set(sample.support) <= set(sample.written.support(sample.observation))
-            ):
-                mass = self.verifier(model).density_defect(sample)
-                if mass is not None:
-                    total = f"over {sample.observation} it adds up to {mass:.6g} at some parameter values, and not to 1"
-                    how = "it is negative in places" if math.isnan(mass) else total
-                    if not sample.support:
-                        x = sample.observation
-                        mend = f'say where {x} lives, as in assume = ["{x} > 0"]'
-                        how += f"; {mend}" if sample.density.has(x) else f"; it does not mention the observation {x}"
-                    return Refusal("not_a_density", f"the likelihood is no density: {how}")
-        words = outside_support(model)
-        return None if words is None else Refusal("data_outside_support", f"the datum {words}")
 
     def _verified(self, work: Work, refused: bool) -> tuple[Step, ...]:
         if not self.verify:
@@ -163,7 +137,7 @@ class Solver:
         if isinstance(result, Answer):
             expression = work.written_out(value(result.expression))
             try:
-                found = self._number(work, result, expression)
+                found = put_numbers_in(work, result, expression)
             except Refusal as refusal:
                 result = refusal
         outcome = Outcome(
@@ -195,70 +169,6 @@ class Solver:
             family=result.family,
             extras={name: work.written_out(e) if isinstance(e, sp.Basic) else e for name, e in result.extras.items()},
         )
-
-    def _number(self, work: Work, answer: Answer, expression: sp.Basic) -> Any:
-        values = values_for(
-            work, expression, *([] if answer.definition is None else [work.written_out(answer.definition)])
-        )
-        if "kernel" in work.memo and work.memo.get("mass") is None and not _is_proved_proper(work):
-            _require_proper(work, values)
-        found = answer.value
-        try:
-            if found is None and answer.definition is not None:
-                found = defined_value(work, answer.definition, values)
-                if isinstance(answer.definition, HighestDensity) and found is not None and len(found) > 2:
-                    found = [found[k : k + 2] for k in range(0, len(found), 2)]
-            elif found is None and not answer.implicit:
-                found = closed_value(expression, values)
-                if found is None and expression.has(sp.Sum):  # a product over the sample may hold the sum's index
-                    found = closed_value(over_rows(work.model, work.model.numbers, expression), values)
-        except Divergent:
-            if not _divergence_is_credible(work, answer):
-                raise Unknown("there is no closed form, and the numerical integration failed") from None
-            work.say("At these numbers the integral diverges.", verified="numeric")
-            work.refuse("infinite_risk", "the integral that defines the answer diverges at these numbers")
-        except Inconclusive as error:
-            raise Unknown("there is no closed form, and the numerical integration was inconclusive") from error
-        except NoValue as error:
-            if (
-                "mass" in work.memo
-                and work.memo["mass"] is not None
-                and closed_value(
-                    work.written_out(work.memo["mass"]), values_for(work, work.written_out(work.memo["mass"]))
-                )
-                == 0
-            ):
-                work.refuse("data_outside_support", "the model gives these data probability zero")
-            raise Stuck("the formula is undefined at these numbers") from error
-        state_bayes_table(work)
-        state_numbers(work, answer, found, values)
-        return found
-
-
-def _is_proved_proper(work: Work) -> bool:
-    return "posterior" in work.memo and all(part.convergent for part in work.memo["posterior"].parts)
-
-
-def _divergence_is_credible(work: Work, answer: Answer) -> bool:
-    """Numerics can mistake a far peak for divergence, and a ratio of divergent means may hide a finite action."""
-    quantities = sp.S(answer.definition).atoms(Quantity)
-    proved = {Expect(g) for g in work.memo.get("finite means", ())}
-    return not (
-        work.cautious or quantities <= proved and quantities or len(quantities) > 1 and work.ask.find == "bayes_rule"
-    )
-
-
-def _require_proper(work: Work, values: dict[sp.Basic, sp.Expr]) -> None:
-    """Where no formula gives the posterior's constant, look at its number."""
-    try:
-        defined_value(work, Marginal(), values)
-    except Divergent:
-        work.steps = [step for step in work.steps if step.topic]
-        work.say("At these data the kernel has no finite integral, so the posterior is improper.", verified="numeric")
-        work.refuse("improper_posterior", "the posterior is improper at these data")
-    except Inconclusive:
-        if work.memo.get("proper") is not True:
-            raise Unknown("it could not be decided whether the posterior is proper") from None
 
 
 def _with_the_general_case(

@@ -1,0 +1,73 @@
+"""The number of an answer, and the refusals that only the numbers reveal."""
+
+from typing import Any
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.evaluate import NoValue
+from symbayes.derivation.quantities import Expect, HighestDensity, Marginal, Quantity
+from symbayes.errors import Unknown
+from symbayes.methods.bayes_table import state_bayes_table
+from symbayes.methods.numbers import closed_value, defined_value, state_numbers, values_for
+from symbayes.methods.work import Answer, Work
+from symbayes.model.statistics import over_rows
+from symbayes.verify import Divergent, Inconclusive
+
+
+def put_numbers_in(work: Work, answer: Answer, expression: sp.Basic) -> Any:
+    """The answer's number, written down. `expression` is the answer in the model's symbols and statistics."""
+    values = values_for(work, expression, *([] if answer.definition is None else [work.written_out(answer.definition)]))
+    if "kernel" in work.memo and work.memo.get("mass") is None and not _is_proved_proper(work):
+        _require_proper(work, values)
+    found = answer.value
+    try:
+        if found is None and answer.definition is not None:
+            found = defined_value(work, answer.definition, values)
+            if isinstance(answer.definition, HighestDensity) and found is not None and len(found) > 2:
+                found = [found[k : k + 2] for k in range(0, len(found), 2)]
+        elif found is None and not answer.implicit:
+            found = closed_value(expression, values)
+            if found is None and expression.has(sp.Sum):  # a product over the sample may hold the sum's index
+                found = closed_value(over_rows(work.model, work.model.numbers, expression), values)
+    except Divergent:
+        if not _divergence_is_credible(work, answer):
+            raise Unknown("there is no closed form, and the numerical integration failed") from None
+        work.say("At these numbers the integral diverges.", verified="numeric")
+        work.refuse("infinite_risk", "the integral that defines the answer diverges at these numbers")
+    except Inconclusive as error:
+        raise Unknown("there is no closed form, and the numerical integration was inconclusive") from error
+    except NoValue as error:
+        mass = work.written_out(sp.S(work.memo.get("mass") or 1))
+        if closed_value(mass, values_for(work, mass)) == 0:
+            work.refuse("data_outside_support", "the model gives these data probability zero")
+        raise Stuck("the formula is undefined at these numbers") from error
+    state_bayes_table(work)
+    state_numbers(work, answer, found, values)
+    return found
+
+
+def _is_proved_proper(work: Work) -> bool:
+    return "posterior" in work.memo and all(part.convergent for part in work.memo["posterior"].parts)
+
+
+def _divergence_is_credible(work: Work, answer: Answer) -> bool:
+    """Numerics can mistake a far peak for divergence, and a ratio of divergent means may hide a finite action."""
+    quantities = sp.S(answer.definition).atoms(Quantity)
+    proved = {Expect(g) for g in work.memo.get("finite means", ())}
+    return not (
+        work.cautious or quantities <= proved and quantities or len(quantities) > 1 and work.ask.find == "bayes_rule"
+    )
+
+
+def _require_proper(work: Work, values: dict[sp.Basic, sp.Expr]) -> None:
+    """Where no formula gives the posterior's constant, look at its number."""
+    try:
+        defined_value(work, Marginal(), values)
+    except Divergent:
+        work.steps = [step for step in work.steps if step.topic]
+        work.say("At these data the kernel has no finite integral, so the posterior is improper.", verified="numeric")
+        work.refuse("improper_posterior", "the posterior is improper at these data")
+    except Inconclusive:
+        if work.memo.get("proper") is not True:
+            raise Unknown("it could not be decided whether the posterior is proper") from None
