@@ -1,6 +1,7 @@
 """The last step of a derivation: data and values go in."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -193,6 +194,9 @@ def _listed_data(model: Model) -> list[Chain]:
 
 def _exactly(expression: sp.Basic, values: Values) -> sp.Expr | None:
     """The exact value, where it is short enough to be worth printing."""
+    with suppress(NoValue):
+        if isinstance(found := number(expression, values), Fraction) and found.denominator == 1 and abs(found) < 10**6:
+            return exact(found)
     used = [values[s] for s in symbols_in(expression) if s in values]
     if not isinstance(expression, sp.Expr) or expression.has(Aggregate, sp.Sum, sp.hyper) or size(expression) > 80:
         return None

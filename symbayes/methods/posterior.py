@@ -10,6 +10,7 @@ from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.symbols import both, conjuncts
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.integrate import at_point
 from symbayes.calculus.kernel import Kernel, kernel
 from symbayes.calculus.measure import Measure, Part
 from symbayes.calculus.pushforward import pushforward
@@ -33,6 +34,10 @@ from symbayes.methods.prior import is_proper, prior_components, state_prior
 from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Component
 
+_MOST_NAMED = 6
+_BY_VALUE = (
+    "Each value's prior probability is multiplied by its likelihood, and the products are scaled to add up to 1."
+)
 _BY_COMPONENT = (
     "Each component of the prior is updated on its own, and its weight is multiplied by the density that it gives to "
     "the data."
@@ -88,7 +93,7 @@ def _derive(work: Work) -> None:
     model, parameters = work.model, list(work.model.parameters)
     components = work.memo["kernel"] = [
         Component(c.density * sampled.kernel.shape, conjuncts(*c.support, *sampled.support), c.atoms)
-        for c in prior_components(work)
+        for c in _value_by_value(work, prior_components(work))
     ]
     with work.about("posterior"):
         try:
@@ -111,6 +116,17 @@ def _derive(work: Work) -> None:
             "The posterior is proper for" if model.samples and is_proper(work) is not True else "This holds for"
         )
     work.memo["posterior"] = measure
+
+
+def _value_by_value(work: Work, components: list[Component]) -> list[Component]:
+    """A prior that is written as a table of a few values, as one point mass for each."""
+    (theta, *others), (first, *more) = work.model.parameters, components
+    values = work.table_ranges.get(theta, [])
+    tabulated = first.density.has(sp.Eq) and not any(sample.density.has(sp.Eq) for sample in work.model.samples)
+    if others or more or not tabulated or not 1 < len(values) <= _MOST_NAMED:
+        return components
+    masses = {point: at_point(first.density, {theta: point}) for point in values}
+    return [Component(mass, first.support, ((theta, point),)) for point, mass in masses.items() if mass != 0]
 
 
 def _state_kernel(work: Work, components: list[Component], measure: Measure | None) -> None:
@@ -149,7 +165,7 @@ def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kerne
     if (named := mixture(measure)) is not None:
         density: sp.Expr | None = PosteriorDensity((targets[0],), (variables[0],))
         if len(measure.parts) > 1:
-            lead = _BY_COMPONENT + " So"
+            lead = (_BY_VALUE if all(p.atoms for p in measure.parts) else _BY_COMPONENT) + " So"
         elif how:
             lead = "{},"
         elif not after_kernel:
