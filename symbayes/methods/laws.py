@@ -189,7 +189,8 @@ def _tagged(work: Work, letters: str, tag: str) -> list[str]:
 
 def _bell_parameters(work: Work, mean: sp.Expr, variance: sp.Expr, tag: str) -> tuple[sp.Expr, sp.Expr]:
     """Where precisions add, the variance gets a name and the mean is written through it."""
-    if not tag or not (1 / variance).is_Add or size(tidy(mean, work.facts)) + size(variance) <= _LONG_BELL:
+    short = size(variance) <= _LONG_BELL and size(tidy(mean, work.facts)) + size(variance) <= _LONG_BELL
+    if not tag or not (1 / variance).is_Add or short:
         return work.hide(tidy(mean, work.facts)), work.hide(tidy(variance, work.facts), positive=True)
     v = work.abbreviate(variance, _tagged(work, "v", tag), positive=True)
     return (mean if mean == 0 else work.abbreviate(v * (mean / variance), _tagged(work, "m", tag))), v

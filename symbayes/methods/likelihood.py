@@ -120,7 +120,7 @@ def page_factors(work: Work, k: Kernel) -> list[sp.Expr]:
     for factor in (f for f in factors if isinstance(f, sp.exp)):
         squares, rest = {}, factor.exp
         for t in parameters:
-            if len(c := coefficients(rest, t) or []) != 3 or c[1] == 0:
+            if len(c := coefficients(rest, t) or []) != 3 or c[1] == 0 or c[2].is_Add and c[1].is_Add:
                 continue
             centre = factored(-c[1] / (2 * c[2]))
             if size(centre) <= _SHORT_CENTRE and not centre.has(*parameters):

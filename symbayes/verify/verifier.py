@@ -28,6 +28,7 @@ Definitions = Mapping[sp.Symbol, sp.Expr]
 _MOST_DRAWS = 72
 _MOST_OWN_ROWS = 40
 _BRANCH_DRAWS = 10
+_BRANCHING = (sp.Max, sp.Min, sp.Abs, sp.sign, sp.core.relational.Relational)
 _SEARCHES = (q.Quantile, q.Mode, q.HighestDensity, q.BestAction, q.LeastLoss, q.MaximumLikelihood)
 
 
@@ -90,7 +91,7 @@ class Verifier:
                 except Divergent:
                     return math.inf
                 if (
-                    not sample.density.is_nonnegative
+                    not model.facts.given(*sample.support, *model.space).nonnegative(sample.density)
                     and (below := oracle.estimate(negative, at)).value < -1e-9 - 100 * below.error
                 ):
                     return math.nan
@@ -162,7 +163,8 @@ class Verifier:
 
     def _trials(self, link: Link, conditions: tuple[sp.Basic, ...], definitions: Definitions) -> list[Trial]:
         """Fewer points the more the link costs, and more where its formula has branches."""
-        sides = [side.xreplace(definitions) if definitions else side for side in link.sides]
+        telling = {name: e for name, e in definitions.items() if e.has(q.Quantity, *_BRANCHING)}
+        sides = [side.xreplace(telling) if telling else side for side in link.sides]
         if any(side.has(q.SampleExpect) for side in sides):
             return [
                 t for size in self._repeated_sizes() for t in islice(self._generic(conditions, definitions, size), 1)
