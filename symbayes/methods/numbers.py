@@ -211,5 +211,6 @@ def _exactly(expression: sp.Basic, values: Values) -> sp.Expr | None:
         return None
     worked = sp.S(expression.xreplace(values))
     worked = worked.replace(sp.beta, lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b))
-    short = size(worked) <= _LONGEST_EXACT and all(abs(r.p) < 10**6 and r.q < 10**6 for r in worked.atoms(sp.Rational))
+    largest = 10**6 if worked.is_Rational else 100
+    short = size(worked) <= _LONGEST_EXACT and all(max(abs(r.p), r.q) < largest for r in worked.atoms(sp.Rational))
     return worked if short and not worked.has(sp.nan, sp.zoo, sp.EulerGamma, sp.gamma) else None
