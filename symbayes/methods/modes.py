@@ -5,7 +5,7 @@ from typing import NoReturn
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
-from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.regions import BRANCHING
 from symbayes.algebra.symbols import conjuncts, relation
 from symbayes.algebra.tidy import tidy
@@ -84,7 +84,7 @@ def _why(work: Work, measure: Measure, density: sp.Expr, found: sp.Basic) -> str
     """Write the slope down where that explains the mode, and give the words that lead to it."""
     t, part = measure.variables[0], measure.parts[0]
     if any(p.atoms for p in measure.parts):
-        if not any(found.has(point) for p in measure.parts for _, point in p.atoms if point != 0) and not found.is_Atom:
+        if any(work.written_out(p.weight).has(indicator) for p in measure.parts):
             return "The heaviest atom, or the highest density where the data rule out every atom, gives the mode"
         return "An atom outweighs any density, so the mode is the heaviest atom,"
     if len(measure.variables) > 1:

@@ -110,6 +110,11 @@ def test_the_data_can_rule_out_an_atom():
     assert closed(sb.map(model("Poisson(t)", prior, [0, 2]))) == pytest.approx(4 / 3)
 
 
+def test_an_atom_that_is_ruled_out_is_not_called_the_mode():
+    mode = sb.map(model("Uniform(0, t)", "PointMass(1)/2 + Pareto(1, 2)/2", [0.5, 3]))
+    assert mode.value() == 3 and "outweighs" not in mode.text()
+
+
 def test_the_likelihood_is_maximised_where_it_is_positive():
     columns = {"x": TIMES, "d": [1, 0, 1, 1]}
     keys = {"covariates": "d", "integers": "d", "proportional": True, "assume": ["x > 0", "0 <= d <= 1"]}
