@@ -131,7 +131,8 @@ class Facts:
         if self._depth > _DEEPEST:
             return self._assumed(expression)
         self._signs[expression] = self._assumed(expression)  # a proof may not rest on itself
-        self._searches *= self._depth > 0
+        if self._depth == 0:
+            self._searches = 0
         self._depth += 1
         try:
             found = self._signs[expression] = self._find(expression) or ANY

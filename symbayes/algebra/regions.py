@@ -316,10 +316,9 @@ class _Solver:
         """Where a quadratic is positive, if it has opposite signs at the ends of the interval."""
         facts, (c, b, a) = self.case.inside(within.guards).facts, quadratic
         ends = [a if end.is_infinite else expanded(c + b * end + a * end**2) for end in (within.low, within.high)]
+        way = None
         if self.mode == "trust":
             way = self.case.inside(within.interior(self.t)).facts.direction(b + 2 * a * self.t)
-        else:
-            way = None
         if way is None:
             low, way = (facts.direction(end) if end != 0 else None for end in ends)
             if way is None or low != -way or (within.high.is_infinite or within.low.is_infinite) and not facts.sign(a):

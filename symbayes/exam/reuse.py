@@ -1,7 +1,6 @@
 """Deriving once for many versions. A derivation is used again unless it has looked at a number that has changed."""
 
 from collections.abc import Callable, Iterator, Mapping
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -45,7 +44,7 @@ class Derivations:
         key = (asked, *map(frozenset, tables))
         for reads, earlier, answer in self._done.setdefault(key, []):
             if all(_same(tables[place][name], entry) for (place, name), entry in reads.items()):
-                again = _copied(earlier)
+                again = earlier.copy()
                 again.model, again.ask = earlier.model.with_numbers(numbers), replace(earlier.ask, at=ask.at)
                 return again, answer
         reads = {}
@@ -55,16 +54,9 @@ class Derivations:
         answer = method(work)
         if work.model.numbers is watched and work.ask.at is at:
             work.model, work.ask = work.model.with_numbers(numbers), replace(work.ask, at=ask.at)
-            self._done[key].append((dict(reads), _copied(work), answer))
+            self._done[key].append((dict(reads), work.copy(), answer))
         return work, answer
 
 
 def _same(one: Any, other: Any) -> bool:
     return list(one) == list(other) if hasattr(one, "__len__") else one == other
-
-
-def _copied(work: Work) -> Work:
-    """Work that can be written on without changing the original."""
-    twin = copy(work)
-    vars(twin).update({name: copy(part) for name, part in vars(work).items()})
-    return twin

@@ -42,7 +42,7 @@ class Solver:
     def __init__(self, model: Model, time_limit: float = 20.0, verify: bool = True) -> None:
         self.model, self.time_limit, self.verify = model, time_limit, verify
         self._verifiers: dict[Any, Verifier] = {}
-        self._openings: dict[object, dict[str, Any]] = {}
+        self._openings: dict[object, Work] = {}
         self._defect: Refusal | None = None
         self._screened = False
 

@@ -71,7 +71,7 @@ class Work:
         self.ranges: list[sp.Basic] = []
         self.roles: dict[sp.Symbol, Role] = dict(model.roles)
         self.memo: dict[str, Any] = {}
-        self.openings: dict[object, dict[str, Any]] = {}
+        self.openings: dict[object, Work] = {}
         self._stated = 0
         parts = [ask.target, ask.loss.formula, *ask.loss.arguments, ask.event, ask.rule, *ask.options.values()]
         flat = [p for part in parts for p in (part if isinstance(part, tuple) else [part]) if isinstance(p, sp.Basic)]
@@ -134,10 +134,18 @@ class Work:
         state = (self.model, self.case.known, self.case.foreseen, self.cautious, frozenset(self.taken))
         key = (derive, *state, *self.memo.items())
         if key in self.openings:
-            vars(self).update(_copied(self.openings[key]))
+            vars(self).update(vars(self.openings[key].copy()), ask=self.ask)
         else:
             derive(self)
-            self.openings[key] = _copied({k: part for k, part in vars(self).items() if k not in ("ask", "openings")})
+            self.openings[key] = self.copy()
+
+    def copy(self) -> "Work":
+        """Work that can be written on without changing the original. The two share their `openings`."""
+        twin, mutable = copy(self), list | dict | set | Case
+        vars(twin).update({name: copy(part) for name, part in vars(self).items() if isinstance(part, mutable)})
+        twin.memo = {name: copy(part) if isinstance(part, dict | set) else part for name, part in self.memo.items()}
+        twin.case.supposed, twin.openings = list(self.case.supposed), self.openings
+        return twin
 
     def closed_forms(self) -> None:
         """Call this first inside `attempt`, so that a cautious attempt skips the block."""
@@ -248,15 +256,6 @@ def _sharpened(condition: sp.Basic, known: Facts) -> sp.Basic:
     """T <= 0 as T = 0, where T is never negative."""
     pinned = is_inequality(condition) and known.signs(margin(condition)[0]) == {-1, 0}
     return relation(condition.lhs, "==", condition.rhs) if pinned else condition
-
-
-def _copied(state: dict[str, Any]) -> dict[str, Any]:
-    """The state of a work, which can be written on without changing the original."""
-    mutable = list | dict | set | Case
-    twin: dict[str, Any] = {name: copy(part) if isinstance(part, mutable) else part for name, part in state.items()}
-    twin["memo"] = {name: copy(part) if isinstance(part, dict | set) else part for name, part in state["memo"].items()}
-    twin["case"].supposed = list(state["case"].supposed)
-    return twin
 
 
 def assumptions_of(expression: sp.Expr, facts: Facts) -> dict[str, bool]:

@@ -1,7 +1,5 @@
 """`left \\sim right`: part of the model, or a claim about a posterior, a marginal or a statistic."""
 
-from typing import TYPE_CHECKING
-
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.families import as_law, call_node
 from symbayes.check.sense.names import (
@@ -14,25 +12,14 @@ from symbayes.check.sense.names import (
 from symbayes.check.sense.reading import Reading
 from symbayes.check.sense.terms import Term
 from symbayes.check.text import prose
+from symbayes.check.text.part import ChainPart
 from symbayes.check.verdict.claims import Claim
 from symbayes.check.verdict.judge import Finding, judge
 from symbayes.read.latex.lexemes import Lexeme, latex_of
 from symbayes.read.latex.syntax import Node, Unreadable
 
-if TYPE_CHECKING:
-    from symbayes.check.text.chains import Chain
 
-
-class Distributed:
-    def __init__(self, chain: "Chain") -> None:
-        self.chain, self.facts, self.context, self.modeller, self.densities = (
-            chain,
-            chain.facts,
-            chain.context,
-            chain.modeller,
-            chain.densities,
-        )
-
+class Distributed(ChainPart):
     def distributed(self, k: int, left: Node, sign: Lexeme) -> Finding:
         """`left \\sim right`: part of the model, or a claim about a posterior, a predictive or a statistic."""
         right = self.chain.sides[k + 1]

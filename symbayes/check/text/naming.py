@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.facts import Definition
@@ -20,12 +19,10 @@ from symbayes.check.sense.names import (
 )
 from symbayes.check.sense.reading import Reading
 from symbayes.check.text import prose
+from symbayes.check.text.part import ChainPart
 from symbayes.check.verdict.judge import Finding, judge
 from symbayes.read.latex.lexemes import Lexeme
 from symbayes.read.latex.syntax import Node, Unreadable
-
-if TYPE_CHECKING:
-    from symbayes.check.text.chains import Chain
 
 DEFINING = (":=", "\\equiv")
 
@@ -42,16 +39,7 @@ def _without_calls(node: Node, heads: set[str]) -> Node:
     return node._replace(parts=tuple(parts))
 
 
-class Naming:
-    def __init__(self, chain: "Chain") -> None:
-        self.chain, self.facts, self.context, self.modeller, self.densities = (
-            chain,
-            chain.facts,
-            chain.context,
-            chain.modeller,
-            chain.densities,
-        )
-
+class Naming(ChainPart):
     def unreadable_definition(self, k: int, error: Unreadable) -> None:
         """A name or a density that is defined by something unreadable is unreadable wherever it is used."""
         left, sign = self.chain.sides[k], self.chain.statement.signs[k]
