@@ -14,7 +14,8 @@ _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 def symbols_in(*expressions: sp.Basic) -> list[sp.Symbol]:
     """The free symbols, in an order that is the same on every run."""
     found = {symbol for expression in expressions for symbol in expression.free_symbols}
-    return sorted((symbol for symbol in found if isinstance(symbol, sp.Symbol)), key=sp.default_sort_key)
+    symbols = [symbol for symbol in found if isinstance(symbol, sp.Symbol)]
+    return sorted(symbols, key=lambda s: (type(s).__name__, s.name, getattr(s, "dummy_index", 0)))
 
 
 def ordered(expressions: Iterable[sp.Basic]) -> list[sp.Basic]:

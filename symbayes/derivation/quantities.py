@@ -75,3 +75,6 @@ class ObservationExpect(Quantity):
 
 class SampleExpect(Quantity):
     """SampleExpect(g): the mean of g, a function of the data, over repeated samples. Depends on the parameters."""
+
+
+SEARCHES = (Quantile, Mode, HighestDensity, BestAction, LeastLoss, MaximumLikelihood)

@@ -1,5 +1,6 @@
 """Integrals and sums as operations, which nest to any depth."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,11 +42,21 @@ class Over(Operation):
 
     def compute(self, scope: Scope) -> Wide:
         flat, shape = scope.flat(free(computed(self)))
-        count, batches = int(np.prod(shape)), []
+        if not shape:
+            return self.traced(flat)[0].map(lambda array: array.reshape(()))
+        count, batches = math.prod(shape), []
         for start in range(0, count, _BATCH):
             batch = flat.map(lambda array, start=start: array[start : start + _BATCH])  # type: ignore[misc]
             batches.append(self.solve(batch, min(_BATCH, count - start)))
         return wide.joined(batches).map(lambda array: array.reshape(shape))
+
+    def traced(self, scope: Scope) -> tuple[Wide, Trace]:
+        """The result of a single problem, and the points that were summed for it."""
+        key = (self, *scope.key(free(computed(self))))
+        if key not in scope.context.memo:
+            trace: Trace = []
+            scope.context.memo[key] = wide.joined([self.solve(scope, 1, trace)]), trace
+        return scope.context.memo[key]
 
     def solve(self, scope: Scope, count: int, trace: Trace | None = None) -> Wide:
         """The results for the `count` problems of a flat scope."""
@@ -100,7 +111,7 @@ class Level(Operation):
 
     def compute(self, scope: Scope) -> Wide:
         flat, shape = scope.flat(free(computed(self)))
-        count = int(np.prod(shape))
+        count = math.prod(shape)
         slope = sp.Abs(derivative(self.equation, self.variable), evaluate=False)
         term = product([*self.support, self.body, sp.Pow(slope, -1, evaluate=False)])
         terms = [wide.plain(np.zeros(count))]

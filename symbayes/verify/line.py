@@ -4,7 +4,6 @@ The coordinate u is the log of the distance from an end. A power of that distanc
 the integrand, so singular ends and heavy tails look alike, and their slope says whether the integral converges.
 """
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -154,15 +153,15 @@ def survey(
 
     if hints is not None and len((spots := pieces.locate(hints))[0]):
         points = insert(spots[0], spots[1][:, None], pinned=True)
-    spent = np.empty(0, dtype=complex)
+    spent: set[tuple] = set()
     for _ in range(_MOST_ROUNDS):
         piece, u = points[:2]
         scale, below, change, rough = _gaps(pieces, points, depth)
         rough = np.flatnonzero(rough)
         if finest and len(rough):
             rough = rough[pieces.at(piece[rough], u[rough + 1]) - pieces.at(piece[rough], u[rough]) > finest]
-        keys = piece[rough] + 1j * (u[rough] + math.pi * u[rough + 1])
-        rough, spent = rough[~np.isin(keys, spent)] if len(spent) else rough, keys
+        gaps = list(zip(piece[rough].tolist(), u[rough].tolist(), u[rough + 1].tolist()))
+        rough, spent = rough[[gap not in spent for gap in gaps]] if gaps else rough, set(gaps)
         if not len(rough):
             break
         steps = np.arange(1, 8) / 8 if len(rough) < 100 else np.arange(1, 4) / 4

@@ -61,16 +61,27 @@ class Link:
 
     def holds(self, oracle: Oracle, places: Sequence[Mapping[sp.Symbol, Any]]) -> bool:
         """True if it holds at these values of its free symbols, False if that cannot be told, or `Counterexample`."""
-        pairs = self._pairs([oracle] * len(places), places)
-        if self.sign != "propto":
-            return any([self._compare(*pair) for pair in pairs])  # noqa: C419  (each may hold a counterexample)
         observed = [s for s in self.variables if s in oracle.values and s not in oracle.definitions]
         if any(s in oracle.values for s in self.variables if s not in observed) and self.left.has(q.Quantity):
             return False  # a statistic cannot vary while the data stay
+        if len(places) > 1 and self._plainly_holds(oracle, places):
+            return True
+        pairs = self._pairs([oracle] * len(places), places)
+        if self.sign != "propto":
+            return any([self._compare(*pair) for pair in pairs])  # noqa: C419  (each may hold a counterexample)
         with suppress(Counterexample) if observed else nullcontext():
             return _proportional(pairs)
         # The variable was not a new observation, so it is the data's own.
         return _proportional(self._pairs([oracle.moved({s: at[s] for s in observed}) for at in places], places))
+
+    def _plainly_holds(self, oracle: Oracle, places: Sequence[Mapping[sp.Symbol, Any]]) -> bool:
+        """Whether floating point confirms it at every place, to full accuracy. It is not trusted to refute."""
+        with suppress(Counterexample, Divergent, Inconclusive):
+            left, right = (oracle.at_once(side, places) for side in self.sides)
+            if all(found.error < _AGREE * abs(found.value) for found in left + right):
+                pairs = list(zip(left, right, places))
+                return _proportional(pairs) if self.sign == "propto" else all(self._compare(*pair) for pair in pairs)
+        return False
 
     def _pairs(self, oracles: Sequence[Oracle], places: Sequence[Mapping[sp.Symbol, Any]]) -> list[tuple]:
         found = [(*(_evaluated(side, oracle, at) for side in self.sides), at) for oracle, at in zip(oracles, places)]

@@ -107,7 +107,10 @@ class Part:
             inner = part.factors[-1]
             flat, shape = scope.flat(free(inner))
             trace: Trace = []
-            inner.operation.solve(flat, len(levels) if shape else 1, trace)
+            if shape:
+                inner.operation.solve(flat, len(levels), trace)
+            else:
+                trace = inner.operation.traced(flat)[1]
             mine = levels if k == 0 else 0.03 + 0.94 * ((np.arange(len(levels)) + 1) * 0.618034**k % 1)
             scope = scope.bind({inner.operation.variable: wide.plain(_quantiles(trace, mine, bool(shape)))})
         atoms = {variable: scope(point).x + 0 * levels for variable, point in self.atoms}

@@ -1,7 +1,7 @@
 """The number that an expression takes at one data set, from the definitions of the quantities in it."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
@@ -17,7 +17,7 @@ from symbayes.algebra.evaluate import NoValue, number
 from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.symbols import exact
 from symbayes.derivation.display import value as meaning_of
-from symbayes.derivation.quantities import Quantity
+from symbayes.derivation.quantities import SEARCHES, Quantity
 from symbayes.model.model import Data, Model, Numbers
 from symbayes.model.statistics import valuation
 from symbayes.verify import wide
@@ -112,6 +112,17 @@ class Oracle:
             return Estimate(float(result))
         error = sum((abs(_real(other) - _real(result)) for other in nudged), 1e-15 * abs(_real(result)))
         return Estimate(_real(result), error)
+
+    def at_once(self, expression: sp.Basic, places: Sequence[Mapping[sp.Symbol, Any]]) -> list[Estimate]:
+        """The estimates at several places in one pass of floating point, if they share all their integrals."""
+        known = self.values_at(places[0])
+        lowered = self.lowering(known)(expression)
+        varied = [s for s in places[0] if any(at[s] != places[0][s] for at in places)]
+        if nesting(lowered) > 1 or any(nesting(lowered, s) for s in varied) or expression.has(*SEARCHES):
+            raise Inconclusive("each place has integrals of its own")
+        with self.scope(lowered, known) as scope:
+            found = scope.bind({s: wide.plain([float(at[s]) for at in places]) for s in varied})(lowered)
+            return [found.estimate(k) for k in range(len(places))]
 
     def lowering(self, known: Mapping[sp.Basic, Any]) -> Lowering:
         sizes = tuple(

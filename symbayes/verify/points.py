@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import compress
 
 import numpy as np
 import sympy as sp
@@ -163,6 +164,14 @@ def fill(
     return None
 
 
+def _possible(density: sp.Expr, rows: list[Values]) -> list[Values]:
+    """The rows at which the density is positive and finite."""
+    with wide.quiet():
+        columns = {s: wide.plain([float(row[s]) for row in rows]) for s in free(density)}
+        found = Scope(columns, Context())(density)
+    return list(compress(rows, np.broadcast_to((found.sign > 0) & np.isfinite(found.log), len(rows))))
+
+
 class Sampler:
     """Draws points for one model."""
 
@@ -223,15 +232,14 @@ class Sampler:
         limits = [*sample.support, *(conditions if sample.size is None else ())]
         loose = Style(0, style.near / 2, style.far, 0 if rng.random() < 0.5 else style.sign)
         rows: list[Values] = []
-        for _ in range(count + 3 * _TRIES if count <= 60 else 0):
-            row = fill(sample.covariates, [*conditions, *limits], truth, rng, style)
-            if row is None or (drawn := choose(x, limits, row, rng, loose, style.edge)) is None:
-                continue
-            row[x] = drawn
-            with wide.quiet():
-                density = scope_of({s: row[s] for s in free(sample.density)})(sample.density)
-            if density.sign > 0 and np.isfinite(density.log):
-                rows.append(row)
+        tries = count + 3 * _TRIES if count <= 60 else 0
+        while batch := min(tries, count - len(rows)):
+            tries, drawn = tries - batch, []
+            for _ in range(batch):
+                row = fill(sample.covariates, [*conditions, *limits], truth, rng, style)
+                if row is not None and (datum := choose(x, limits, row, rng, loose, style.edge)) is not None:
+                    drawn.append({**row, x: datum})
+            rows += _possible(sample.density, drawn)
             if len(rows) == count:
                 return Data({column.name: [row[column] for row in rows] for column in sample.columns})
         return None

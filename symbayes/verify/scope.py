@@ -4,6 +4,7 @@ Whatever is not a formula (a sum over the rows of the data, an integral, a searc
 an expression as a `Computed` symbol.
 """
 
+import math
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -167,16 +168,19 @@ class Scope:
     def holds(self, conditions: Iterable[sp.Basic]) -> Array:
         return reduce(operator.and_, (self(condition).x == 1 for condition in conditions), np.True_)
 
+    def key(self, symbols: Iterable[sp.Symbol]) -> tuple:
+        """What a result depends on, where the symbols are single numbers."""
+        return self.context.tolerance, *[(float(value.x), float(value.blur)) for value in map(self, symbols)]
+
     def __call__(self, node: sp.Basic) -> Wide:
         result = self._known.get(node) or self.values.get(node)
         if result is None:
             if node.is_Symbol and not isinstance(node, Computed):
                 raise Inconclusive(f"{node} has no value")
-            inputs = [self(symbol) for symbol in free(node)]
-            if any(value.x.ndim for value in inputs):
+            if any(self(symbol).x.ndim for symbol in free(node)):
                 result = self._compute(node)
             else:
-                key = (node, self.context.tolerance, *[(float(value.x), float(value.blur)) for value in inputs])
+                key = (node, *self.key(free(node)))
                 result = self.context.memo.get(key)
                 if result is None:
                     result = self.context.memo[key] = self._compute(node)
@@ -314,7 +318,7 @@ class Rows(Operation):
         shape = scope.shape(free(computed(self)))
         inner = scope.with_rows(self.columns, len(shape))
         counts = scope.context.columns[self.columns[0]][1].reshape(-1, *[1] * len(shape))
-        scope.context.spend(len(counts) * np.prod(shape) / 4)
+        scope.context.spend(len(counts) * math.prod(shape) / 4)
         w, every = inner(self.body), np.ones(counts.shape)
         if self.word == "prod":
             log, sign = (counts * w.log).sum(axis=0), np.where(counts % 2, w.sign, w.sign * w.sign).prod(axis=0)

@@ -183,7 +183,7 @@ def apply(function: type, parts: list[Wide]) -> Wide:
     if np.broadcast(*(part.x for part in parts), 0).size > _MOST_SLOW_CALLS:
         raise Inconclusive(f"{name} is too slow to integrate")
     names = sp.symbols(f"z:{len(parts)}")
-    call = function(*names, evaluate=False)
+    call = function(*names)
 
     def one(*x: float) -> float:
         try:

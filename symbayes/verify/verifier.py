@@ -29,7 +29,6 @@ _MOST_DRAWS = 72
 _MOST_OWN_ROWS = 40
 _BRANCH_DRAWS = 10
 _BRANCHING = (sp.Max, sp.Min, sp.Abs, sp.sign, sp.core.relational.Relational)
-_SEARCHES = (q.Quantile, q.Mode, q.HighestDensity, q.BestAction, q.LeastLoss, q.MaximumLikelihood)
 
 
 class Mismatch(Exception):
@@ -174,7 +173,7 @@ class Verifier:
             max(1, 4 - len(self.model.parameters))
             if costly
             else 3
-            if any(side.has(*_SEARCHES) for side in sides)
+            if any(side.has(*q.SEARCHES) for side in sides)
             else 4
         )
         stream = self._generic(conditions, definitions, None)

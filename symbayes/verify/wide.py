@@ -26,6 +26,15 @@ def quiet() -> np.errstate:
     return np.errstate(all="ignore")
 
 
+def some(mask: Array) -> bool:
+    """`mask.any()`, at a fifth of its cost on the small arrays that are usual here."""
+    return bool(np.count_nonzero(mask) if mask.ndim else mask)
+
+
+def every(mask: Array) -> bool:
+    return bool(np.count_nonzero(mask) == mask.size if mask.ndim else mask)
+
+
 class Wide:
     """Numbers kept both as floats `x` and as `sign` and `log` of the magnitude, with their relative error `blur`.
 
@@ -54,14 +63,14 @@ class Wide:
             result.near = change(self.near[0]), self.near[1].map(change)
         return result
 
-    def estimate(self) -> Estimate:
-        """The one number that this holds."""
-        log, sign, blur = (float(np.ravel(part)[0]) for part in (self.log, self.sign, self.blur))
+    def estimate(self, k: int = 0) -> Estimate:
+        """The number at `k`. One number stands for all."""
+        x, log, sign, blur = (part.item(k % part.size) for part in (self.x, self.log, self.sign, self.blur))
         if log == math.inf and blur < 1:
             raise Divergent("the integral does not converge absolutely")
         if not (log < math.inf and blur < math.inf) or math.isnan(sign):
             raise Inconclusive("the numerics give no value")
-        value = float(np.ravel(self.x)[0]) if abs(log) < _LOG_RANGE or sign == 0 else sign * mpmath.exp(log)
+        value = x if abs(log) < _LOG_RANGE or sign == 0 else sign * mpmath.exp(log)
         return Estimate(value, abs(value) * blur)
 
 
@@ -81,7 +90,7 @@ def constant(number: Any) -> Wide:
 
 def from_log(sign: Array, log: Array, blur: Array = _EXACT) -> Wide:
     zero = log == -np.inf
-    if zero.any():
+    if some(zero):
         sign, blur = np.where(zero, 0.0, sign), np.where(zero, 0.0, blur)
     return Wide(sign * np.exp(log), sign, log, blur)
 
@@ -89,7 +98,7 @@ def from_log(sign: Array, log: Array, blur: Array = _EXACT) -> Wide:
 def with_error(x: Array, error: Array) -> Wide:
     """Floats with an absolute error. A zero that is in doubt becomes a tiny number whose digits are all lost."""
     lost = (x == 0) & (error > 0)
-    if lost.any():
+    if some(lost):
         x = np.where(lost, error / LOST, x)
     return plain(x, np.where(lost, LOST, np.where(error == 0, 0.0, error / np.abs(x))))
 
@@ -98,7 +107,7 @@ def _repaired(x: Array, sign: Array, log: Array, blur: Array) -> Wide:
     """Takes the floats from the logs wherever float arithmetic went out of range."""
     size = np.abs(x)
     fine = (size > 1e-290) & (size < 1e290)
-    if fine.all():
+    if every(fine):
         return Wide(x, sign, log, blur)
     result = from_log(sign, log, blur)
     result.x = np.where(fine, x, result.x)
@@ -113,14 +122,14 @@ def add(terms: Sequence[Wide]) -> Wide:
     parts = [term.x for term in terms]
     size = _total([np.abs(part) for part in parts])
     fine, shift = (size > 1e-290) & (size < 1e290), None
-    if not fine.all():
+    if not every(fine):
         top = reduce(np.maximum, [term.log for term in terms])
         shift = np.where(fine | np.isinf(top), 0.0, top)
         parts = [np.where(fine, term.x, term.sign * np.exp(term.log - shift)) for term in terms]
         size = _total([np.abs(part) for part in parts])
     total = _total(parts)
     cancelled = np.abs(total) < 2 * EPS * size
-    if cancelled.any():
+    if some(cancelled):
         total = np.where(cancelled, 0.0, total)
     errors = [np.abs(part) * term.blur for part, term in zip(parts, terms) if not term.exact]
     result = with_error(total, _total(errors) + EPS * size) if errors else plain(total)
@@ -151,7 +160,7 @@ def whole_power(base: Wide, k: int) -> Wide:
     x = 1 / base.x if k == -1 else base.x**k
     sign = base.sign if k % 2 else base.sign * base.sign
     blur = base.blur * abs(k)
-    if k < 0 and not base.sign.all():
+    if k < 0 and not every(base.sign):
         blur = np.where(base.sign == 0, np.inf, blur)
     return _repaired(x, sign, k * base.log, blur)
 
@@ -160,7 +169,7 @@ def power(base: Wide, exponent: Wide) -> Wide:
     e = exponent.x
     log: Array = e * base.log
     sign: Array = np.float64(1)
-    if not (base.sign > 0).all():
+    if not every(base.sign > 0):
         odd = np.mod(e, 2)
         sign = np.where(base.sign < 0, np.where(odd == 0, 1.0, np.where(odd == 1, -1.0, np.nan)), 1.0)
         log = np.where(e == 0, 0.0, log * np.abs(sign))
