@@ -124,7 +124,7 @@ def decimal(found: Any) -> sp.Basic:
     return rounded(found, max(_DIGITS, whole + 1)) if found else sp.S.Zero
 
 
-def _as_typed(found: sp.Expr, from_data: bool) -> tuple[str, sp.Basic]:
+def as_typed(found: sp.Expr, from_data: bool) -> tuple[str, sp.Basic]:
     """A number as a student would copy it down, with the sign that goes before it."""
     if found.is_Integer or (found.is_Rational and not from_data and found.q < 1000):
         return ":=", found
@@ -156,10 +156,10 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
     if closed and not inputs and whole:
         return
     given = [
-        chain(s, *_as_typed(values[s], roles.get(s.name) in ("statistic", "observation", "parameter"))) for s in inputs
+        chain(s, *as_typed(values[s], roles.get(s.name) in ("statistic", "observation", "parameter"))) for s in inputs
     ]
     named = [s for s in work.abbreviations if s in values and (expression.has(s) or not closed)]
-    given += [chain(s, *_as_typed(values[s], True)) for s in named]
+    given += [chain(s, *as_typed(values[s], True)) for s in named]
     if not closed and "posterior" in work.memo and not work.statistics:
         given += _listed_data(work.model)
     sides: list[Any] = []
@@ -187,7 +187,7 @@ def _listed_data(model: Model) -> list[Chain]:
     for sample in model.samples:
         if (data := model.data_of(sample)) and data.frequency is None and data.size <= _MOST_LISTED:
             for column in sample.columns:
-                entries = [_as_typed(exact(entry), True)[1] for entry in data.columns[column.name]]
+                entries = [as_typed(exact(entry), True)[1] for entry in data.columns[column.name]]
                 lines.append(chain(column, ":=", sp.Tuple(*entries) if len(entries) > 1 else entries[0]))
     return lines
 

@@ -37,3 +37,4 @@ class Ask:
     marks: int | None = None
     question: str | None = None
     name: str | None = None
+    refusal: str | None = None
