@@ -13,6 +13,7 @@ from symbayes.api.files import write_files
 from symbayes.api.problem import Problem
 from symbayes.api.result import Result
 from symbayes.errors import InputError, Refusal
+from symbayes.read.spelling import check_backslashes
 from symbayes.render import Item, Picture, Section
 from symbayes.render.excerpts import to_macros
 
@@ -28,7 +29,7 @@ class Notes:
 
     def __init__(self, notes: Any, title: str = "") -> None:
         self.notes = list(_flattened(notes if isinstance(notes, Iterable) and not isinstance(notes, str) else [notes]))
-        self.title = title
+        self.title = check_backslashes(title)
 
     @property
     def results(self) -> list[Result]:
@@ -100,6 +101,7 @@ def _flattened(notes: Iterable[Any]) -> Iterator[Any]:
         if isinstance(note, list | tuple | Problem | Notes):
             yield from _flattened(note.notes if isinstance(note, Notes) else note)
         elif isinstance(note, str | Section | Result) or hasattr(note, "savefig"):
+            check_backslashes(note if isinstance(note, str) else getattr(note, "title", getattr(note, "caption", "")))
             yield note
         else:
             raise InputError(f"notes hold prose, sections, results and figures, and not a {type(note).__name__}")

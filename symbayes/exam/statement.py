@@ -54,7 +54,7 @@ class Statement:
             wanted = [s for s in (*constants, *summaries) if s.name in self.draw.drawn]
             samples = [s for s in model.samples if self.draw.drawn & {c.name for c in s.columns}]
         else:
-            named = [name for name in model.lets if name.name in self.problem.table.get("let", {})]
+            named = [name for name in model.lets if name.name in self.problem.named]
             passage = [*in_words, *assumptions(model, set(self.values)), *self._define(named)]
             wanted, samples = [*constants, *summaries], list(model.samples)
         data = [step for sample in samples for step in self._data(sample)]

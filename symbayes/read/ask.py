@@ -1,6 +1,7 @@
 """An `[[ask]]`. Which keys it takes, and of what kinds, is up to the catalogue of methods."""
 
 import ast
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -25,6 +26,11 @@ from symbayes.read.vocabulary import nearest
 COMMON_KEYS = ("at", "name", "marks", "question")
 _FIELDS = ("target", "loss", "action", "event", "rule")
 _LOSS_WORDS = {"0_1": "zero_one", "quadratic": "squared", "squared_error": "squared", "absolute_error": "absolute"}
+_OTHER_FINDS = {
+    "mean": 'find = "bayes_rule"',
+    "median": 'find = "bayes_rule" with loss = "absolute"',
+    "mode": 'find = "map"',
+}
 _UNIT_BY_UNIT = ("empirical_bayes", "robbins", "tweedie")
 _ACTION_NAMES = ("a", "d", "delta", "action", "estimate")
 
@@ -35,6 +41,8 @@ def read_ask(table: object, model: Model, intake: Intake) -> Ask:
         check_keys(entries, ["find", *COMMON_KEYS, *(key for find in METHODS for key in keys_of(find))])
         raise InputError(f"'find' is missing; it is one of {', '.join(METHODS)}")
     with place("find"):
+        if advice := _OTHER_FINDS.get(re.sub(r"^posterior[\s_-]+", "", str(entries["find"]).lower())):
+            raise InputError(f"for this, write {advice}")
         find = one_of(entries.pop("find"), METHODS, "find")
     method = METHODS[find]
     _check_ask_keys(find, entries)
@@ -69,6 +77,7 @@ def read_ask(table: object, model: Model, intake: Intake) -> Ask:
         if isinstance(formula, sp.Basic):
             with place(key):
                 check_written_out(value(formula), lets)
+                _check_spelling(formula, model)
     with place("target"):
         _check_target(ask.target, model)
     return ask
@@ -131,6 +140,16 @@ def _check_target(target: sp.Basic | None, model: Model) -> None:
     """A target without any symbol of the model has been misspelt, and would come back as its own estimate."""
     if target is not None and not {*map(str, symbols_in(target))} & model.symbols.keys():
         raise InputError(f"{target} does not depend on {' or '.join(map(str, model.parameters))}")
+
+
+def _check_spelling(formula: sp.Basic, model: Model) -> None:
+    """The page writes X and its mean in capitals. Typed so, or as x_bar, they would pass for unknown constants."""
+    meant = {sample.observation.name: sample.observation.name for sample in model.samples}
+    meant |= {f"{name}bar": f"mean({name})" for name in meant}
+    for name in map(str, symbols_in(formula)):
+        right = meant.get(name.lower().replace("_", ""))
+        if right and name not in {*model.symbols, *model.numbers.values}:
+            raise InputError(f"the model has no symbol {name}; write {right}")
 
 
 def _loss(item: object, intake: Intake) -> Loss:

@@ -21,6 +21,10 @@ from symbayes.read.vocabulary import ALIASES, CONSTANTS, FUNCTIONS, compare, nea
 T = TypeVar("T")
 _SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _FAMILY_NAMES = {name.lower(): name for name in FAMILIES} | {"gaussian": "Normal", "invgamma": "InverseGamma"}
+_SHORT_NAMES = {
+    **{"N": "Normal", "U": "Uniform", "Exp": "Exponential", "Be": "Beta", "Ga": "Gamma", "Po": "Poisson"},
+    **{"Bin": "Binomial", "NB": "NegativeBinomial", "IG": "InverseGamma", "Student": "StudentT"},
+}
 _MIX_UPS = {
     ("Gamma", 1): "Gamma(shape, rate) is the distribution; the gamma function is gamma(x)",
     ("gamma", 2): "gamma(x) is the gamma function; the distribution is Gamma(shape, rate)",
@@ -160,8 +164,8 @@ class Reader:
     def _unknown(self, name: str) -> str:
         if name in AGGREGATES:
             return f"{name} takes one argument and runs over the sample, as in {name}(x)"
-        if name == "N":
-            return "unknown function 'N'; the normal distribution is Normal(mean, variance)"
+        if family := FAMILIES.get(_SHORT_NAMES.get(name, "")):
+            return f"unknown function {name!r}; the distribution is {family.name}({', '.join(family.parameters)})"
         close = nearest(name, [*self.functions, *FUNCTIONS, *FAMILIES, *AGGREGATES], 0.6)
         if close and len(name) > 2 and name not in self.names:
             return f"unknown function {name!r}; the nearest is {close!r}"

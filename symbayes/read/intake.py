@@ -1,5 +1,6 @@
 """The entries of a problem: text from a file, or whatever a Python caller hands over in its place."""
 
+import ast
 import math
 import numbers
 from collections.abc import Iterable, Mapping
@@ -17,8 +18,9 @@ from symbayes.read.data import read_number
 from symbayes.read.expression import Reader, without_laws
 from symbayes.read.floats import as_meant, recognised
 from symbayes.read.function import arguments_of, is_function, read_function
+from symbayes.read.layout import operands
 from symbayes.read.place import place
-from symbayes.read.spelling import quoted
+from symbayes.read.spelling import check_backslashes, parse, quoted
 from symbayes.read.stats import is_random, read_variable
 
 
@@ -85,8 +87,7 @@ class Intake:
         """A density in `variables` as it was written, and the Python function that it came from."""
         if isinstance(item, str):
             density = self.reader.written(item)
-            if isinstance(density, sp.beta) and not {*map(str, variables)} & {*map(str, symbols_in(density))}:
-                raise InputError("beta(a, b) is the beta function; the distribution is Beta(a, b)")
+            _check_beta(parse(item), {*map(str, variables)})
             return density, None
         if is_function(item):
             return self.function(item, _bind_variable(item, variables))
@@ -154,7 +155,7 @@ def as_table(item: object) -> Mapping[Any, Any]:
 def as_text(item: object) -> str:
     if not isinstance(item, str):
         raise _wrong(item, "text in quotes")
-    return item
+    return check_backslashes(item)
 
 
 def as_boolean(item: object) -> bool:
@@ -172,6 +173,19 @@ def as_integer(item: object) -> int:
 
 def _wrong(item: object, wanted: str) -> InputError:
     return InputError(f"{quoted(str(item))} is not {wanted}")
+
+
+def _check_beta(density: ast.expr, variables: set[str]) -> None:
+    """A term that is the constant beta(a, b), weighted or cut to a set, was meant to be the distribution."""
+
+    def calls(node: ast.expr, name: str) -> bool:
+        return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == name
+
+    for _, term in operands(density, ast.Add, ast.Sub):
+        factors = [pair for pair in operands(term, ast.Mult, ast.Div) if not calls(pair[1], "indicator")]
+        names = {node.id for _, factor in factors for node in ast.walk(factor) if isinstance(node, ast.Name)}
+        if not names & variables and any(calls(factor, "beta") and not divides for divides, factor in factors):
+            raise InputError("beta(a, b) is the beta function; the distribution is Beta(a, b)")
 
 
 def _point_mass(arguments: tuple[sp.Expr, ...], variable: sp.Symbol) -> sp.Expr:

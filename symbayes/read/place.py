@@ -57,7 +57,8 @@ def one_of(word: object, known: Iterable[str], what: str) -> str:
     for candidate in known:
         if candidate.lower() == meant:
             return candidate
-    raise InputError(f"unknown {what} {quoted(str(word))}; the nearest is {nearest(meant, known)!r}")
+    close = nearest(meant, [name for name in known if meant in name.split("_")] or known)
+    raise InputError(f"unknown {what} {quoted(str(word))}; the nearest is {close!r}")
 
 
 def line_of(keys: Keys, toml: str) -> int | None:

@@ -31,9 +31,8 @@ STYLE_KEYS = ("names", "order", "bar", "detail")
 class Problem:
     """A model with its asks.
 
-    `vary` lists the numbers that each symbol may take, and `style` holds the arguments of a `Style`. `table` is the
-    problem as it was given and `folder` is where its data files are, so that it can be read again with changes.
-    `path` and `source` are its file and that file's text, if it has one.
+    `vary` lists the numbers that each symbol may take, and `style` holds the arguments of a `Style`. `named` holds
+    the names in `[let]`. `path` and `source` are the problem's file and that file's text, if it has one.
     """
 
     model: Model
@@ -42,8 +41,7 @@ class Problem:
     style: Mapping[str, Any] = field(default_factory=dict)
     title: str = ""
     question: str | None = None
-    table: Mapping[str, Any] = field(default_factory=dict)
-    folder: Path = Path()
+    named: tuple[str, ...] = ()
     path: Path | None = None
     source: str = ""
 
@@ -94,7 +92,8 @@ def problem_from(
             check_keys(style, STYLE_KEYS)
         with place("question"):
             question = as_text(table["question"]) if "question" in table else None
-    return Problem(model, tuple(asks), vary, style, model.title, question, table, folder, path, source)
+    named = tuple(intake.symbol(name).name for name in table.get("let", {}))
+    return Problem(model, tuple(asks), vary, style, model.title, question, named, path, source)
 
 
 @contextmanager

@@ -43,6 +43,19 @@ _HINTS = {
     "√": "write sqrt(...)",
     ".": "a '.' belongs only in a number; write functions with no prefix, as in exp(x)",
 }
+_ESCAPES = dict(zip("\a\b\f\n\r\t\v", "abfnrtv"))
+_SWALLOWED = re.compile(
+    r"(\a(lpha|pprox|rg)|\x08(eta|ar|inom|egin|oldsymbol)|\f(rac|orall)|\v(ar[a-z]+|ec)|\r(ho|ight(arrow)?)"
+    r"|\t(heta|au|imes|ext[a-z]*|ilde|frac)|(?<=\$)\nu|\nu(?=\$))(?![A-Za-z])"
+)
+
+
+def check_backslashes(text: str) -> str:
+    r"""In ordinary quotes, TOML and Python read the `\t` of `\theta` as a tab, which would leave "heta" on the page."""
+    if found := _SWALLOWED.search(text):
+        command = f"\\{_ESCAPES[found[0][0]]}{found[0][1:]}"
+        raise InputError(f"the quotes have swallowed the backslash of {command}; use '...' in TOML, r'...' in Python")
+    return text
 
 
 def parse(text: str) -> ast.expr:
@@ -51,6 +64,8 @@ def parse(text: str) -> ast.expr:
         raise InputError(f"an expression may have at most {MAX_LENGTH:,} characters")
     if not text.strip():
         raise InputError("the expression is empty")
+    if _SWALLOWED.search(text):
+        raise InputError(_HINTS["\\"])
     source, leaves = _source(text)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -59,6 +74,8 @@ def parse(text: str) -> ast.expr:
         raise InputError(TOO_DEEP) from None
     except SyntaxError as error:
         hint = "; write an absolute value as Abs(...)" if text.count("|") > 1 else ""
+        if stated := re.search(r"\w\s*~(.+)", text):
+            hint = f"; write the distribution alone, as {quoted(stated[1])}"
         raise InputError(f"cannot read {quoted(text)}: {_fault(source, leaves, error)}{hint}") from None
     return _restore(tree, leaves)
 

@@ -60,11 +60,9 @@ def test_a_whole_problem(tmp_path, text):
     assert (second.loss, second.target, second.marks) == (Loss("linex", (2,)), sp.exp(-theta * t0), 4)
 
 
-def test_it_can_be_read_again_with_other_values(tmp_path):
+def test_a_data_file_lies_beside_the_problem(tmp_path):
     (tmp_path / "d.csv").write_text("x\n1\n2\n")
-    problem = read(tmp_path, PROBLEM.replace("[0.8, 2.3]", '{ file = "d.csv" }'))
-    again = problem_from({**problem.table, "values": {"alpha": sp.Integer(7)}}, problem.folder)
-    assert (again.model.numbers.values, again.model.numbers.data[0].size) == ({"alpha": 7}, 2)
+    assert read(tmp_path, PROBLEM.replace("[0.8, 2.3]", '{ file = "d.csv" }')).model.numbers.data[0].size == 2
 
 
 @pytest.mark.parametrize(
@@ -75,6 +73,16 @@ def test_it_can_be_read_again_with_other_values(tmp_path):
         ("theta*exp(-theta*x)", "theta*e^(-theta*x)", "write exp"),
         ('parameter = "theta"', "", "'parameter' is missing"),
         ("Gamma(beta, alpha)", "beta(alpha, beta)", r"p.toml:4: prior: .*Beta\(a, b\)"),
+        ("Gamma(beta, alpha)", "beta(2, 3)", r"p.toml:4: prior: .*Beta\(a, b\)"),
+        ("Gamma(beta, alpha)", "w*beta(2, 3) + (1 - w)*Beta(1, 1)", r"p.toml:4: prior: .*Beta\(a, b\)"),
+        ("Gamma(beta, alpha)", "beta(2, 3)*indicator(theta < 1/2)", r"p.toml:4: prior: .*Beta\(a, b\)"),
+        ("Gamma(beta, alpha)", "theta ~ Gamma(2, 3)", r"p.toml:4: prior: .*alone, as 'Gamma\(2, 3\)'"),
+        ("Gamma(beta, alpha)", "Exp(2)", r"p.toml:4: prior: .*Exponential\(rate\)"),
+        ("Gamma(beta, alpha)", r"Gamma(\tau, 1)", "p.toml:4: prior: .*not LaTeX"),
+        ("Reliability", r"The rate $\theta$", r"p.toml:1: title: .*backslash of \\theta"),
+        ("marks = 4", r'question = "Find $\bar X$."', r"p.toml:24: ask 2, question: .*backslash of \\bar"),
+        ("-theta*t0", "-theta*Xbar", r"p.toml:23: ask 2, target: .*write mean\(x\)"),
+        ('"posterior"', '"posterior mean"', 'p.toml:17: ask 1, find: .*"bayes_rule"'),
         ("Gamma(beta, alpha)", "jeffrey", "p.toml:4: prior: unknown prior"),
         ("Gamma(beta, alpha)", "uniform", "p.toml:4: prior: unknown prior"),
         ('parameter = "theta"', 'parameter = "Theta"', "p.toml:3: parameter: .*nearest symbol is 'theta'"),
