@@ -93,6 +93,17 @@ class Case:
             del self.supposed[before:]
             raise
 
+    @contextmanager
+    def freeing(self, *symbols: sp.Symbol) -> Iterator[None]:
+        """Set aside for a while what was supposed of these symbols."""
+        held = [(k, condition) for k, condition in enumerate(self.supposed) if condition.has(*symbols)]
+        self.supposed[:] = [condition for condition in self.supposed if not condition.has(*symbols)]
+        try:
+            yield
+        finally:
+            for k, condition in held:
+                self.supposed.insert(k, condition)
+
     def aside(self) -> "Case":
         """A copy whose suppositions stay its own."""
         return Case(self.facts, self.variables)

@@ -10,7 +10,7 @@ from symbayes.algebra.evaluate import NoValue, number
 from symbayes.algebra.functions import Phi, PhiInverse, indicator
 from symbayes.algebra.linear import Row, contradictory, row
 from symbayes.algebra.polynomials import coefficients, expanded, factored
-from symbayes.algebra.symbols import conjuncts, is_inequality, margin, ordered, relation
+from symbayes.algebra.symbols import conjuncts, is_inequality, margin, ordered, relation, symbols_in
 from symbayes.algebra.witnesses import signs_seen
 
 Signs = frozenset[int]
@@ -174,6 +174,8 @@ class Facts:
                 signs &= self._by_cases(e) if e.has(sp.Max, sp.Min, sp.Abs) else self._by_factors(e)
             if len(signs) > 1 and e.is_Add:
                 signs &= self._by_square(e)
+            if len(signs) > 1 and e.is_Add:
+                signs &= self._by_ends(e)
         return signs
 
     def _is_worth_a_search(self, e: sp.Expr) -> bool:
@@ -337,6 +339,20 @@ class Facts:
             if len(c := coefficients(e, square.base) or []) == 3 and (side := self.sign(c[2])):
                 vertex = self.signs(expanded(c[0] - c[1] ** 2 / (4 * c[2])))
                 return ANY if -side in vertex else vertex | {side}
+        return ANY
+
+    def _by_ends(self, e: sp.Expr) -> Signs:
+        """What is linear in a symbol between two numbers is a weighted mean of its values at those."""
+        for s in symbols_in(e) if _nodes(e) < _LARGEST_FRACTION else ():
+            lows = [(s - gap, strict) for gap, strict in self._margins if (s - gap).is_Rational]
+            highs = [(s + gap, strict) for gap, strict in self._margins if lows and (s + gap).is_Rational]
+            if highs and len(line := coefficients(e, s) or []) == 2 and not line[1].is_number:
+                (low, low_open), (high, high_open) = max(lows), min(highs, key=lambda end: end[0])
+                left, right = (self.signs(expanded(line[0] + line[1] * end)) for end in (low, high))
+                if {-1, 1} <= left | right:
+                    return ANY
+                touches = (0 in left and not low_open) or (0 in right and not high_open) or 0 in left & right
+                return left | right if touches else (left | right) - ZERO
         return ANY
 
 

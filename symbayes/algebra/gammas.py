@@ -10,6 +10,7 @@ from symbayes.algebra.polynomials import expanded
 
 Powers = dict[sp.Expr, sp.Expr]
 _LONGEST_RUN = 12
+_LONGEST_NUMBER = 10_000  # beside B(x + 10, 20), a longer constant stays as 1/B(10, 20)
 
 
 def gamma_arguments(function: sp.Expr) -> list[tuple[sp.Expr, int]]:
@@ -40,24 +41,27 @@ def cancel_gammas(gammas: Powers, powers: Powers, multiply: Callable[[sp.Expr, s
     """Put the gammas back into `powers`, with each ratio whose arguments differ by a small integer written out."""
     pairs = [(abs(a - b), a, b) for a in gammas for b in gammas if (a - b).is_Integer and gammas[a] > 0 > gammas[b]]
     for gap, top, bottom in sorted(pairs, key=lambda pair: pair[0]):
-        if gap <= _LONGEST_RUN and (times := min(gammas[top], -gammas[bottom])) > 0:
+        if gap <= _LONGEST_RUN and not _is_small(top) and (times := min(gammas[top], -gammas[bottom])) > 0:
             gammas[top] -= times
             gammas[bottom] += times
             low, side = (bottom, 1) if top - bottom > 0 else (top, -1)
             for step in range(gap):
                 multiply(low + step, sp.S(side * times))
-    for argument, k in gammas.items():
-        if k and argument.is_number and argument < 200:
-            multiply(sp.gamma(argument), k) if not isinstance(sp.gamma(argument), sp.gamma) else _put(
-                powers, argument, k
-            )
-        elif k:
-            _put(powers, argument, k)
+    left = {argument: k for argument, k in gammas.items() if k}
+    numbers = {a: sp.gamma(a) for a in left if _is_small(a) and not isinstance(sp.gamma(a), sp.gamma)}
+    top, bottom = sp.Mul(*(number ** left[a] for a, number in numbers.items())).as_coeff_Mul()[0].as_numer_denom()
+    if any(not argument.is_number for argument in left) and max(abs(top), bottom) > _LONGEST_NUMBER:
+        numbers = {a: number for a, number in numbers.items() if a <= 2}
+    for argument, k in left.items():
+        if argument in numbers:
+            multiply(numbers[argument], k)
+        else:
+            function = sp.gamma(argument, evaluate=False)
+            powers[function] = powers.get(function, 0) + k
 
 
-def _put(powers: Powers, argument: sp.Expr, k: sp.Expr) -> None:
-    function = sp.gamma(argument, evaluate=False)
-    powers[function] = powers.get(function, 0) + k
+def _is_small(argument: sp.Expr) -> bool:
+    return bool(argument.is_Rational and 0 < argument < 200)
 
 
 def restore_gammas(powers: Powers, facts: Facts) -> Powers:
@@ -82,7 +86,7 @@ def restore_gammas(powers: Powers, facts: Facts) -> Powers:
         if whole(a) and whole(b) and a + b - 1 in gammas:
             take(sp.binomial(a + b - 2, a - 1), -1 if gammas[a] > 0 else 1)
     for a, b in pairs:
-        if a + b in gammas and not (a.is_number or b.is_number):
+        if a + b in gammas and bool(a.is_number) == bool(b.is_number):
             take(sp.beta(a, b, evaluate=False), 1 if gammas[a] > 0 else -1)
     for argument, k in gammas.items():
         if k:

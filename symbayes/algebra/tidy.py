@@ -85,6 +85,8 @@ class _Tidy:
         if isinstance(e, sp.log):
             return self._log(parts[0])
         if isinstance(e, sp.gamma | sp.factorial | sp.beta | sp.binomial | sp.polygamma):
+            if all(part.is_Rational for part in e.args):
+                return e
             parts = [shortest(expanded(part), part) for part in parts]
         return e.func(*parts)
 
@@ -268,6 +270,8 @@ def _product(powers: Powers, facts: Facts) -> sp.Expr:
             powers[logs[0].args[0]] = powers.get(logs[0].args[0], 0) + term / logs[0]
         else:
             factors.append(term)
+    if sp.S.Zero in powers and facts.nonnegative(powers[sp.S.Zero]):
+        powers[indicator(sp.Eq(powers.pop(sp.S.Zero), 0))] = sp.S.One
     parts = [base**k for base, k in _regrouped({b: k for b, k in powers.items() if k != 0}, facts).items()]
     return sp.Mul(*parts, sp.exp(sp.Add(*factors)))
 
@@ -291,6 +295,8 @@ def readable(condition: sp.Basic, facts: Facts) -> sp.Basic:
         open_ = gap
     constant, rest = shortest(expanded(open_), open_).as_coeff_Add()
     gains = sp.Add(*(term for term in sp.Add.make_args(rest) if not term.could_extract_minus_sign()))
+    if sign == "!=" and (side := facts.direction(open_)):
+        sign = "><"[side < 0]
     if gains == 0:
         return relation(-rest, sign.replace(">", "<"), constant)
     return relation(rest, sign, -constant) if constant else relation(gains, sign, gains - rest)

@@ -129,7 +129,9 @@ def _counts(k: Kernel, t: sp.Symbol, on: Interval, facts: Facts) -> Law | None:
         return None
     if on.high == 1:
         odds = tidy(k.shape.xreplace({t: 1}) / k.shape.xreplace({t: 0}), facts)
-        return None if odds.has(sp.nan, sp.zoo) else Law("Bernoulli", tidy(odds / (1 + odds), facts))
+        if odds.has(sp.nan, sp.zoo) or not facts.positive(odds):
+            return None
+        return Law("Bernoulli", tidy(odds / (1 + odds), facts))
     step = tidy((t + 1) * k.shape.xreplace({t: t + 1}) / k.shape, facts)
     top, bottom = (
         coefficients(part, t) for part in sp.fraction(factored(step if on.high == oo else step / (on.high - t)))

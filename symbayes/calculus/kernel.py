@@ -189,6 +189,7 @@ class _Splitter:
             and len(polynomial) > 1
             and ((lead := polynomial[-1]) not in (1, -1) or e.count(inside[0]) > 1)
             and 0 not in self.facts.signs(lead)
+            and (lead.is_number or not inside[0].is_integer)
         ):
             scale = (self.facts.sign(lead) or 1) * lead
             yield scale, ONE

@@ -90,7 +90,8 @@ def mode(measure: Measure, case: Case) -> list[sp.Expr]:
     if any(part.atoms for part in measure.parts):
         if len(variables) > 1:
             raise Stuck("atoms in several dimensions")
-        atoms = [s for s in measure.segments(case) if s.is_atom and _has_mass(s.density, case)]
+        only = all(part.atoms for part in measure.parts)
+        atoms = [s for s in measure.segments(case) if s.is_atom and (only or _has_mass(s.density, case))]
         if atoms:
             return [best_of([(s.on.low, -s.density) for s in atoms], case)]
         measure = replace(measure, parts=tuple(part for part in measure.parts if not part.atoms))

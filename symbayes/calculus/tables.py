@@ -1,11 +1,23 @@
 """Formulas by cases in a variable that takes a few values, as plain tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import sympy as sp
 
+from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Aggregate
-from symbayes.calculus.integrate import at_point
+from symbayes.algebra.regions import span
+from symbayes.calculus.integrate import at_point, points
+
+
+def few_values(t: sp.Symbol, conditions: Sequence[sp.Basic], facts: Facts) -> list[sp.Expr]:
+    """The values of an integer symbol, if those conditions that are on it alone leave it a short range."""
+    with suppress(Stuck):
+        own = span([c for c in conditions if c.free_symbols == {t}], t, Case(facts)) if t.is_integer else []
+        return (points(t, own[0]) or []) if len(own) == 1 else []
+    return []
 
 
 def tabulated(e: sp.Basic, ranges: Mapping[sp.Symbol, list[sp.Expr]]) -> sp.Basic:

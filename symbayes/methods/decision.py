@@ -3,6 +3,8 @@
 The loss is read by its shape and never by its name, so a named loss and its formula give the same rule.
 """
 
+from dataclasses import replace
+
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
@@ -16,6 +18,7 @@ from symbayes.methods.loss import Decision, decision_problem
 from symbayes.methods.posterior import posterior_measure
 from symbayes.methods.prior import is_proper
 from symbayes.methods.rules import Rule, Setting
+from symbayes.methods.rules.cutoffs import with_cutoffs
 from symbayes.methods.rules.general import by_comparison, by_minimising
 from symbayes.methods.rules.piecewise import by_interval, by_mode, by_quantile
 from symbayes.methods.rules.quadratic import by_mean
@@ -51,7 +54,7 @@ def find_rule(work: Work) -> tuple[Setting, Rule]:
     for shape in _SHAPES:
         with work.attempt():
             if (rule := shape(setting)) is not None:
-                return setting, rule
+                return setting, replace(rule, answer=with_cutoffs(work, rule.answer))
     return setting, _by_definition(setting)
 
 
@@ -71,8 +74,8 @@ def _by_definition(setting: Setting) -> Rule:
         "and no closed form was found for its minimiser,",
         show=chain(setting.look, ":=", Name(r"\arg\min_{#1}#2", problem.action, look), boxed=True),
     )
-    equation = sp.Eq(sp.Derivative(cost, problem.action), 0, evaluate=False)
-    return Rule(Answer(equation, setting.look, BestAction(problem.loss, problem.action, problem.constraints)))
+    least = sp.Function("argmin")(cost, problem.action)
+    return Rule(Answer(least, setting.look, BestAction(problem.loss, problem.action, problem.constraints)))
 
 
 def posterior_risk(work: Work) -> Answer:

@@ -10,7 +10,7 @@ from symbayes.algebra.symbols import relation
 from symbayes.calculus.measure import Measure
 from symbayes.calculus.pushforward import monotone_pieces
 from symbayes.calculus.quantiles import peak_of_symmetry, quantile
-from symbayes.derivation.display import Name, Shown, Times, value
+from symbayes.derivation.display import Name, Shown, Times, call, value
 from symbayes.derivation.quantities import HighestDensity, Quantile
 from symbayes.derivation.steps import chain
 from symbayes.errors import InputError
@@ -118,6 +118,13 @@ def credible_interval(work: Work) -> Answer:
             target,
             show=chain(inside, ":=", as_decimal(level), boxed=True),
         )
+        if not (target.is_integer or any(part.atoms for part in posterior_measure(work).parts)):
+            heights = [call(r"\pi", end, given=notation.observed(model)) for end in (low, high)]
+            work.say(
+                "Where the set is one interval and the density is continuous at its ends, {}.",
+                chain(heights[0], ":=", heights[1]),
+                verified="definition",
+            )
         equation = relation(
             integral_of(work, posterior_measure(work), indicator((low <= target) & (target <= high))), "==", level
         )

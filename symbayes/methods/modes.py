@@ -7,7 +7,7 @@ import sympy as sp
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.regions import BRANCHING
-from symbayes.algebra.symbols import conjuncts, relation
+from symbayes.algebra.symbols import both, conjuncts, relation
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.kernel import kernel
 from symbayes.calculus.measure import Measure
@@ -20,6 +20,7 @@ from symbayes.methods import notation
 from symbayes.methods.likelihood import likelihood
 from symbayes.methods.posterior import posterior_measure, target_measure
 from symbayes.methods.work import Answer, Work
+from symbayes.model.model import Component
 
 
 def map(work: Work) -> Answer:
@@ -51,7 +52,7 @@ def posterior_mode(work: Work, target: sp.Basic, look: sp.Basic) -> Answer:
         lead = _why(work, image, call(r"\pi", *image.variables, given=notation.observed(model)), found)
         work.say(lead, show=chain(Shown(look, Mode(target)), "=", found, boxed=True))
         work.provided()
-        if image.variables[0].is_integer or isinstance(found, sp.Piecewise):
+        if found.has(sp.Piecewise, sp.floor, sp.ceiling):
             work.say("Where two values tie, both are modes and this is the smaller.", minor=True, verified="definition")
         return Answer(found, look)
     density = call(r"\pi", *(target if isinstance(target, sp.Tuple) else [target]), given=notation.observed(model))
@@ -59,12 +60,13 @@ def posterior_mode(work: Work, target: sp.Basic, look: sp.Basic) -> Answer:
         "No closed form was found for the highest point of the posterior,",
         show=chain(look, ":=", Name(r"\arg\max #1", density), boxed=True),
     )
-    return Answer(_stationary(sp.Add(*(c.density for c in work.memo["kernel"])), model.parameters), look, Mode(target))
+    return Answer(_highest(work.memo["kernel"], model.parameters), look, Mode(target))
 
 
-def _stationary(density: sp.Expr, variables: tuple[sp.Symbol, ...]) -> sp.Basic:
-    """The equations that a maximum inside the support satisfies."""
-    return sp.And(*(sp.Eq(sp.Derivative(sp.log(density), v), 0, evaluate=False) for v in variables))
+def _highest(components: list[Component], variables: tuple[sp.Symbol, ...]) -> sp.Basic:
+    places = [[*c.support, *(relation(v, "==", point) for v, point in c.atoms)] for c in components]
+    density = sp.Add(*(c.density * indicator(both(place)) for c, place in zip(components, places)))
+    return sp.Function("argmax")(density, *variables)
 
 
 def _interior(work: Work, point: sp.Expr) -> sp.Expr:
@@ -83,6 +85,8 @@ def _interior(work: Work, point: sp.Expr) -> sp.Expr:
 def _why(work: Work, measure: Measure, density: sp.Expr, found: sp.Basic) -> str:
     """Write the slope down where that explains the mode, and give the words that lead to it."""
     t, part = measure.variables[0], measure.parts[0]
+    if all(p.atoms for p in measure.parts):
+        return "Comparing the probabilities of the values, the mode is"
     if any(p.atoms for p in measure.parts):
         if any(work.written_out(p.weight).has(indicator) for p in measure.parts):
             return "The heaviest atom, or the highest density where the data rule out every atom, gives the mode"
@@ -181,7 +185,8 @@ def mle(work: Work) -> Answer:
             boxed=True,
         ),
     )
-    return Answer(_stationary(sampled.kernel.shape, parameters), look, MaximumLikelihood(target))
+    whole = Component(sampled.kernel.shape, conjuncts(*model.space, *sampled.support))
+    return Answer(_highest([whole], parameters), look, MaximumLikelihood(target))
 
 
 def _refuse_unattained(work: Work, escape: NoOptimum) -> NoReturn:

@@ -13,7 +13,15 @@ from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.symbols import exact, ordered, rounded, symbols_in
 from symbayes.algebra.tidy import size
 from symbayes.derivation.display import Name, value
-from symbayes.derivation.quantities import Marginal, MaximumLikelihood, PriorExpect, Quantity
+from symbayes.derivation.quantities import (
+    BestAction,
+    Marginal,
+    MaximumLikelihood,
+    Mode,
+    PriorExpect,
+    Quantile,
+    Quantity,
+)
 from symbayes.derivation.steps import Chain, chain, listed
 from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Model, Numbers, Prior
@@ -21,7 +29,7 @@ from symbayes.model.statistics import valuation
 from symbayes.verify import Oracle
 
 Values = dict[sp.Basic, sp.Expr]
-_MOST_RAW_ROWS = 300
+MOST_RAW_ROWS = 300
 _LARGEST_EXACT = 400
 _LONGEST_EXACT = 11
 _DIGITS = 4
@@ -87,7 +95,7 @@ def defined_value(work: Work, definition: sp.Basic, values: Values) -> Any:
     tangled = any(sp.Tuple(c.density, *c.support).has(Aggregate) for c in kernel)
     raw = tangled or not kernel or definition.has(Marginal, MaximumLikelihood, PriorExpect)
     parts: list[sp.Basic] = [definition, *model.space]
-    if None not in data and (raw or all(len(d.counts) <= _MOST_RAW_ROWS for d in data if d is not None)):
+    if None not in data and (raw or all(len(d.counts) <= MOST_RAW_ROWS for d in data if d is not None)):
         parts += [part for s in model.samples for part in (s.density, *s.support)]
         bound = [column for s in model.samples for column in s.columns]
         components = (
@@ -164,6 +172,8 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
         given += _listed_data(work.model)
     sides: list[Any] = []
     worked = _exactly(work.written_out(expression), values) if closed and inputs else None
+    if _is_whole(answer.definition) and isinstance(found, float):
+        worked = sp.Integer(round(found))
     if worked is not None:
         sides += [":=", worked]
     if worked is None or not worked.is_Integer:
@@ -179,6 +189,13 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
             show=chain(answer.look, *sides),
             verified="numeric",
         )
+
+
+def _is_whole(definition: sp.Basic | None) -> bool:
+    """Whether the search that defines the answer runs over integers."""
+    if isinstance(definition, BestAction):
+        return bool(definition.args[1].is_integer)
+    return isinstance(definition, Quantile | Mode | MaximumLikelihood) and bool(definition.args[0].is_integer)
 
 
 def _listed_data(model: Model) -> list[Chain]:

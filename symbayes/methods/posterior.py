@@ -14,6 +14,7 @@ from symbayes.calculus.integrate import at_point
 from symbayes.calculus.kernel import Kernel, kernel
 from symbayes.calculus.measure import Measure, Part
 from symbayes.calculus.pushforward import pushforward
+from symbayes.calculus.tables import few_values
 from symbayes.derivation.display import Given, Plus, Times, value
 from symbayes.derivation.quantities import PosteriorDensity
 from symbayes.derivation.steps import Text, chain, text
@@ -64,6 +65,8 @@ def posterior(work: Work) -> Answer:
                 show=[chain(look, "=", written_density(work, measure), boxed=True), *support],
             )
         family = measure.law.family.name if measure.law is not None else None
+        if variables[0].is_integer and {part.atoms for part in measure.parts} == {((variables[0], k),) for k in (0, 1)}:
+            family = "Bernoulli"
         return Answer(zero_outside(density, measure.support, measure.variables), look.args[0], family=family)
     if variables == list(work.model.parameters):
         components = work.memo["kernel"]
@@ -119,11 +122,11 @@ def _derive(work: Work) -> None:
 
 
 def _value_by_value(work: Work, components: list[Component]) -> list[Component]:
-    """A prior that is written as a table of a few values, as one point mass for each."""
+    """A prior on two values, or one that is written as a table of a few, as one point mass for each."""
     (theta, *others), (first, *more) = work.model.parameters, components
-    values = work.table_ranges.get(theta, [])
+    values = few_values(theta, first.support, work.model.facts)
     tabulated = first.density.has(sp.Eq) and not any(sample.density.has(sp.Eq) for sample in work.model.samples)
-    if others or more or not tabulated or not 1 < len(values) <= _MOST_NAMED:
+    if others or more or not (len(values) == 2 or tabulated and 1 < len(values) <= _MOST_NAMED):
         return components
     masses = {point: at_point(first.density, {theta: point}) for point in values}
     return [Component(mass, first.support, ((theta, point),)) for point, mass in masses.items() if mass != 0]

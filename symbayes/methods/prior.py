@@ -17,7 +17,7 @@ from symbayes.methods import notation
 from symbayes.methods.laws import Empty, normalise
 from symbayes.methods.work import Work
 from symbayes.model.distributions import Law, PointMass
-from symbayes.model.model import Component, Prior
+from symbayes.model.model import Component, Model, Prior
 from symbayes.verify import Verifier
 
 
@@ -32,13 +32,25 @@ def prior_components(work: Work) -> list[Component]:
         density = work.written_out(jeffreys_density(work))
         work.model = model = replace(model, prior=Prior("jeffreys", (Component(density),), (density,)))
     assert model.prior is not None
-    return [replace(c, support=conjuncts(*c.support, *model.space)) for c in model.prior.components]
+    return [replace(c, support=conjuncts(*c.support, *_cuts(model, c.support))) for c in model.prior.components]
+
+
+def _cuts(model: Model, support: tuple[sp.Basic, ...]) -> list[sp.Basic]:
+    """The conditions of the parameter space that do not follow from the support."""
+    facts = model.facts.given(*(_unsigned(c, model.parameters) for c in support))
+    return [c for c in model.space if not (support and facts.holds(_unsigned(c, model.parameters)))]
+
+
+def _unsigned(condition: sp.Basic, parameters: tuple[sp.Symbol, ...]) -> sp.Basic:
+    kinds = {p: {"integer": True} if p.is_integer else {"real": True} for p in parameters}
+    return restate(condition, {p: sp.Symbol(f"@{p.name}", **kind) for p, kind in kinds.items()})
 
 
 def prior_measure(work: Work) -> tuple[Measure, sp.Expr | None]:
     """The prior as a probability measure, and the mass that it was divided by. Raises `Divergent` if it is improper."""
     try:
-        return normalise(work, list(work.model.parameters), prior_components(work), tag="")
+        with work.case.freeing(*work.model.parameters):
+            return normalise(work, list(work.model.parameters), prior_components(work), tag="")
     except Empty:
         raise InputError("prior: it has no mass on the parameter space") from None
 
@@ -129,9 +141,7 @@ def _state_given(work: Work, prior: Prior, components: list[Component]) -> None:
     density = notation.prior_density(model)
     if _is_named(prior):
         laws = [chain(_subject(work, p, e, []), "~", e) for p, e in zip(model.parameters, prior.written)]
-        unsigned = {p: sp.Dummy(integer=True) if p.is_integer else sp.Dummy(real=True) for p in model.parameters}
-        facts = work.facts.given(*(restate(c, unsigned) for part in prior.components for c in part.support))
-        cut = [c for c in model.space if len(prior.components) == 1 and not facts.holds(restate(c, unsigned))]
+        cut = _cuts(model, prior.components[0].support) if len(prior.components) == 1 else []
         work.say(
             "Take the prior"
             if len(laws) == 1 or any(isinstance(c.sides[0], Given) for c in laws)

@@ -1,21 +1,44 @@
 """Likelihoods that are no densities, and data that a likelihood cannot give."""
 
 import math
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from symbayes.algebra.evaluate import truth
-from symbayes.algebra.symbols import exact, margin
+from symbayes.algebra.symbols import exact, margin, relation
 from symbayes.errors import Refusal
-from symbayes.methods.numbers import Values
+from symbayes.methods.numbers import MOST_RAW_ROWS, Values
 from symbayes.model.distributions import Law
 from symbayes.model.model import Data, Model, Numbers, Sample
 from symbayes.model.statistics import valuation
 from symbayes.verify import Verifier
 
-_MOST_RAW_ROWS = 300
+_STEP = sp.Rational(1, 13)
+
+
+def with_natural_space(model: Model, verifier: Verifier) -> Model:
+    """The model with each bound of its prior's support as a bound of the space, if just beyond it lies no density.
+
+    A prior narrower than the space does not bind maximum likelihood, but the likelihood itself must.
+    """
+    written = [sample for sample in model.samples if not _is_a_whole_family(sample)]
+    if model.functions or not written or model.prior is None or not model.prior.components:
+        return model
+    for theta, (sign, end) in product(model.parameters, ((">", 0), ("<", 1))):
+        bound, closed = (relation(theta, way, end) for way in (sign, sign + "="))
+        if theta.is_integer or model.facts.given(*model.space).holds(closed):
+            continue
+        parts = [(c.support, closed.xreplace(dict(c.atoms))) for c in model.prior.components]
+        if all(model.facts.given(*support).holds(claim) for support, claim in parts):
+            beyond = {theta: end + (-_STEP if sign == ">" else _STEP)}
+            if any(verifier.density_defect(sample, beyond) is not None for sample in written):
+                touched = any(dict(c.atoms).get(theta) == end for c in model.prior.components)
+                model = replace(model, space=(*model.space, closed if touched else bound))
+    return model
 
 
 def find_defect(model: Model, verifier: Verifier) -> Refusal | None:
@@ -38,11 +61,11 @@ def _defect_in_words(sample: Sample, mass: float) -> str:
     x = sample.observation
     total = f"over {x} it adds up to {mass:.6g} at some parameter values, and not to 1"
     how = "it is negative in places" if math.isnan(mass) else total
-    if sample.support:
-        return how
-    if not sample.density.has(x):
-        return f"{how}; it does not mention the observation {x}"
-    return f'{how}; say where {x} lives, as in assume = ["{x} > 0"]'
+    if not sample.support and not sample.density.has(x):
+        return f'it does not mention the observation {x}; name yours, as in observation = "y"'
+    if not x.is_integer and any(f.has(x) for f in sample.density.atoms(sp.factorial, sp.binomial)):
+        return f'{how}; if {x} is a count, say integers = ["{x}"]'
+    return how if sample.support else f'{how}; say where {x} lives, as in assume = ["{x} > 0"]'
 
 
 def outside_support(model: Model) -> str | None:
@@ -75,7 +98,7 @@ def _on_a_harmless_edge(sample: Sample, condition: sp.Basic, values: Values) -> 
 
 def _telling_rows(data: Data, conditions: list[sp.Basic], columns: list[sp.Symbol]) -> list[tuple[Any, ...]]:
     """Of many rows, those that come closest to breaking a condition or hold a fraction where none belongs."""
-    if len(next(iter(data.columns.values()))) <= _MOST_RAW_ROWS:
+    if len(next(iter(data.columns.values()))) <= MOST_RAW_ROWS:
         return list(data.counts)
     used = np.arange(data.size) if data.frequency is None else np.flatnonzero(data.frequency)
     arrays = [np.asarray(column, dtype=float)[used] for column in data.columns.values()]

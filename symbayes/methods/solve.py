@@ -11,7 +11,7 @@ from typing import Any
 
 import sympy as sp
 
-from symbayes.algebra.budget import OutOfTime, within
+from symbayes.algebra.budget import OutOfTime, attempt, within
 from symbayes.algebra.evaluate import truth
 from symbayes.algebra.polynomials import coefficients
 from symbayes.algebra.symbols import is_inequality, margin, negation, restate, symbols_in
@@ -24,7 +24,7 @@ from symbayes.methods.catalogue import METHODS
 from symbayes.methods.evaluation import put_numbers_in
 from symbayes.methods.likelihood import state_sampling
 from symbayes.methods.numbers import values_for
-from symbayes.methods.screening import find_defect
+from symbayes.methods.screening import find_defect, with_natural_space
 from symbayes.methods.work import Answer, Work
 from symbayes.model.ask import Ask
 from symbayes.model.model import Model
@@ -32,6 +32,7 @@ from symbayes.verify import Mismatch, Verifier
 
 log = logging.getLogger("symbayes")
 _MOST_CASES = 8
+_SECONDS_TO_COMPARE = 5
 _CLOSED_FORM_SHARE = 0.65
 _ONE_AT_A_TIME = threading.RLock()  # SymPy's numerics share one precision
 
@@ -75,6 +76,9 @@ class Solver:
         supposed: list[sp.Basic] = []
         foreseen: list[sp.Basic] = []
         general: tuple[Work, Answer] | None = None
+        if not self._screened:
+            self.model = with_natural_space(self.model, self.verifier(self.model))
+            self._defect, self._screened = find_defect(self.model, self.verifier(self.model)), True
         for _ in range(_MOST_CASES):
             work = Work(self.model, ask, supposed, cautious, foreseen)
             work.openings = self._openings
@@ -107,13 +111,11 @@ class Solver:
         return work, method(work)
 
     def verifier(self, model: Model) -> Verifier:
-        key = (model.prior, model.samples, model.numbers.data, tuple(model.numbers.values.items()))
+        key = (model.prior, model.samples, model.space, model.numbers.data, tuple(model.numbers.values.items()))
         return self._verifiers.get(key) or self._verifiers.setdefault(key, Verifier(model))
 
     def _screen(self, work: Work) -> None:
         """Refuse a likelihood that is no density, and data that it cannot give."""
-        if not self._screened:
-            self._defect, self._screened = find_defect(self.model, self.verifier(self.model)), True
         if self._defect is not None:
             state_sampling(work)
             work.say(self._defect.message[0].upper() + "{}.", self._defect.message[1:], verified="numeric")
@@ -186,6 +188,6 @@ def _with_the_general_case(
                 pins[name] = -line[0] / line[1]
     special = special.xreplace(pins)
     either = [sp.Or(usual, sp.And(*conditions))]
-    if tidy(general.xreplace(pins) - special, work.facts) == 0:
+    if attempt(_SECONDS_TO_COMPARE, lambda: tidy(general.xreplace(pins) - special, work.facts)) == 0:
         return general, either
     return (sp.Piecewise((general, usual), (special, True)), either) if special.is_number else (special, conditions)

@@ -1,7 +1,7 @@
 """The page that a method writes on, with the names and the conditions that it has introduced so far."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,11 +12,9 @@ import sympy as sp
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Aggregate
-from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import both, conjuncts, free_name, is_inequality, margin, relation, restate, symbols_in
 from symbayes.algebra.tidy import readable, shortest, tidy
-from symbayes.calculus.integrate import points
-from symbayes.calculus.tables import tabulated
+from symbayes.calculus.tables import few_values, tabulated
 from symbayes.derivation.display import value
 from symbayes.derivation.outcome import Role
 from symbayes.derivation.steps import Formula, Step, Text, Verified, listed, text
@@ -84,14 +82,10 @@ class Work:
     @cached_property
     def table_ranges(self) -> dict[sp.Symbol, list[sp.Expr]]:
         """The values of each single observation and each parameter that can take only a few."""
-        model, found = self.model, {}
+        model = self.model
         conditions = [*model.space, *(c for sample in model.samples for c in sample.support)]
-        for s in (*(sample.observation for sample in model.samples if sample.size is None), *model.parameters):
-            with suppress(Stuck):
-                own = span([c for c in conditions if c.free_symbols == {s}], s, Case(model.facts))
-                if len(own) == 1 and (values := points(s, own[0])):
-                    found[s] = values
-        return found
+        symbols = (*(sample.observation for sample in model.samples if sample.size is None), *model.parameters)
+        return {s: values for s in symbols if (values := few_values(s, conditions, model.facts))}
 
     def say(
         self,

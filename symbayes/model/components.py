@@ -9,7 +9,9 @@ import sympy as sp
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import indicator
+from symbayes.algebra.gammas import gamma_arguments
 from symbayes.algebra.symbols import conjuncts, ordered, relation, symbols_in
+from symbayes.algebra.tidy import merged
 from symbayes.derivation.display import value
 from symbayes.derivation.steps import Code
 from symbayes.errors import InputError
@@ -37,12 +39,22 @@ def make_sample(spec: SampleSpec, adopt: Callable[[sp.Basic], sp.Basic]) -> Samp
     density = sp.S.Zero
     for part in parts:
         own = [c for c in part.support if c not in shared] + [sp.Eq(x, point) for _, point in part.atoms]
-        density += part.density * indicator(sp.And(*own))
+        density += _without_gammas(part.density, x) * indicator(sp.And(*own))
     if len(parts) > 1 and not shared:
         places = [sp.And(*part.support, *(sp.Eq(x, point) for _, point in part.atoms)) for part in parts]
         shared = tuple(c for part in parts for c in part.support if all(Facts().given(p).holds(c) for p in places))
     size = spec.iid and adopt(spec.iid)
     return Sample(x, density, shared, written, size, tuple(map(adopt, spec.covariates)), spec.proportional, spec.code)
+
+
+def _without_gammas(density: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """The density with a constant such as 1/B(theta, 1) written out, where its gamma functions all cancel."""
+    factors = sp.Mul.make_args(density)
+    gammas = [f for f in factors if gamma_arguments(f.as_base_exp()[0]) and f.free_symbols and not f.has(x)]
+    plain = merged(sp.Mul(*gammas), Facts()) if gammas else None
+    if plain is None or plain.atoms(sp.Function):
+        return density
+    return sp.Mul(plain, *(f for f in factors if f not in gammas))
 
 
 def make_prior(kind: str, written: tuple[sp.Expr, ...], parameters: tuple[sp.Symbol, ...]) -> Prior:

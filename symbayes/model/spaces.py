@@ -9,6 +9,7 @@ import sympy as sp
 from symbayes.algebra.evaluate import truth
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import indicator
+from symbayes.algebra.polynomials import coefficients
 from symbayes.algebra.symbols import conjuncts, is_inequality, margin, relation, restate
 from symbayes.derivation.display import value
 from symbayes.errors import InputError
@@ -52,7 +53,11 @@ def placed(model: Model, stated: Sequence[sp.Basic]) -> Model:
 
 
 def _ranges(model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
-    """What the named families and the mixture weights ask of their symbols."""
+    """What the named families and the mixture weights ask of their symbols.
+
+    A discrete family may degenerate, as Bernoulli(0) does, at the first or last value of an integer parameter.
+    """
+    ends = list(_ends(model, stated))
     entries = [("likelihood", sample.written) for sample in model.samples]
     if prior := model.prior:
         entries += [("posterior" if prior.kind == "posterior" else "prior", entry) for entry in prior.written]
@@ -60,6 +65,8 @@ def _ranges(model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
         named, _ = weights(value(entry))
         for law in (law for law in named if isinstance(law, Law)):
             for limit in law.ranges():
+                if law.family.discrete and any(margin(limit)[0].xreplace(end) == 0 for end in ends):
+                    limit = relation(limit.gts, ">=", limit.lts)
                 if truth(limit, {}) is False:
                     usage = f"{law.family.name}({', '.join(law.family.parameters)})"
                     raise InputError(f"{key}: {law} is no distribution; {usage} would need {limit}")
@@ -75,6 +82,16 @@ def _ranges(model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
                 raise InputError(f"{key}: a mixture cannot have the negative weight {weight}")
             if not weight.has(indicator, sp.Piecewise):
                 yield relation(weight, ">=", 0)
+
+
+def _ends(model: Model, stated: Sequence[sp.Basic]) -> Iterator[dict[sp.Symbol, sp.Expr]]:
+    """The values at which the prior's support or a stated range of an integer parameter ends."""
+    supports = [c for part in (model.prior.components if model.prior else ()) for c in part.support]
+    for condition in filter(is_inequality, (*stated, *supports)):
+        gap, strict = margin(condition)
+        for theta in (p for p in model.parameters if p.is_integer):
+            if len(line := coefficients(gap, theta) or []) == 2 and line[1] in (1, -1):
+                yield {theta: (int(strict) - line[0]) * line[1]}
 
 
 def _natural(density: sp.Expr) -> Iterator[sp.Basic]:

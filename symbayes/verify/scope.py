@@ -87,6 +87,8 @@ def derivative(node: sp.Expr, variable: sp.Symbol) -> sp.Expr:
     """The derivative away from kinks and jumps."""
     chained = [node.diff(inner) * inner.operation.derivative(variable) for inner in operations(node, variable)]
     result = sp.Add(node.diff(variable), *chained)
+    if result.has(sp.Derivative):  # SymPy knows no formula
+        return computed(Slope(node, variable))
     return result.replace(sp.DiracDelta, lambda *_: sp.S.Zero) if result.has(sp.DiracDelta) else result
 
 
@@ -266,7 +268,8 @@ class Scope:
                 here = wide.plain((here.x + there.x) / 2, here.blur)
             better = wide.multiply([here, near[1]])
             better.blur = better.blur + curving
-            result = wide.where(vanishes & (better.blur < np.minimum(result.blur, 0.1)), better, result)
+            jumps = np.abs(better.x - result.x) > 10 * np.abs(result.x) * result.blur + 1e-13 * np.abs(near[0] * here.x)
+            result = wide.where(vanishes & ~jumps & (better.blur < np.minimum(result.blur, 0.1)), better, result)
         return result
 
 

@@ -70,8 +70,11 @@ class Verifier:
             numbers = trial.oracle.numbers
             yield Numbers({**numbers.values, **{s.name: v for s, v in trial.extras().items()}}, numbers.data)
 
-    def density_defect(self, sample: Sample) -> float | None:
-        """The mass of one observation's density where that is clearly not 1: inf if divergent, nan if negative."""
+    def density_defect(self, sample: Sample, fixed: Definitions = NOTHING) -> float | None:
+        """The mass of one observation's density where that is clearly not 1: inf if divergent, nan if negative.
+
+        The parameters are those that the prior allows, but for any that are `fixed`.
+        """
         if sample.proportional or sample.density.has(AppliedUndef):
             return None
         model = replace(self.model, samples=(replace(sample, size=None),), prior=None, lets={})
@@ -85,6 +88,7 @@ class Verifier:
                 at = self._allowed_parameters(symbols, start, seed)
                 if at is None:
                     continue
+                at |= fixed
                 try:
                     found = oracle.estimate(mass, at)
                 except Divergent:

@@ -1,0 +1,52 @@
+"""A rule that picks among a few actions, restated as cut-offs for the one statistic that it looks at."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import indicator
+from symbayes.algebra.regions import Interval, region
+from symbayes.algebra.symbols import both, conjuncts, is_inequality, relation, restate, symbols_in
+from symbayes.algebra.tidy import size
+from symbayes.derivation.display import Shown, value
+from symbayes.derivation.steps import chain
+from symbayes.methods.work import Answer, Work
+
+_LONGEST = 150
+
+
+def with_cutoffs(work: Work, answer: Answer) -> Answer:
+    """The answer as it is, unless each of its cases can be solved for the statistic."""
+    rule = value(answer.expression)
+    if not isinstance(rule, sp.Piecewise):
+        return answer
+    cases = [(row.expr, work.written_out(row.cond)) for row in rule.args]
+    data = [s for s in symbols_in(*(c for _, c in cases)) if work.roles.get(s) in ("statistic", "observation")]
+    parts = conjuncts(*(c for _, c in cases))
+    if len(data) != 1 or any(not is_inequality(c) or c.has(indicator) or size(c) > _LONGEST for c in parts):
+        return answer
+    if any(work.written_out(action).has(*data) for action, _ in cases) or all(data[0] in c.args for c in parts):
+        return answer
+    with work.attempt():
+        solved = sp.Piecewise(*((action, _solved(work, condition, data[0])) for action, condition in cases))
+        work.say("Solved for {}, this is", data[0], show=chain(Shown(answer.look, rule), "=", solved, boxed=True))
+        return replace(answer, expression=solved)
+    return answer
+
+
+def _solved(work: Work, condition: sp.Basic, statistic: sp.Symbol) -> sp.Basic:
+    whole = Interval(sp.S.Zero) if statistic.is_nonnegative else Interval()
+    t, probe = sp.Dummy(real=True, **({"positive": True} if statistic.is_nonnegative else {})), work.case.aside()
+    intervals = region(restate(condition, {statistic: t}), t, whole, probe)
+    if len(intervals) != 1 or intervals[0].guards:
+        raise Stuck("the case is not one interval")
+    for supposed in probe.supposed:  # only an edge, such as a weight of zero, may be ruled out
+        if not (work.facts.direction(supposed.lhs - supposed.rhs) and work.case.suppose(supposed)):
+            raise Stuck("the direction of a cut-off is open")
+    bounds = [bound for bound in intervals[0].bounds(statistic) if bound.rhs != whole.low]
+    return both(relation(statistic, bound.rel_op, work.neat(_unclamped(bound.rhs, whole.low))) for bound in bounds)
+
+
+def _unclamped(end: sp.Expr, low: sp.Expr) -> sp.Expr:
+    return sp.Max(*(part for part in end.args if part != low)) if isinstance(end, sp.Max) else end
