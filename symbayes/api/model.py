@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 import sympy as sp
 
 from symbayes.api.pickling import frozen
-from symbayes.api.result import Result, as_asked
+from symbayes.api.result import Result
+from symbayes.api.reuse import as_asked
+from symbayes.api.substitution import completed
 from symbayes.errors import InputError
 from symbayes.methods.solve import Solver
 from symbayes.model import model as core
@@ -105,7 +107,7 @@ class Model:
             raise InputError(f"time_limit: {seconds!r} is not a number of seconds between 0 and a million")
         model = as_asked(self.core, ask)
         solver = self._solvers.setdefault((seconds, verify, model is self.core), Solver(model, seconds, verify))
-        outcome = solver.answer(ask)
+        outcome = completed(model, ask, solver.answer(ask))
         look = self.style if style is None else as_style(style)
         return Result(self.core, ask, outcome, look, symbols or self._intake.own, seconds, verify)
 

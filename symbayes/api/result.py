@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,28 +15,21 @@ from symbayes.algebra.symbols import restate, symbols_in
 from symbayes.api.files import write_files
 from symbayes.api.matrices import matrix_value
 from symbayes.api.pickling import frozen
+from symbayes.api.reuse import Versions
 from symbayes.derivation.outcome import Outcome, Status
 from symbayes.derivation.steps import Step
 from symbayes.errors import InputError, Refusal, Unknown
-from symbayes.methods.solve import Solver
 from symbayes.model.ask import Ask
 from symbayes.model.model import Data, Model, Numbers
 from symbayes.model.statistics import valuation
 from symbayes.model.values import check_numbers, check_signs
-from symbayes.read.ask import check_rows, units_in
+from symbayes.read.ask import check_rows
 from symbayes.read.data import read_data
 from symbayes.read.intake import Intake
 from symbayes.read.place import check_keys, check_names, place
 from symbayes.read.problem import STYLE_KEYS
 from symbayes.render import Style, Worked
 from symbayes.render.excerpts import Mathematics, excerpts
-
-
-def as_asked(model: Model, ask: Ask) -> Model:
-    """The model as this ask sees it. Rows that are units serve a fit, and are no data for an ask about one unit."""
-    if ask.find == "empirical_bayes" or not units_in(model):
-        return model
-    return model.with_numbers(Numbers(model.numbers.values, (None,) * len(model.samples)))
 
 
 @dataclass(frozen=True)
@@ -71,6 +64,7 @@ class Result:
     symbols: Mapping[str, sp.Symbol]
     time_limit: float
     verify: bool
+    _versions: Versions = field(default_factory=Versions)
 
     @property
     def name(self) -> str:
@@ -118,7 +112,7 @@ class Result:
     ) -> Any:
         """The number at these data and values, which replace or add to the model's own.
 
-        The ask is answered again, so numbers at which a condition fails get their own answer or a `Refusal`. With
+        Numbers at which a condition fails get their own answer or a `Refusal`. With
         several samples, `data` lists the data of each. A formula in matrices takes them among the `values`.
         """
         if isinstance(formula := self.outcome.expression, sp.MatrixExpr):
@@ -157,7 +151,7 @@ class Result:
         check_numbers(model)
         ask = replace(self.ask, at={**self.ask.at, **point})
         check_rows([ask] * (data is not None), model)
-        outcome = Solver(as_asked(model, ask), time_limit=self.time_limit, verify=self.verify).answer(ask)
+        outcome = self._versions.answer(model, ask, self.time_limit, self.verify)
         return replace(self, model=model, ask=ask, outcome=outcome).answered()
 
     def answered(self) -> "Result":
@@ -222,7 +216,7 @@ class Result:
         write_files({Path(path): render.pdf_bytes(self.latex(standalone=True), str(path))})
 
     def __getstate__(self) -> bytes:
-        return frozen(vars(self))
+        return frozen(vars(self) | {"_versions": Versions()})
 
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(pickle.loads(state))

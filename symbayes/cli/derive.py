@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--detail", choices=("answer", "own", "outline", "full"), help="how much of each derivation to show")
     add("--only", action="append", default=[], metavar="NAME", help="just the result with this name; may be repeated")
     add("--title", help="the document's title")
-    add("--time-limit", type=seconds, default=20.0, metavar="SECONDS", help="for each ask (default: 20)")
+    add("--time-limit", type=seconds, metavar="SECONDS", help="for each ask (default: 20)")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -56,16 +56,16 @@ def run(arguments: argparse.Namespace) -> int:
     from symbayes.cli.work import joined, work_on
 
     streams = arguments.format == "json" and not formats
-    parts, status = {}, 0
+    parts, gaps, status = {}, [], 0
     for path in paths:
         try:
-            parts[path], complete = work_on(path, arguments.only, arguments.detail, arguments.time_limit)
+            parts[path], unanswered = work_on(path, arguments.only, arguments.detail, arguments.time_limit)
         except SymbayesError as error:
             if not streams:
                 raise
             status = max(status, report(error, as_json=True))
             continue
-        status = max(status, int(not complete))
+        gaps += unanswered
         if streams:
             print(_printed(parts[path], "json"), end="", flush=True)
     notes = joined(parts, arguments.title, headings=not arguments.only)
@@ -74,13 +74,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.macros:
         write_files(dict.fromkeys(formats, macros := notes.macros()))
         print("" if formats else macros, end="")
-        _list_gaps(parts if status else {})
     elif formats:
         write_files(dict(_files(notes, formats, arguments.fragment)))
-        _list_gaps(parts if status else {})
     elif not streams:
         print(_printed(notes, arguments.format or "text", arguments.fragment), end="")
-    return status
+    for gap in gaps if formats or arguments.macros else ():  # the file that says so may go unread
+        print(f"symbayes: {gap}", file=sys.stderr)
+    return max(status, int(bool(gaps)))
 
 
 def _format_of(output: Path, asked: str | None, paths: list[Path]) -> str:
@@ -117,13 +117,3 @@ def _files(notes: "Notes", formats: dict[Path, str], fragment: bool) -> Iterator
         yield path, _printed(notes, form, fragment, stem)
         if suffix := {"latex": "pdf", "markdown": "png"}.get(form):
             yield from ((path.with_name(name), content) for name, content in figures(suffix, stem).items())
-
-
-def _list_gaps(parts: "dict[Path, Notes]") -> None:
-    """Say what is not answered, since the file that says so may go unread."""
-    for path, notes in parts.items():
-        for result in notes.results:
-            if result.status in ("refused", "unknown"):
-                print(
-                    f"symbayes: {path}: {result.ask.find}: {result.status}: {result.outcome.message}", file=sys.stderr
-                )

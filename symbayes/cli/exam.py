@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tolerance", type=float, metavar="SHARE", help="the relative error that Moodle accepts (default: 0.001)")
     add("--no-pdf", action="store_true", help="do not run TeX")
     add("--force", action="store_true", help="overwrite files that are already in the folder")
-    add("--time-limit", type=seconds, default=20.0, metavar="SECONDS", help="for each ask (default: 20)")
+    add("--time-limit", type=seconds, metavar="SECONDS", help="for each ask (default: 20)")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -15,10 +15,10 @@ from symbayes.errors import InputError, Refusal, SymbayesError, Unknown
 from symbayes.render import Section
 
 
-def work_on(path: Path, only: list[str], detail: str | None, time_limit: float) -> tuple[Notes, bool]:
-    """The file's notes, and whether all is answered. A refusal that a script puts in its notes is there on purpose."""
+def work_on(path: Path, only: list[str], detail: str | None, time_limit: float | None) -> tuple[Notes, list[str]]:
+    """The file's notes, and what is not answered. A refusal in a script's notes, or named by its ask, is on purpose."""
     is_script = path.suffix.lower() == ".py"
-    before = TIME_LIMIT.set(time_limit)
+    before = TIME_LIMIT.set(time_limit or TIME_LIMIT.get())
     try:
         notes = _script(path) if is_script else _problem(path, only)
     finally:
@@ -26,8 +26,11 @@ def work_on(path: Path, only: list[str], detail: str | None, time_limit: float) 
     kept = [result for result in notes.results if result.name in only] if only else notes.notes
     shown = [note.styled(detail=detail) if detail and isinstance(note, Result) else note for note in kept]
     notes = Notes(shown, "" if only else notes.title)
-    gaps = ("unknown",) if is_script else ("unknown", "refused")
-    return notes, not any(result.status in gaps for result in notes.results)
+    return notes, [
+        f"{path}: {result.name}: {result.status}: {result.outcome.message}"
+        for result in notes.results
+        if result.status == "unknown" or not is_script and result.outcome.cause not in (None, result.ask.refusal)
+    ]
 
 
 def joined(parts: Mapping[Path, Notes], title: str | None, headings: bool) -> Notes:

@@ -43,13 +43,15 @@ class Draw:
 
 class Drawer:
     """A name in `[vary]` stands for the first of these that fits: the point `at` which an ask is evaluated, the true
-    parameter of simulated data, a column of the data, or a value.
+    parameter of simulated data, a column of the data, or a value. A covariate with no rows of its own is a column.
     """
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.choices = {name: tuple(dict.fromkeys(choices)) for name, choices in problem.vary.items()}
-        self.points = {name for ask in problem.asks for name in ask.at} & set(self.choices)
+        empty = [s for s in problem.model.samples if s.size is not None and problem.model.data_of(s) is None]
+        rows = {covariate.name for sample in empty for covariate in sample.covariates}
+        self.points = {name for ask in problem.asks for name in ask.at} & set(self.choices) - rows
         self.varied = set(self.choices) - self.points
         self.simulated: list[Sample] = []
 
@@ -125,7 +127,9 @@ class Drawer:
     def draw(self, chosen: Mapping[str, sp.Expr], rng: random.Random) -> Draw:
         """The version with these choices. Raises `Unfit`."""
         model = self.problem.model
-        asks = [replace(a, at={k: chosen.get(k, v) for k, v in a.at.items()}) for a in self.problem.asks]
+        asks = [
+            replace(a, at={k: chosen[k] if k in self.points else v for k, v in a.at.items()}) for a in self.problem.asks
+        ]
         values = {**model.numbers.values, **{name: v for name, v in chosen.items() if name in self.varied}}
         _require_possible(model.with_numbers(Numbers(values)))
         given = {symbol: values[name] for name, symbol in model.symbols.items() if name in values}
@@ -197,3 +201,7 @@ def _require_possible(model: Model) -> None:
         check_numbers(model)
     except InputError as error:
         raise Unfit(str(error).removeprefix("values: ").partition(", but")[0] + ", which they do not meet") from None
+
+
+def letter(number: int) -> str:
+    return chr(ord("a") + number)

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from symbayes.api.files import inputs, write_files
+from symbayes.api.model import TIME_LIMIT
 from symbayes.errors import InputError, Refusal, Unknown
 from symbayes.exam.key import key_csv
 from symbayes.exam.moodle import moodle_xml
@@ -89,7 +90,7 @@ def make_exam(
     *,
     title: str = "Examination",
     instructions: str = INSTRUCTIONS,
-    time_limit: float = 20.0,
+    time_limit: float | None = None,
     progress: Progress = _quiet,
 ) -> Exam:
     """Papers that all differ, with one question for each problem file. A folder stands for its files, in order.
@@ -100,7 +101,7 @@ def make_exam(
         raise InputError(f"variants: give a whole number from 1 to {MOST_VARIANTS:,}")
     Printer(title, instructions)
     paths = [Path(problems)] if isinstance(problems, str | PathLike) else list(map(Path, problems))
-    setters = [_setter(read_problem(path), time_limit) for path in inputs(paths, (".toml",))]
+    setters = [_setter(read_problem(path), time_limit or TIME_LIMIT.get()) for path in inputs(paths, (".toml",))]
     if not setters:
         raise InputError("an exam needs at least one problem file")
     pools = []

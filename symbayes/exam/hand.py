@@ -1,14 +1,15 @@
 """Which numbers are fit for calculation by hand, and how a paper writes them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
 
 from symbayes.algebra.symbols import exact
 from symbayes.derivation.outcome import Outcome
-from symbayes.exam.draws import Draw, Unfit
-from symbayes.exam.solving import letter
+from symbayes.derivation.steps import Chain, Formula, Step, chain
+from symbayes.exam.draws import Draw, Unfit, letter
 
 MOST_DIGITS = 5
 SMALLEST, LARGEST = 1e-4, 1e7
@@ -29,6 +30,17 @@ def typed(number: object) -> sp.Expr:
     given = number if isinstance(number, sp.Float) else exact(number)
     count = digits(given)
     return given if count is None or given.is_Integer else sp.Float(given, count)
+
+
+def retyped(step: Step) -> Step:
+    """A step that lists its numbers, with each written as the paper writes it."""
+
+    def one(part: str | Formula) -> str | Formula:
+        if isinstance(part, Chain) and part.signs == (":=",) and part.sides[1].is_Rational:
+            return chain(part.sides[0], ":=", typed(part.sides[1]))
+        return part
+
+    return replace(step, text=tuple(map(one, step.text))) if step.topic == "numbers" else step
 
 
 def numbers_in(answer: Any) -> list[Any]:

@@ -9,8 +9,8 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from symbayes.api.substitution import states_a_posterior
 from symbayes.exam.hand import numbers_in
-from symbayes.exam.numbers import states_a_posterior
 from symbayes.exam.versions import Part, Question
 from symbayes.render.escape import printable
 from symbayes.render.syntax import source
@@ -30,9 +30,8 @@ def key_csv(papers: Sequence[Sequence[Question]]) -> str:
                 labels = map(_text, (question.title, part.ask.name or "", part.ask.find))
                 answers = map(_formula, (_exact(part), formula))
                 numbers = _text(_numbers(question, part))
-                writer.writerow(
-                    [variant, number, part.letter, *labels, part.marks, _value(part.outcome.value), *answers, numbers]
-                )
+                value = part.outcome.cause or _value(part.outcome.value)
+                writer.writerow([variant, number, part.letter, *labels, part.marks, value, *answers, numbers])
     return out.getvalue()
 
 

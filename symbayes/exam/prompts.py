@@ -105,11 +105,17 @@ def _fit(q: Asking) -> Text:
     return text("{}, and hence find the empirical Bayes estimate of {}{}{}", fit, q.target, each, loss)
 
 
-def _umvu(q: Asking) -> Text:
-    lead = "Find the uniformly minimum variance unbiased estimator of {}"
+def _estimand(q: Asking) -> Text:
     if q.ask.event is None:
-        return text(lead, q.target)
-    return text(lead, text("the probability that one observation satisfies {}", Random(*q.own(q.ask.event))))
+        return q.target
+    return text("the probability that one observation satisfies {}", Random(*q.own(q.ask.event)))
+
+
+def _infinite(q: Asking) -> Text:
+    if q.ask.find in ("risk", "bayes_risk"):
+        risk = "Bayes risk" if q.ask.find == "bayes_risk" else "risk"
+        return text(f"Show that {{}} has infinite {risk}{{}} {{}}", q.rule, q.of_target, q.loss)
+    return text("Show that no action has a finite posterior expected loss{} {}", q.of_target, q.loss)
 
 
 def _admissible(q: Asking) -> Text:
@@ -181,7 +187,7 @@ WORDINGS: dict[str, Callable[[Asking], Text]] = {
     "map": lambda q: text("Find the maximum a posteriori estimate of {}", q.target),
     "mle": lambda q: text("Find the maximum likelihood estimator of {}", q.target),
     "credible_interval": _interval,
-    "umvu": _umvu,
+    "umvu": lambda q: text("Find the uniformly minimum variance unbiased estimator of {}", _estimand(q)),
     "risk": lambda q: text("Find the risk function of {}{} {}", q.rule, q.of_target, q.loss),
     "bayes_risk": lambda q: text("Find the Bayes risk of {}{} {}", q.rule, q.of_target, q.loss),
     "bias": lambda q: text("Find the bias of {} as an estimator of {}{}", q.rule, q.target, _if_bayes(q)),
@@ -215,6 +221,14 @@ WORDINGS: dict[str, Callable[[Asking], Text]] = {
     "threshold": lambda q: text("Find how large the data must be for the posterior {} of {} to leave the point mass",
                                 "mode" if q.option("estimator") == "map" else "median", q.target),
 }
+CLAIMS: dict[str, Callable[[Asking], Text]] = {
+    "improper_posterior": lambda q: text("Show that the posterior is improper"),
+    "infinite_risk": _infinite,
+    "no_unbiased_estimator": lambda q: text("Show that no estimator of {} is unbiased", _estimand(q)),
+    "no_maximum": lambda q: text("Show that the likelihood has no maximum"),
+    "not_regular": lambda q: text("Show that the model is not regular"),
+    "not_exponential_family": lambda q: text("Show that the model is not an exponential family"),
+}
 # fmt: on
 
 
@@ -231,9 +245,9 @@ def _if_bayes(q: Asking) -> Text:
 def prompt(model: Model, ask: Ask, outcome: Outcome, losses: dict[tuple[Formula, ...], str]) -> list[Step]:
     """The task, without the numbers that go with it. Of the outcome it uses only the letter for the action."""
     asking = Asking(model, ask, outcome, dict(ask.options), losses)
-    words = WORDINGS.get(ask.find, _from_record)(asking)
+    words = (CLAIMS[ask.refusal] if ask.refusal else WORDINGS.get(ask.find, _from_record))(asking)
     steps = [Step(words, tuple(asking.show))]
-    if asking.unsaid:
+    if asking.unsaid and not ask.refusal:
         settings = [_setting(asking, key, item) for key, item in asking.unsaid.items()]
         steps.append(say("Take {}.", listed(settings)))
     return steps
@@ -257,6 +271,13 @@ def evaluation(model: Model, ask: Ask, names: list[str], part: str | None = None
             aside = ", or its mass if there is an atom there"
     where = "for a unit with" if ask.find == "empirical_bayes" else "at"
     return [say(f"Evaluate {what} {where} {{}}{aside}.", points)] if names else []
+
+
+def new_covariates(model: Model, ask: Ask) -> list[Step]:
+    """The sentence that gives the covariates of a new observation, for an answer that is left as a distribution."""
+    names = [c.name for sample in model.samples for c in sample.covariates if c.name in ask.at]
+    given = [chain(sp.Symbol(f"{name}_new"), ":=", typed(ask.at[name])) for name in names]
+    return [say("Take {}.", listed(list(given)))] if given and ask.find == "predictive" else []
 
 
 def symbols_of(model: Model, ask: Ask) -> list[sp.Symbol]:

@@ -9,7 +9,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import SampleMean, SampleSum, indicator
 from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import both, conjuncts, relation, symbols_in
-from symbayes.derivation.display import Given, Indexed, Name, Random, Times, call, value
+from symbayes.derivation.display import Given, Indexed, Name, Random, Shown, Times, call, value
 from symbayes.derivation.steps import Chain, Formula, Step, Text, chain, listed, text
 from symbayes.errors import Refusal
 from symbayes.methods.likelihood import state_sampling
@@ -218,8 +218,10 @@ def _named_prior(model: Model, stage: str, data: list[sp.Basic]) -> list[Step]:
                 show=list(laws),
             )
         ]
-    else:
+    elif isinstance(model.prior.written[0], Law):
         steps = [say(f"The {stage} is {{}}", laws[0])]
+    else:
+        steps = [say(f"The {stage} is", show=laws[0])]
     entry, theta = model.prior.written[0], model.parameters[0]
     if cut:
         steps.append(say("restricted to {}.", both(cut)))
@@ -229,7 +231,9 @@ def _named_prior(model: Model, stage: str, data: list[sp.Basic]) -> list[Step]:
 
 
 def laws_in(formula: sp.Basic) -> list[Law]:
-    return [part for part in sp.preorder_traversal(formula) if isinstance(part, Law)]
+    """The families that the formula shows."""
+    shown = formula.replace(lambda part: isinstance(part, Shown), lambda part: part.args[0])
+    return [part for part in sp.preorder_traversal(shown) if isinstance(part, Law)]
 
 
 def parameter_names(laws: list[Law]) -> list[Step]:

@@ -7,12 +7,12 @@ from itertools import cycle, islice, pairwise
 import sympy as sp
 from sympy.core.relational import Relational
 
+from symbayes.api.substitution import states_a_posterior
 from symbayes.derivation.quantities import PosteriorDensity
 from symbayes.derivation.steps import Chain, Formula, Step, chain, listed, text
-from symbayes.exam.numbers import sign_of, states_a_posterior
+from symbayes.exam.draws import letter
 from symbayes.exam.setting import laws_in, parameter_names
-from symbayes.exam.solving import answer_step, letter
-from symbayes.render.narrative import continues, sentences
+from symbayes.render.narrative import answer_step, bare, continues, sentences, sign_of
 
 MOST_DEFAULT_MARKS = 6
 _RESULT, _NUMBERS, _FINDING, _WORKING, _CONDITION = range(5)
@@ -30,7 +30,7 @@ class Script:
     """The solution of one question, part after part. `restated` are the steps that only repeat the model."""
 
     def __init__(self, restated: Sequence[Step], keep_restated: bool) -> None:
-        self.restated = {_bare(step) for step in restated}
+        self.restated = {bare(step) for step in restated}
         self.keep_restated = keep_restated
         self.printed: dict[Sentence, tuple[int, Sentence]] = {}
         self.explained: set[str] = set()
@@ -41,11 +41,13 @@ class Script:
         own: list[Sentence] = []
         used: list[tuple[int, Step]] = []
         for group in map(tuple, sentences(self._without_the_model(steps))):
-            earlier, original = self.printed.setdefault(tuple(map(_bare, group)), (self.parts, group))
+            earlier, original = self.printed.setdefault(tuple(map(bare, group)), (self.parts, group))
             shared = group[0].topic in ("model", "posterior", "numbers") or all(map(_is_a_definition, group))
             closing = group[-1] is steps[-1] and group[-1].topic == "numbers"
-            if earlier < self.parts and (shared or not own) and not closing:
-                used += [(earlier, step) for step in original if step.topic != "model"]
+            opening = all(sentence[0].topic == "model" for sentence in own)
+            if earlier < self.parts and (shared or opening) and not closing:
+                cited = group if answer_step(steps) in group else original
+                used += [(earlier, step) for step in cited if step.topic != "model"]
             else:
                 own += [group, *self._parameterisation(group)]
         self.parts += 1
@@ -55,7 +57,7 @@ class Script:
         kept: list[Step] = []
         dropped = False
         for step in steps:
-            if _bare(step) in self.restated and not self.keep_restated:
+            if bare(step) in self.restated and not self.keep_restated:
                 dropped = True
                 continue
             if dropped and continues(step) and step.text:
@@ -68,7 +70,7 @@ class Script:
         return kept
 
     def _parameterisation(self, group: Sentence) -> list[Sentence]:
-        named = [c for step in group for c in step.chains() if "~" in c.signs and _bare(step) not in self.restated]
+        named = [c for step in group for c in step.chains() if "~" in c.signs and bare(step) not in self.restated]
         laws = [law for line in named for law in laws_in(line.sides[-1]) if law.family.name not in self.explained]
         self.explained.update(law.family.name for law in laws)
         return [(step,) for step in parameter_names(laws)]
@@ -84,7 +86,7 @@ class Script:
             )
             for k, group in enumerate(groups)
             for step in group
-            if k >= len(citations) and _bare(step) not in self.restated and (kind := _worth(step)) is not None
+            if k >= len(citations) and bare(step) not in self.restated and (kind := _worth(step)) is not None
         ]
         conditions = [pair for pair in worth if pair[0] == _CONDITION]
         worth = sorted(pair for pair in worth if pair not in conditions[1:]) or [(_RESULT, 1 - len(groups))]
@@ -92,12 +94,6 @@ class Script:
         total = min(len(worth), MOST_DEFAULT_MARKS) if total is None else total
         awards = [-k for _, k in (*worth[:total], *islice(cycle(again), max(0, total - len(worth))))]
         return tuple(Marked(group, awards.count(k)) for k, group in enumerate(groups))
-
-
-def _bare(step: Step) -> Step:
-    """The step as it reads, whatever its labels and its box."""
-    display = tuple(replace(line, boxed=False) if isinstance(line, Chain) else line for line in step.display)
-    return Step(step.text, display)
 
 
 def _is_a_definition(step: Step) -> bool:
@@ -148,7 +144,7 @@ def _ends(step: Step) -> list[Chain]:
 
 
 def _without_echo(groups: list[Sentence], asked: Sequence[Formula]) -> list[Sentence]:
-    """The sentences, less one that only displays again the loss that the task gives."""
+    """The sentences, less one that only displays again the loss or the rule that the task gives."""
     for k, (echo, (first, *rest)) in enumerate(pairwise(groups)):
         words = first.text[0] if first.text else None
         if len(echo) == 1 and echo[0].display and echo[0].display[0] in asked and isinstance(words, str):

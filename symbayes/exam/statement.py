@@ -13,11 +13,10 @@ from symbayes.derivation.outcome import Outcome
 from symbayes.derivation.steps import Chain, Formula, Step, Table, chain, listed
 from symbayes.errors import InputError
 from symbayes.exam.authors import Filler, Prose
-from symbayes.exam.draws import Draw
+from symbayes.exam.draws import Draw, letter
 from symbayes.exam.hand import digits, typed
-from symbayes.exam.prompts import evaluation, prompt, symbols_of
+from symbayes.exam.prompts import evaluation, new_covariates, prompt, symbols_of
 from symbayes.exam.setting import assumptions, definitions, say, with_commas
-from symbayes.exam.solving import letter
 from symbayes.model.ask import Ask
 from symbayes.model.model import Data, Model, Numbers, Sample
 from symbayes.model.statistics import valuation
@@ -79,11 +78,12 @@ class Statement:
         points = {p.name: self.values[p.name] for p in model.parameters if self._is_a_point(p, number)}
         ask = replace(ask, at={**points, **ask.at})
         evaluated = [] if self.outcomes[number].value is None else list(ask.at)
+        fresh = [] if evaluated else new_covariates(model, ask)
         if ask.question is not None:
             with place("ask", number + 1, "question"):
                 passage = self._filled(ask.question, ask)
             where = evaluation(model, ask, [name for name in evaluated if name in self.problem.vary.keys() - self.told])
-            return (*passage, *self._numbers([s for s in constants if s.name in self.draw.drawn]), *where)
+            return (*passage, *self._numbers([s for s in constants if s.name in self.draw.drawn]), *where, *fresh)
         same = [k for k, other in enumerate(self.draw.asks[:number]) if _unplaced(other) == _unplaced(ask)]
         if same and evaluated and losses is self.losses:
             return (*evaluation(model, ask, evaluated, letter(same[0])),)
@@ -94,7 +94,7 @@ class Statement:
         limits = [c for c in model.known if c.has(*(s for s in constants if s.name not in self.values))]
         numbers = [_equation(s, self.values[s.name]) for s in constants if s.name in self.values.keys() - self.told]
         where = [say("where {}.", listed(clauses))] if (clauses := [*names, *limits, *numbers]) else []
-        return (*with_commas([asking, *where]), *settings, *evaluation(model, ask, evaluated))
+        return (*with_commas([asking, *where]), *settings, *evaluation(model, ask, evaluated), *fresh)
 
     def _is_of_data(self, symbol: sp.Symbol) -> bool:
         return self.model.roles.get(symbol) in ("observation", "covariate") or self.model.lets.get(symbol, symbol).has(

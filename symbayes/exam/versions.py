@@ -13,13 +13,12 @@ from symbayes.derivation.outcome import Outcome
 from symbayes.derivation.steps import Code, Step
 from symbayes.errors import InputError
 from symbayes.exam.authors import fields_in
-from symbayes.exam.draws import Draw, Drawer, Unfit
-from symbayes.exam.hand import require_moderate_answers, require_short_numbers
-from symbayes.exam.numbers import complete
-from symbayes.exam.prompts import symbols_of
+from symbayes.exam.draws import Draw, Drawer, Unfit, letter
+from symbayes.exam.hand import require_moderate_answers, require_short_numbers, retyped
+from symbayes.exam.prompts import CLAIMS, symbols_of
 from symbayes.exam.setting import model_in_words, restatement
 from symbayes.exam.solution import Marked, Script
-from symbayes.exam.solving import Examiner, letter
+from symbayes.exam.solving import Examiner
 from symbayes.exam.statement import Passage, Statement
 from symbayes.model.ask import Ask
 from symbayes.model.model import Model
@@ -142,6 +141,8 @@ class Setter:
         return any(fields_in(text or "") & (names - points) for text in texts)
 
     def _needs_data(self, ask: Ask, outcome: Outcome | None) -> bool:
+        if outcome is not None and ask.refusal is not None and outcome.cause == ask.refusal:
+            return False
         if outcome is None or outcome.expression is None or outcome.expression.has(Aggregate):
             return True
         roles = {symbol.name: role for symbol, role in outcome.roles.items() if symbol.name not in ask.at}
@@ -153,10 +154,10 @@ class Setter:
         script = Script(self.restated, keep_restated=self.problem.question is not None)
         stem, parts = statement.stem(self.in_words), []
         for k, (ask, outcome) in enumerate(zip(draw.asks, outcomes)):
-            steps = complete(draw.model, ask, outcome)
+            steps = list(map(retyped, outcome.steps))
             shown = [step for step in steps if not step.minor or self.style.detail == "full" and not _shows_code(step)]
             task, alone = statement.task(k)
-            asked = [formula for step in alone if isinstance(step, Step) for formula in step.display]
+            asked = [formula for step in alone if isinstance(step, Step) for formula in (*step.display, *step.chains())]
             part = Part(letter(k), ask, task, alone, outcome, tuple(steps), script.add(shown, self.marks[k], asked))
             self.marks[k] = part.marks
             parts.append(part)
@@ -181,6 +182,8 @@ def _check(problem: Problem) -> None:
     for number, ask in enumerate(problem.asks, 1):
         if ask.marks is not None and not 1 <= ask.marks <= MOST_MARKS:
             raise PlacedError(("ask", number, "marks"), f"give a whole number from 1 to {MOST_MARKS}")
+        if ask.refusal not in (None, *CLAIMS):
+            raise PlacedError(("ask", number, "refusal"), f"an exam can ask to show one of: {', '.join(CLAIMS)}")
         used += [*map(str, symbols_of(problem.model, ask)), *ask.at, *fields_in(ask.question or "")]
     for name in (name for name in problem.vary if name not in used):
         raise PlacedError(

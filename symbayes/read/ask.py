@@ -23,7 +23,7 @@ from symbayes.read.place import PlacedError, check_keys, one_of, place
 from symbayes.read.spelling import parse
 from symbayes.read.vocabulary import nearest
 
-COMMON_KEYS = ("at", "name", "marks", "question")
+COMMON_KEYS = ("at", "name", "marks", "question", "refusal")
 _FIELDS = ("target", "loss", "action", "event", "rule")
 _LOSS_WORDS = {"0_1": "zero_one", "quadratic": "squared", "squared_error": "squared", "absolute_error": "absolute"}
 _OTHER_FINDS = {
@@ -55,6 +55,7 @@ def read_ask(table: object, model: Model, intake: Intake) -> Ask:
         "marks": as_integer,
         "question": as_text,
         "name": as_text,
+        "refusal": as_text,
     }
     fields: dict[str, Any] = {}
     options: dict[str, object] = {}

@@ -45,6 +45,13 @@ def number(at: "Arranger", value: sp.Number) -> Piece:
     return word(rf"{digits}\times 10^{{{int(exponent)}}}", value, Binding.PRODUCT)
 
 
+def constant(at: "Arranger", given: sp.Basic) -> Piece:
+    """A whole argument, weight or bound. Tenths and hundredths are written there as decimals, as they were typed."""
+    if not given.is_Rational or given.q % 5 or 10**6 % given.q:
+        return at(given)
+    return tree.signed(given < 0, word(f"{Decimal(abs(given.p)) / given.q:f}", abs(given)))
+
+
 def add(at: "Arranger", expression: sp.Add) -> Piece:
     """Terms that are all over one number make one fraction: (n - 1)/2."""
     below = {term.as_coeff_Mul(rational=True)[0].q for term in expression.args}
@@ -59,10 +66,11 @@ def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
     """A product or a power: one fraction, followed by the factors that read better outside it."""
     weight, law = expression.as_independent(Law, PointMass, as_Add=False)
     if isinstance(law, Law | PointMass):
-        return at(Times(weight, law))
+        return tree.product([constant(at, weight), at(law)]) if weight.is_Rational else at(Times(weight, law))
     coefficient, factors = _signs_tidied(at, expression)
     if (coefficient.is_Integer and abs(coefficient) > 1) or any(_divides(at, f, alone=False) for f in factors):
         coefficient, factors = _unnested(coefficient, factors)
+    coefficient, factors = _common_number_out(coefficient, factors)
     above, below = [], []
     for factor in factors:
         if _divides(at, factor, alone=len(factors) == 1 and abs(coefficient) == 1):
@@ -82,9 +90,14 @@ def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
         return tree.signed(is_negative(coefficient), at(Root(Frac(above[0].base, below[0].base))))
     lone_power = len(above) == 1 and above[0].is_Pow and above[0].base.is_Symbol
     after = [factor for factor in above if not lone_power and _stands_outside(at, factor, below)]
+    counts = [factor for factor in above if isinstance(factor, sp.binomial) and factor not in after]
+    inside = [factor for factor in above if factor not in (*after, *counts)]
+    if at.slashed or not inside or any(part.has(sp.binomial) for part in below):
+        counts, inside = [], [factor for factor in above if factor not in after]
     inner = at.but(slashed=True)
-    fraction = tree.ratio(_product(inner, [f for f in above if f not in after]), _product(inner, below), at.slashed)
-    return tree.signed(is_negative(coefficient), tree.product([fraction, *(_factor(at, f) for f in after)]))
+    fraction = tree.ratio(_product(inner, inside), _product(inner, below), at.slashed)
+    pieces = [*map(at, counts), fraction, *(_factor(at, factor) for factor in after)]
+    return tree.signed(is_negative(coefficient), tree.product(pieces))
 
 
 def power(at: "Arranger", base: sp.Basic, exponent: sp.Basic) -> Piece:
@@ -149,7 +162,12 @@ def _signs_tidied(at: "Arranger", expression: sp.Expr) -> tuple[sp.Expr, list[sp
             continue
         hopeless = all(map(is_negative, base.args))
         unit = base + 1 in at.letters.below_one
-        if hopeless or unit or (exponent.is_even and reads_backwards(base, at.letters)):
+        if (
+            hopeless
+            or unit
+            or (len(factors) > 1 and _is_minus_the_failures(at, base))
+            or (exponent.is_even and reads_backwards(base, at.letters))
+        ):
             factors[k], coefficient = _power(-base, exponent), coefficient * (-1) ** exponent
     for k, factor in enumerate(factors):
         base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
@@ -158,6 +176,14 @@ def _signs_tidied(at: "Arranger", expression: sp.Expr) -> tuple[sp.Expr, list[sp
         if is_negative(coefficient) and better and exponent.is_Integer and exponent.is_odd:
             factors[k], coefficient = _power(-base, exponent), -coefficient
     return coefficient, factors
+
+
+def _is_minus_the_failures(at: "Arranger", bracket: sp.Add) -> bool:
+    """Whether the bracket is a count less its number of trials, T - n."""
+    trials, count = sorted(bracket.args, key=is_negative, reverse=True) if len(bracket.args) == 2 else (sp.S.One,) * 2
+    if not all(symbol.is_Symbol and symbol.is_integer for symbol in (-trials, count)):
+        return False
+    return at.letters.role(-trials) in ("size", "known") and at.letters.role(count) in ("statistic", "observation")
 
 
 def _subtracts_a_root(bracket: sp.Add) -> bool:
@@ -176,6 +202,18 @@ def _unnested(coefficient: sp.Expr, factors: list[sp.Expr]) -> tuple[sp.Expr, li
             factor = _power(sp.Add(*map(sp.numer, base.args)), exponent)
             coefficient *= divisor**-exponent if divisor.is_Number else 1
             kept += [divisor**-exponent] * divisor.is_Symbol
+        kept.append(factor)
+    return coefficient, kept
+
+
+def _common_number_out(coefficient: sp.Expr, factors: list[sp.Expr]) -> tuple[sp.Expr, list[sp.Expr]]:
+    """SymPy multiplies a number into a bracket, and a denominator reads better without that: 2(v + 1)."""
+    kept = []
+    for factor in factors:
+        if factor.is_Pow and factor.exp == -1 and factor.base.is_Add and coefficient.is_Rational:
+            counts = {term.as_coeff_Mul(rational=True)[0] for term in factor.base.args}
+            if len(sizes := set(map(abs, counts))) == 1 and (size := sizes.pop()).is_Integer:
+                coefficient, factor = coefficient / size, _power(factor.base / size, factor.exp)
         kept.append(factor)
     return coefficient, kept
 

@@ -10,6 +10,7 @@ from sympy.logic.boolalg import BooleanAtom
 from symbayes.algebra.symbols import conjuncts, is_inequality, ordered, relation
 from symbayes.derivation.display import Name
 from symbayes.render import tree
+from symbayes.render.arithmetic import constant
 from symbayes.render.tree import Binding, Form, Group, Piece, word
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def _linked(at: "Arranger", sides: Sequence[sp.Basic], signs: Sequence[str]) -> 
     def meaning(*values: sp.Expr) -> sp.Basic:
         return sp.And(*map(relation, values, signs, values[1:]))
 
-    return Form(template, meaning, tuple(tree.bound(at(side), Binding.SUM) for side in sides), Binding.LIST)
+    return Form(template, meaning, tuple(tree.bound(constant(at, side), Binding.SUM) for side in sides), Binding.LIST)
 
 
 def _relation(at: "Arranger", condition: Relational) -> Piece:

@@ -63,7 +63,7 @@ class Panel:
     width: float = 1.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Plot:
     """Panels side by side, with the caption that notes print below them."""
 
@@ -99,6 +99,9 @@ class Plot:
             Path(target).write_bytes(buffer.getvalue())
         else:
             target.write(buffer.getvalue())
+
+    def __repr__(self) -> str:
+        return f"<Plot of {', '.join(dict.fromkeys(s.label for p in self.panels for s in p.series if s.label))}>"
 
     def _repr_png_(self) -> bytes:
         self.savefig(buffer := io.BytesIO(), dpi=120)

@@ -168,6 +168,9 @@ def _incomplete_beta(at: "Arranger", function: sp.Function) -> Piece:
     letter = "B" if function.func is sp.betainc else "I"
 
     def up_to(end: sp.Expr) -> Piece:
+        if end == 1:
+            whole = at(sp.S.One if letter == "I" else sp.beta(a, b, evaluate=False))
+            return Form("#1", lambda _: function.func(a, b, 0, 1), (whole,))
         slots = (at.but(slashed=True)(end), Group(tree.series([at(a), at(b)])))
         return Form(letter + "_{#1}#2", lambda z, shapes: function.func(*shapes, 0, z), slots)
 

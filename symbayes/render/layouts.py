@@ -100,7 +100,8 @@ def _against(at: "Arranger", node: display.Against) -> Piece:
 
 def _law(at: "Arranger", law: Law) -> Piece:
     head = law.family.latex or rf"\operatorname{{{law.family.name}}}"
-    return tree.applied(head, lambda *values: Law(law.family.name, *values), *map(at, law.parameters))
+    parameters = (arithmetic.constant(at, part) for part in law.parameters)
+    return tree.applied(head, lambda *values: Law(law.family.name, *values), *parameters)
 
 
 RULES: dict[type, Callable[["Arranger", Any], Piece]] = {
@@ -119,5 +120,7 @@ RULES: dict[type, Callable[["Arranger", Any], Piece]] = {
     display.Transposed: transposed,
     display.Against: _against,
     Law: _law,
-    PointMass: lambda at, mass: Form(r"\delta_{#1}", PointMass, (at.but(slashed=True)(mass.args[0]),)),
+    PointMass: lambda at, mass: Form(
+        r"\delta_{#1}", PointMass, (arithmetic.constant(at.but(slashed=True), mass.args[0]),)
+    ),
 }

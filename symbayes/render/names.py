@@ -58,8 +58,8 @@ def look(name: str, capital: Callable[[str], str] = str) -> Look:
         bare = re.sub(r"[\\{}]", "", name)
         return look(bare) if _SUBSCRIPTED.fullmatch(name) else _typed(name)
     name = _SPELLINGS.get(name, name)
-    if re.fullmatch("[A-Z][xyz]{1,2}", name):
-        return Look(name[0], below=(name[1:],))
+    if re.fullmatch("[A-Z][xyz]{1,2}|S_[a-z]{2}", name):
+        return Look(name[0], below=(name[1:].lstrip("_"),))
     found = _NAME.fullmatch(name)
     if not found:
         return verbatim(name)

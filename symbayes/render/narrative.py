@@ -1,6 +1,6 @@
 """Which steps of an outcome a page shows, and how they join into sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from graphlib import TopologicalSorter
 from itertools import takewhile
@@ -41,28 +41,28 @@ class Story:
         self.model: Model | None = None
         self.told: list[Step] = []
         self.latest: list[Step] = []
-        self.answer: list[Step] = []
+        self.answer: Step | None = None
         self.numbers: dict[sp.Basic, set[Chain]] = {}
 
     def tell(self, model: Model, outcome: Outcome, detail: str) -> list[Step]:
         """The steps to print, at this level of detail."""
         self._turn_to(model, outcome)
         if detail == "answer" or not outcome.steps:
-            self.latest, self.answer, self.numbers = [], [], {}
+            self.latest, self.answer, self.numbers = [], None, {}
             return _answer(model, outcome)
         kept = [
             step for step in outcome.steps if detail != "outline" or not step.minor or step.verified == "unverified"
         ]
         groups = [group for group in sentences(kept) if detail != "own" or group[0].topic not in _SETTING]
         steps = [step for group in self._untold(groups) for step in group]
-        own = _boxed_steps(outcome)[-1:]
+        own = answer_step(outcome.steps)
         just_above = own == self.answer
-        self.told += map(_bare, steps)
-        self.latest, self.answer = [_bare(step) for step in kept], own
+        self.told += map(bare, steps)
+        self.latest, self.answer = [bare(step) for step in kept], own
         steps = [self._with_new_numbers(step) for step in steps]
         if not steps:
             return _answer(model, outcome, brief=True)
-        if own and own[0] not in steps and not (just_above or any(step.display and not step.topic for step in steps)):
+        if own and own not in steps and not (just_above or any(step.display and not step.topic for step in steps)):
             later = [step for step in steps if step.topic == "numbers"]
             return [*(step for step in steps if step not in later), *_answer(model, outcome, brief=True), *later]
         return steps
@@ -70,11 +70,11 @@ class Story:
     def _turn_to(self, model: Model, outcome: Outcome) -> None:
         """Under another prior for the same samples, only the opening that both derivations share stays told."""
         if self.model is None or model.numbers is not self.model.numbers:
-            self.answer, self.numbers = [], {}
+            self.answer, self.numbers = None, {}
         if self.model is None or _sampling(model) != _sampling(self.model):
             self.told = []
         elif model.prior != self.model.prior:
-            shared = takewhile(lambda pair: pair[0] == _bare(pair[1]), zip(self.told, outcome.steps))
+            shared = takewhile(lambda pair: pair[0] == bare(pair[1]), zip(self.told, outcome.steps))
             self.told = [step for step, _ in shared]
         self.model = model
 
@@ -95,7 +95,7 @@ class Story:
         run of them is left out, and only if the result just above leads on to what follows."""
 
         def among(group: list[Step], steps: list[Step]) -> bool:
-            return all(_bare(step) in steps for step in group)
+            return all(bare(step) in steps for step in group)
 
         own = (k for k, group in enumerate(groups) if group[0].topic not in _SETTING)
         known = list(takewhile(lambda k: among(groups[k], self.told), own))
@@ -115,17 +115,25 @@ def _sampling(model: Model) -> tuple[object, ...]:
     return model.title, model.parameters, model.samples
 
 
-def _bare(step: Step) -> Step:
+def bare(step: Step) -> Step:
+    """The step as it reads, whatever its labels and its box."""
     display = tuple(replace(part, boxed=False) if isinstance(part, Chain) else part for part in step.display)
     return Step(step.text, display)
 
 
-def _boxed_steps(outcome: Outcome) -> list[Step]:
-    return [step for step in outcome.steps if step.topic != "numbers" and any(c.boxed for c in step.chains())]
+def sign_of(line: Chain) -> str:
+    """The sign that joins the two ends of a chain."""
+    return next((sign for sign in line.signs if sign not in ("=", ":=")), "=")
+
+
+def answer_step(steps: Iterable[Step]) -> Step | None:
+    """The step that states the result: the last with a box."""
+    boxed = [step for step in steps if step.topic != "numbers" and any(chain.boxed for chain in step.chains())]
+    return boxed[-1] if boxed else None
 
 
 def boxed_answer(outcome: Outcome) -> list[Chain]:
-    boxed = [chain for step in _boxed_steps(outcome)[-1:] for chain in step.chains() if chain.boxed]
+    boxed = [chain for chain in (answer_step(outcome.steps) or Step(())).chains() if chain.boxed]
     return boxed or [Chain((outcome.expression,), (), boxed=True)] * (outcome.expression is not None)
 
 
@@ -155,7 +163,7 @@ def _answer(model: Model, outcome: Outcome, brief: bool = False) -> list[Step]:
         return [Step((lead + message,))]
     boxed = boxed_answer(outcome)
     unchecked = any(step.verified == "unverified" for step in outcome.steps)
-    support = [part for step in _boxed_steps(outcome)[-1:] for part in step.display if isinstance(part, Boolean)]
+    support = [part for part in (answer_step(outcome.steps) or Step(())).display if isinstance(part, Boolean)]
     steps = [Step(("The result is",), (*boxed, *support), "unverified" if unchecked else None)] if boxed else []
     used = [side for chain in boxed for side in chain.sides] + [*support, *outcome.conditions]
     if not brief and (names := _definitions(model, outcome, used)):

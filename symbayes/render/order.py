@@ -109,7 +109,7 @@ def _follows_one(rest: list[sp.Expr], letters: Lettering) -> bool:
 def _ranks(expression: sp.Basic, letters: Lettering, roles: tuple[str, ...]) -> list[tuple[int, int, str]]:
     def rank(symbol: sp.Symbol) -> tuple[int, int, str]:
         role = letters.role(symbol)
-        counts = role == "known" and symbol.is_integer  # a number of trials stands where a size does
+        counts = role in ("known", "covariate") and symbol.is_integer  # a number of trials stands where a size does
         return (
             roles.index("size" if counts else role),
             letters.places.get(symbol.name, len(letters.places)),

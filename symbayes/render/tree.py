@@ -236,6 +236,8 @@ def glue(left: Piece, right: Piece) -> str:
     number = left.latex[-1].isdigit() and left.latex[0].isdigit() and left.binding != Binding.POWER
     if right.latex[0].isdigit() or (number and right.latex.startswith(r"\frac")):
         return r"\cdot "
+    if isinstance(left, Ratio) and isinstance(right, Ratio):
+        return r"\,"
     if any(piece.latex.startswith((r"\mathrm", r"\text")) for piece in (left, right)) or left.latex.endswith("!"):
         return r"\,"
     if left.latex.endswith("|") and right.latex.startswith((r"\mathbf", "|")):

@@ -209,3 +209,24 @@ def test_symbols_that_are_named_in_latex():
 def test_an_ask_about_one_unit_does_not_take_the_first_row():
     units = sb.Model("Poisson(theta)", "Gamma(2, 1)", "theta", data=[1, 0, 7])
     assert sb.bayes_rule(units, at={"x": 4}).value() == pytest.approx(3)
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "prior", "numbers", "ending"),
+    [
+        ("Poisson(t)", "Gamma(k, 2)", {"data": [3, 0, 4], "values": {"k": 1.5}}, "Gamma(8.5, 5)."),
+        ("Normal(t, 1)", "Normal(0, 1)", {"data": [1, 3]}, "N(4/3, 1/3) ≈ N(1.333, 0.3333)."),
+        ("Poisson(t)", "Gamma(k, 2)", {"data": [3, 0, 4]}, "Gamma(k + 7, 5)."),
+        ("Bernoulli(t)", "Beta(1, 1)/2 + Beta(2, 1)/2", {"values": {"n": 99998, "T": 49999}}, "0.5Beta(50001, 50000)."),
+    ],
+)
+def test_the_data_go_into_a_posterior(likelihood, prior, numbers, ending):
+    assert sb.posterior(sb.Model(likelihood, prior, "t", iid="n", **numbers)).text().strip().endswith(ending)
+
+
+def test_a_result_is_evaluated_at_one_set_of_numbers_after_another():
+    rule = sb.bayes_rule(sb.Model("Poisson(t)", "Gamma(k, 2)", "t", iid="n"), loss="relative")
+    for data in ([3, 1], [5], {"x": [0, 1], "frequency": [1, 4]}, {"x": [0, 1], "frequency": [3, 2]}, [3, 1]):
+        rows = data if isinstance(data, list) else [0] * data["frequency"][0] + [1] * data["frequency"][1]
+        assert rule.value(data, {"k": 1}) == pytest.approx((sum(rows) - 1) / (2 + len(rows)))
+    assert rule.value([0, 0], {"k": 1}) == 0  # every other action has infinite expected loss

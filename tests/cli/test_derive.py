@@ -215,3 +215,10 @@ def test_a_closed_pipe_is_quiet():
     done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_a_refusal_that_the_ask_names_is_no_failure(tmp_path):
+    text = 'likelihood = "Poisson(t)"\nparameter = "t"\nprior = "1/t"\ndata = [0]\n[[ask]]\nfind = "posterior"\n'
+    for key, status in (("", 1), ('refusal = "improper_posterior"', 0), ('refusal = "not_regular"', 1)):
+        (tmp_path / "p.toml").write_text(text + key)
+        assert main(["derive", str(tmp_path / "p.toml")]) == status

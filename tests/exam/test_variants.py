@@ -9,9 +9,9 @@ import pytest
 import sympy as sp
 from scipy import stats
 
+from symbayes.api.reuse import Versions
 from symbayes.errors import InputError, Refusal
 from symbayes.exam import make_exam
-from symbayes.exam.reuse import Derivations
 from symbayes.exam.simulate import simulate, true_parameters
 from symbayes.exam.versions import arrangement
 from symbayes.methods.work import Answer, Work
@@ -166,7 +166,7 @@ def test_the_true_parameter_is_typical_of_the_prior_and_the_authors_data(keys, l
 
 def test_a_derivation_is_used_again_only_while_the_numbers_it_read_stay():
     model = problem_from({"likelihood": "Normal(mu, v)", "parameter": "mu", "prior": "Normal(m, 1)"}).model
-    derivations, runs = Derivations(), []
+    derivations, runs = Versions(), []
 
     def method(work):
         runs.append(work.model.numbers.values["v"])

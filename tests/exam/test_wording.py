@@ -7,7 +7,7 @@ import pytest
 from tex import assert_compiles
 
 from symbayes.derivation.outcome import Outcome
-from symbayes.errors import InputError
+from symbayes.errors import InputError, Refusal
 from symbayes.exam import make_exam
 from symbayes.exam.prompts import prompt
 from symbayes.exam.setting import model_in_words
@@ -126,3 +126,43 @@ def test_no_cell_of_the_key_starts_like_a_formula_or_a_date(coin):
     assert float(row.pop("value")) == pytest.approx(-5 / 17)
     assert row["exact"] == "(-5/17)"
     assert not any(cell.startswith(tuple("=+-@")) for cell in row.values())
+
+
+HALDANE = """
+likelihood = "Bernoulli(p)"
+parameter = "p"
+prior = "1/(p*(1 - p))"
+iid = "n"
+values = { n = 4 }
+vary = { T = [0, 1, 2, 4] }
+ask = [{ find = "posterior", refusal = "improper_posterior", marks = 3 }]
+"""
+
+
+def test_a_refusal_is_set_where_the_author_asks_for_it_and_it_holds(problem):
+    exam = make_exam(problem(HALDANE), variants=2)
+    assert {paper[0].model.numbers.values["T"] for paper in exam.papers} == {0, 4}
+    files = exam.files(moodle=True)
+    assert r"\part[3] Show that the posterior is improper." in files["paper-1.tex"]
+    assert "no finite integral" in files["solutions-1.tex"] and "no finite integral" not in files["paper-1.tex"]
+    assert {row["value"] for row in csv.DictReader(io.StringIO(files["key.csv"]))} == {"improper_posterior"}
+    assert files["moodle.xml"].count('type="essay"') == 2
+    with pytest.raises(Refusal, match="has an answer"):
+        make_exam(problem(HALDANE), variants=3)
+    with pytest.raises(InputError, match="refusal: .*improper_posterior"):
+        make_exam(problem(HALDANE.replace("improper_posterior", "improper")))
+
+
+def test_the_paper_gives_the_covariate_of_a_new_observation(problem):
+    text = 'likelihood = "Poisson(t*r)"\nparameter = "r"\nprior = "Gamma(4, 2)"\niid = "n"\ncovariates = "t"\n'
+    text += 'assume = "t > 0"\nvary = { n = [3], t = [1, 2] }\nask = [{ find = "predictive", at = { t = 7 } }]'
+    assert r"t_{\mathrm{new}} = 7" in make_exam(problem(text)).files()["paper-1.tex"]
+
+
+def test_a_fit_and_asks_about_one_unit_share_a_question(problem):
+    text = 'likelihood = "Poisson(r)"\nparameter = "r"\nprior = "Gamma(a, b)"\ndata = [0, 0, 1, 0, 4, 7]\n'
+    text += 'ask = [{ find = "empirical_bayes", method = "moments", at = { x = 1 } }, { find = "bayes_rule" }]'
+    exam = make_exam(problem(text))
+    a, b = 4 / (7 - 2), 2 / (7 - 2)  # from the mean 2 and the variance 7
+    assert exam.papers[0][0].parts[0].outcome.value == pytest.approx((a + 1) / (b + 1))
+    assert "(a+x)/(b+1)" in exam.files()["solutions-1.tex"].rpartition(r"\part")[2]

@@ -312,3 +312,22 @@ def test_terminal_text(formula, expected):
 def test_every_shape_compiles():
     formulas = [formula for formula, _ in BY_RULES + BY_LAYOUT] + [sp.Symbol(r"\input{é}%#1") ** 2]
     assert_compiles("\n\n".join(rf"\[{formula_latex(formula, roles=roles)}\]" for formula in formulas))
+
+
+heads, tosses = sp.symbols("T n", integer=True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        (x / (2 * theta + 2), r"\frac{x}{2(\theta+1)}"),
+        (heads / p + (heads - tosses) / (1 - p), r"\frac{T}{p}-\frac{n-T}{1-p}"),
+        (sp.binomial(tosses, x) * gamma(x) / gamma(p), r"\binom{n}{x}\frac{\Gamma(x)}{\Gamma(p)}"),
+        (sp.betainc_regularized(2, 3, p, 1), "1-I_p(2,3)"),
+        (Law("Gamma", Rational(1, 1000), Rational(1, 2)), r"\operatorname{Gamma}\left(0.001,\frac{1}{2}\right)"),
+        (Rational(7, 10) * PointMass(Rational(-1, 20)), r"0.7\delta_{-0.05}"),
+        (relation(p, ">", Rational(3, 10)), "p>0.3"),
+    ],
+)
+def test_what_sympy_scatters_is_written_as_by_hand(formula, expected):
+    assert formula_latex(formula, roles=roles).replace(" ", "") == expected

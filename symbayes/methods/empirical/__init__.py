@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from symbayes.derivation.display import Indexed, Name, Random
-from symbayes.derivation.steps import listed
+from symbayes.derivation.steps import listed, text
 from symbayes.errors import InputError, Refusal
 from symbayes.methods.empirical.ensemble import Ensemble, Procedure
 from symbayes.methods.empirical.uses import apply, chosen_use, state_use
@@ -17,15 +17,19 @@ def empirical_bayes(work: Work) -> Answer:
     method: Any = work.ask.options.get("method", "npmle" if work.model.prior is None else "marginal_mle")
     use = chosen_use(ensemble)
     _check_options(work, method, use)
-    work.say(
-        "There are {} independent units. Unit {} has its own parameter {}, drawn from a prior that all the units share,"
-        " and one observation {}. Look first at a single unit.",
-        ensemble.size,
-        i := Name("i"),
-        Indexed(ensemble.theta, i),
-        Indexed(Random(ensemble.x), i),
-        verified="definition",
-    )
+    i = Name("i")
+    known = [Indexed(covariate, i) for covariate in ensemble.sample.covariates]
+    with work.about("model"):
+        work.say(
+            "There are {} independent units. Unit {} has its own parameter {}, drawn from a prior that all the units"
+            " share, and one observation {}{}. A formula without an index is about any one unit.",
+            ensemble.size,
+            i,
+            Indexed(ensemble.theta, i),
+            Indexed(Random(ensemble.x), i),
+            text(", with known {}", listed([*known])) if known else (),
+            verified="definition",
+        )
     procedure: Procedure = getattr(import_module(f"{__name__}.{method.removeprefix('raw_')}"), method)(ensemble)
     state_use(ensemble, procedure, use)
     answer = Answer(procedure.expression, implicit=True)

@@ -9,7 +9,7 @@ from symbayes.algebra.polynomials import vanishes
 from symbayes.calculus.endpoints import Divergent
 from symbayes.derivation.display import Frac, Name, Plus, Power, Random, Shown, Times, call, value
 from symbayes.derivation.quantities import Expect, ObservationExpect
-from symbayes.derivation.steps import chain
+from symbayes.derivation.steps import chain, listed
 from symbayes.errors import InputError, Unknown
 from symbayes.methods.empirical.ensemble import (
     Ensemble,
@@ -23,6 +23,8 @@ from symbayes.methods.empirical.family import Family
 from symbayes.methods.empirical.rows import Rows
 from symbayes.methods.likelihood import state_sampling
 from symbayes.verify.wide import Array
+
+_UNEQUAL = "the James–Stein rule needs equal sampling variances, which a fit by marginal likelihood does not"
 
 
 def james_stein(ensemble: Ensemble) -> Procedure:
@@ -41,6 +43,11 @@ def james_stein(ensemble: Ensemble) -> Procedure:
     if not vanishes(bias):
         raise Unknown("james_stein needs each unit's maximum likelihood estimate to be unbiased")
     state_sampling(work)
+    if varying := [c for c in ensemble.sample.covariates if noise.has(c)]:
+        work.say("The James–Stein rule needs units that share their {}.", listed([*varying]), verified="definition")
+        if (rows := ensemble.rows) and not ensemble.lacking(noise) and not _are_alike(ensemble, noise, y, rows, rows):
+            work.say("These units do not, so it does not apply.", verified="numeric")
+            work.refuse("unequal_variances", _UNEQUAL)
     b = work.symbol(["B", "C", "K"], "statistic")
     known, normal = _shrinkage_form(ensemble, y, noise, b)
     definitions, lost = [], 2 if known is not None else 3
@@ -81,13 +88,9 @@ def james_stein(ensemble: Ensemble) -> Procedure:
         sum_of_squares = float(rows.mean((own - middle) ** 2) * rows.size)
         variance = ensemble.numbers(noise, rows[:1], {theta: middle})[0]
 
-        def require_equal(units: Rows) -> None:
-            if not np.allclose(ensemble.numbers(noise, units, {theta: middle}), variance, rtol=1e-9, atol=0):
-                words = "the James-Stein estimator needs equal sampling variances; marginal_mle allows unequal ones"
-                work.refuse("unequal_variances", words)
-
         def estimates(units: Rows) -> Array:
-            require_equal(units)
+            if not _are_alike(ensemble, noise, y, rows, units):
+                work.refuse("unequal_variances", _UNEQUAL)
             return middle + weight * (ensemble.numbers(y, units) - middle)
 
         def density(units: Rows) -> Array:
@@ -100,13 +103,18 @@ def james_stein(ensemble: Ensemble) -> Procedure:
             lead = "so the distance of each unit from the centre is multiplied by"
             work.say(lead, show=rounded(kept, weight), verified="numeric")
 
-        require_equal(rows)
         weight = max(0.0, 1 - (rows.size - lost) * float(variance) / sum_of_squares) if sum_of_squares else 0.0
         extras = {"centre": middle, "factor": weight, "boundary": not weight}
         return Fit(estimates, density if normal and y == x and weight < 1 else None, state, extras)
 
     factor_in_sums = (SampleSum(sp.S.One) - lost) * pooled / total
     return Procedure(centre + sp.Max(0, 1 - factor_in_sums) * (y - centre), look, fit, (sp.S(known or 0),))
+
+
+def _are_alike(ensemble: Ensemble, noise: sp.Expr, y: sp.Expr, rows: Rows, units: Rows) -> bool:
+    """Whether the units have the sampling variance of the first row, at the rows' mean estimate."""
+    middle = {ensemble.theta: rows.mean(ensemble.numbers(y, rows))}
+    return np.allclose(*(ensemble.numbers(noise, part, middle) for part in (units, rows[:1])), rtol=1e-9, atol=0)
 
 
 def _shrinkage_form(ensemble: Ensemble, y: sp.Expr, noise: sp.Expr, b: sp.Symbol) -> tuple[sp.Expr | None, bool]:

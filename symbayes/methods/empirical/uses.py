@@ -37,7 +37,7 @@ def state_use(ensemble: Ensemble, procedure: Procedure, use: str | None) -> None
     work, size, i = ensemble.work, ensemble.size, Name("i")
 
     def estimate(index: sp.Basic, label: sp.Basic | None = None) -> sp.Basic:
-        head = procedure.look.args[0] if label is None else Name(r"{#1}^{(#2)}", procedure.look.args[0], label)
+        head = procedure.look.args[0] if label is None else Name(r"#1^{(#2)}", procedure.look.args[0], label)
         return call(head, Indexed(Random(ensemble.x), index))
 
     if use == "historical":
@@ -142,6 +142,15 @@ def _typed(number: float) -> sp.Basic:
     return sp.Integer(int(number)) if float(number).is_integer() else sp.Float(f"{number:.7g}", digits)
 
 
+def _aligned(estimates: Array) -> list[str | sp.Basic]:
+    """All to the decimal place that gives a typical one four digits, unless their sizes are too far apart for that."""
+    sizes = np.abs(estimates[np.isfinite(estimates) & (estimates != 0)])
+    places = 3 - int(np.floor(np.log10(np.median(sizes)))) if len(sizes) else 0
+    if not 0 < places < 8 or sizes.min() < 10.0 ** (1 - places):
+        return ["none" if np.isnan(number) else cell(number) for number in estimates]
+    return ["none" if np.isnan(number) else Name(f"{number:.{places}f}") for number in estimates]
+
+
 def _state_all(ensemble: Ensemble, fit: Fit, rows: Rows, estimates: Array, folds: Array | None = None) -> None:
     """A table of the different rows, or of the first few."""
     missing = int(rows.counts[np.isnan(estimates)].sum())
@@ -152,7 +161,7 @@ def _state_all(ensemble: Ensemble, fit: Fit, rows: Rows, estimates: Array, folds
     whole = len(firsts) <= _MOST_SHOWN and len(rows) <= 5000
     shown = firsts if whole else np.arange(_MOST_SHOWN // 2)
     header = (*rows.columns, *["fold"] * (folds is not None), "estimate")
-    body = [(*(_typed(c[k]) for c in columns), "none" if np.isnan(estimates[k]) else cell(estimates[k])) for k in shown]
+    body = list(zip(*([_typed(number) for number in c[shown]] for c in columns), _aligned(estimates[shown])))
     lead = "The estimates are" if whole else f"The first {len(shown)} estimates are"
     ensemble.work.say(lead, show=Table(header, tuple(body)), verified="numeric")
     if missing:

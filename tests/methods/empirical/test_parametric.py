@@ -191,3 +191,11 @@ def test_an_ask_that_makes_no_sense(ask, words):
 def test_a_fit_keeps_to_the_stated_ranges():
     result = fit("Normal(theta, 4)", "Normal(mu, v)", [-1, -0.5, 0], {"assume": "mu > 0.5"}, at={"x": 0}, verify=False)
     assert result.value() == pytest.approx(0.5)
+
+
+def test_james_stein_claims_nothing_of_units_that_differ():
+    data = {"x": [1, 3, -2, 5, 0], "s": [1, 1, 2, 1, 1]}
+    with pytest.raises(sb.Refusal) as refusal:
+        fit("Normal(theta, s**2)", "Normal(mu, v)", data, {"covariates": "s"}, method="james_stein")
+    assert refusal.value.cause == "unequal_variances"
+    assert "chi-squared" not in refusal.value.derivation.text()

@@ -1,0 +1,149 @@
+"""The last step of an answer that is a distribution or a function, and so has no one number: the numbers go in."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.evaluate import NoValue, number
+from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.symbols import exact, restate, rounded, symbols_in
+from symbayes.derivation.display import Given, Notation, Shown, value
+from symbayes.derivation.outcome import Outcome
+from symbayes.derivation.steps import Chain, Step, chain, listed, text
+from symbayes.methods.numbers import Values, as_typed
+from symbayes.model.ask import Ask
+from symbayes.model.distributions import Law, PointMass
+from symbayes.model.model import Model, Numbers
+from symbayes.model.statistics import valuation
+from symbayes.render.narrative import abbreviations, answer_step, sign_of
+
+_LARGEST_TERM = 10**5
+_LARGEST_ARGUMENT = 200
+_DIGITS = 6
+_ORDER = ("size", "statistic", "observation", "covariate", "known", "hyperparameter")
+
+
+def completed(model: Model, ask: Ask, outcome: Outcome) -> Outcome:
+    """The outcome with that step, where it is wanted and can be written briefly."""
+    if outcome.status in ("refused", "unknown") or not (model.numbers.values or any(model.numbers.data)):
+        return outcome
+    steps = outcome.steps
+    answer, laws = answer_step(steps), [step for step in steps if states_a_posterior(step)]
+    whole = ask.target is None and ask.find == "posterior" and bool(model.samples)
+    if laws and (whole or outcome.family is not None and ask.find in ("posterior", "predictive")):
+        lines = [line for line in laws[-1].chains() if line.signs == ("~",)]
+    elif outcome.value is None and answer is not None and outcome.status == "closed_form":
+        lines = [line for line in answer.chains() if line.boxed]
+    else:
+        return outcome
+    if (numbers := _with_numbers(model, ask, outcome, lines)) is None:
+        return outcome
+    *working, last = steps
+    if last.topic != "numbers" or outcome.value is None:
+        return replace(outcome, steps=(*steps, numbers))
+    point = [part for part in last.text if isinstance(part, Chain) and _name(part.sides[0]) in ask.at]
+    last = replace(last, text=text("and at {},", listed(list(point)))) if point else last
+    return replace(outcome, steps=(*working, numbers, last))
+
+
+def states_a_posterior(step: Step) -> bool:
+    """Whether the step names the family of something given the data."""
+    sides = [line.sides[0] for line in step.chains() if line.signs == ("~",)]
+    return any(isinstance(side.args[0] if isinstance(side, Shown) else side, Given) for side in sides)
+
+
+def values_of(model: Model, ask: Ask, outcome: Outcome, *also: sp.Basic) -> Values:
+    """A number for each symbol and statistic of the outcome that has one. The ask's `at` has the last word."""
+    at = {name: exact(point) for name, point in ask.at.items()}
+    columns = {column.name for sample in model.samples for column in sample.columns}
+    given = {name: point for name, point in at.items() if name not in columns}
+    values = valuation(model, Numbers({**model.numbers.values, **given}, model.numbers.data), outcome.statistics, also)
+    return values | {symbol: at[symbol.name] for symbol in symbols_in(*also) if symbol.name in at}
+
+
+def _name(symbol: sp.Basic) -> str:
+    """The name by which `at` knows a symbol, which may belong to a new observation."""
+    return str(symbol).removesuffix("_new")
+
+
+def _with_numbers(model: Model, ask: Ask, outcome: Outcome, lines: list[Chain]) -> Step | None:
+    sides = [line.sides[-1] for line in lines]
+    for name, meaning in reversed(abbreviations(model, outcome).items()):
+        sides = [restate(side, {name: meaning}) if outcome.roles.get(name) == "statistic" else side for side in sides]
+    if any(side.has(Shown) for side in sides):  # what is printed may not be in the symbols of its value
+        return None
+    sides = list(map(value, sides))
+    if any(side.has(Aggregate, sp.Integral, sp.Sum, Notation, sp.MatrixSymbol) for side in sides):
+        return None
+    roles = {symbol.name: role for symbol, role in outcome.roles.items()}
+    values = values_of(model, replace(ask, at={}), outcome, *sides)
+    inputs = [
+        s for s in symbols_in(*sides) if s in values and roles.get(s.name) != "parameter" and s.name not in ask.at
+    ]
+    inputs.sort(key=lambda s: ([*_ORDER, roles.get(s.name)].index(roles.get(s.name)), [*roles, s.name].index(s.name)))
+    given = {symbol: values[symbol] for symbol in inputs}
+    for symbol in symbols_in(*sides):  # the covariates of a new observation
+        if roles.get(symbol.name) == "covariate" and (name := _name(symbol)) in ask.at:
+            given[symbol] = ask.at[name]
+    if not given:
+        return None
+    try:
+        worked = [_short(_worked(side, given)) for side in sides]
+    except NoValue:
+        return None
+    if any(side.has(sp.nan, sp.zoo) for side in worked):
+        return None
+    results = []
+    for line, side in zip(lines, worked):
+        sign = "approx" if sign_of(line) == "=" and side.has(sp.Float) else sign_of(line)
+        results.append(chain(line.sides[0], sign, side, *_in_decimals(side)))
+    numbers = [chain(s, *as_typed(v, roles.get(s.name) in ("statistic", "observation"))) for s, v in given.items()]
+    return Step(text("With {},", listed(list(numbers))), tuple(results), "exact", topic="numbers")
+
+
+def _worked(formula: sp.Basic, given: Values) -> sp.Basic:
+    """The formula with its numbers in. Powers and functions of large numbers are kept out of exact arithmetic."""
+    steep = [*formula.atoms(sp.Function), *(power for power in formula.atoms(sp.Pow) if not power.exp.is_Number)]
+    inside = symbols_in(*(part for part in steep if not part.has(Law, PointMass)))
+    if not any(abs(given[symbol]) > _LARGEST_ARGUMENT for symbol in inside if symbol in given):
+        return restate(formula, given)
+    if isinstance(formula, Law):
+        return Law(formula.args[0], *(_worked(part, given) for part in formula.parameters))
+    if formula.has(Law, PointMass):
+        return formula.func(*(_worked(part, given) for part in formula.args))
+    return rounded(number(formula, given), _DIGITS)
+
+
+def _in_decimals(formula: sp.Basic) -> list[sp.Basic | str]:
+    """The rest of a chain, for a family whose arguments are not all decimals."""
+    if not isinstance(formula, Law) or not all(part.is_number for part in formula.parameters):
+        return []
+    parts = [part if part.is_Float else _rounded(part, 4) for part in formula.parameters]
+    return [] if tuple(parts) == formula.parameters else ["approx", Law(formula.args[0], *parts)]
+
+
+def _short(formula: sp.Basic) -> sp.Basic:
+    """No number is longer than a hand would write, and the arguments of a family are decimals where those are short."""
+    if isinstance(formula, Law):
+        parts = [as_typed(part, True)[1] if _is_a_decimal(part) else part for part in formula.parameters]
+        if any(_is_long(n) for part in formula.parameters if not _is_a_decimal(part) for n in part.atoms(sp.Number)):
+            parts = [_rounded(part, _DIGITS) if part.is_number else _short(part) for part in formula.parameters]
+        return Law(formula.args[0], *parts)
+    if formula.has(Law, PointMass) and not isinstance(formula, PointMass):
+        terms = [term.as_independent(Law, PointMass, as_Add=False) for term in sp.Add.make_args(formula)]
+        weights = [rounded(w, _DIGITS) if w.is_number and not w.is_Rational else _short(w) for w, _ in terms]
+        return sp.Add(*(weight * _short(law) for weight, (_, law) in zip(weights, terms)))
+    return restate(formula, {n: rounded(n, _DIGITS) for n in formula.atoms(sp.Number) if _is_long(n)})
+
+
+def _rounded(part: sp.Expr, digits: int) -> sp.Expr:
+    """With at least one decimal place, unless it is whole."""
+    return part if part.is_Integer else rounded(part, max(digits, len(str(int(abs(part)))) + 1))
+
+
+def _is_a_decimal(part: sp.Expr) -> bool:
+    return bool(part.is_Rational) and 10**5 % part.q == 0
+
+
+def _is_long(part: sp.Number) -> bool:
+    return part.is_Float or part.is_Rational and max(abs(part.p), part.q) >= _LARGEST_TERM
