@@ -41,7 +41,7 @@ def test_an_included_file_has_its_own_lines_and_macros(check, tmp_path):
     [
         ("a.tex", "\n\\def\\a{\\a\\a}$\\a$", r"a.tex:2: the macro \\a is recursive"),
         ("a.tex", "\\input{a}", "cycle"),
-        ("a.tex", b"\n\xe9", "a.tex:2: not UTF-8"),
+        ("a.tex", "$a=1$".encode("utf-16"), "a.tex: not UTF-8"),
         ("a.tex", "% symbayes: Gamma=mean\n$a=1$", "rate, scale"),
         ("a.tex", "% symbayes: macros lost\n", "does not exist"),
         ("a.md", "<!-- symbayes: modle x -->", "unknown hint"),
@@ -53,6 +53,11 @@ def test_an_included_file_has_its_own_lines_and_macros(check, tmp_path):
 def test_unusable_input_is_named_with_its_place(check, name, text, message):
     with pytest.raises(InputError, match=message):
         check(text, name)
+
+
+def test_latin_1_is_harmless_in_the_prose_and_named_in_a_formula(check):
+    first, second = check("Café: $(2u)^2 = 4u^2$ and $u \\cdot u = u²$".encode("latin-1"), "a.tex").links
+    assert first.verdict == "holds" and second.verdict == "unchecked" and "UTF-8" in second.message
 
 
 def test_a_file_past_the_limit_is_refused(check):

@@ -40,6 +40,9 @@ def test_lines_that_carry_a_slip_follow_and_the_result_is_wrong(check):
         POISSON + r"$E_{}[\lambda|x] = (a+T) n^{-1}/(1+b n^{-1})$",
         r"$\prod_{i=1}^n e^{-\mu} \cdot \mu^{a} = \mu^a e^{-n\mu}$",
         r"$(u+v)² = u² + 2uv + v²$",
+        r"$\sum_{k=m}^\infty \frac{1}{k(k+1)} = 1/m$",
+        r"$$(u+v)^2 = u^2 + v^2 \quad \text{(the squares)} \\ + 2uv$$",
+        r"$X_1,\dots,X_n \sim Bern(p)$, $p \sim U(0,1)$, $\int Var(p|x) m(dx) = \frac{1}{6(n+2)}$",
     ],
 )
 def test_true_links_hold_however_they_are_typed(check, text):
@@ -59,6 +62,9 @@ def test_true_links_hold_however_they_are_typed(check, text):
         r"$T \sim Poisson(e^\eta)$ and $f(t|\eta) = \exp\{\eta^T t - e^\eta\}/t!$",
         BINOMIAL + r"It is tempting to write $E(1/p|y) = (a+b+n)/(a+y)$.",
         BINOMIAL + r"The interval is $[l,u] = [y/n - c, y/n + c]$.",
+        r"$\mu|y \sim 0.5 N(-3,1) + 0.5 N(3,1)$. Given the label, $\mu|\delta,y \sim N(3,1)$.",
+        r"$\pi(\lambda_i|y,a,b) \propto \lambda_i^{y_i+a-1} e^{-b\lambda_i} = Ga(y_i+a,b)$",
+        r"$y_1,\dots,y_n \sim Bern(p)$, $p \sim Beta(a,b)$, $E(p|y) = (a+y)/(a+b+n)$",
     ],
 )
 def test_loose_notation_is_not_accused(check, text):
@@ -97,7 +103,12 @@ def test_supports_statistics_and_forms_are_read_as_meant(check, text):
     [
         UNIFORM + r"$p(\theta|x) \propto \theta^{-a-n-1} \mathbf{1}(\theta > M)$",
         r"$y|\theta \sim Bin(n,\theta)$, $\theta \sim U(0,1)$. $m(y) = (-1)^y/(n+1)$",
+        *(rf"$\binom{{n}}{{1}} + \binom{{{k}}}{{2}} = {k}({k}+1)/2$" for k in "kmrs"),
     ],
 )
 def test_a_link_that_is_true_at_most_points_does_not_hold(check, text):
     assert check(text).links[-1].verdict != "holds"
+
+
+def test_a_general_formula_is_not_excused_by_the_numbers_that_follow_it(check):
+    assert check(BINOMIAL + r"$E(p|y) = (b+y)/(a+b+n)$, with $a = 1$ and $b = 1$ for a flat prior.").wrong

@@ -140,6 +140,8 @@ def _product(term: Term, frame: Frame) -> Wide:
 def _element(term: Term, frame: Frame) -> Wide:
     (index,) = term.args
     free = index.op == "symbol" and index.name in "ijk" and index.name not in frame.bound
+    if free and (own := f"{term.name}_{{{index.name}}}") in frame.bound:
+        return frame.bound[own]
     position = np.float64(1) if free else frame.plain(index)
     bound = frame.bound.get(f"{term.name}[]")
     sample = frame.point.sample(term.name) if bound is None else bound.plain

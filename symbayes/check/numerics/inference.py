@@ -156,7 +156,9 @@ def moment(term: Term, frame: "Frame") -> Wide:
 
         def integrand(inner: "Frame") -> Wide:
             weight = network.joint(inner, weighted)
-            return _weighed(weight, _where_it_counts(inner, upper, weight, over_leaf) if barren else function(inner))
+            value = over_leaf if barren else function
+            costly = barren or body.has("expect", "variance", "integral")
+            return _weighed(weight, _where_it_counts(inner, upper, weight, value) if costly else value(inner))
 
         return network.total(frame, upper, integrand)
 

@@ -20,6 +20,7 @@ from symbayes.read.latex.syntax import Node, Unreadable
 
 MAX_SAMPLE = 5000
 MAX_EFFORT = 6_000_000
+VALUE_MODES = ("none", "given", "ahead")
 _GRID = np.linspace(-9, 12, 1500)
 
 
@@ -94,7 +95,7 @@ class Point:
         if not found:
             return []
         facts = self.reading.facts
-        mode = self.reading.choose("values", ("none", "given", "ahead")[: 3 if facts.values_ahead else 2])
+        mode = self.reading.choose("values", VALUE_MODES[: 3 if facts.values_ahead else 2])
         return (
             [] if mode == "none" else [value for value in found if mode == "ahead" or value not in facts.values_ahead]
         )
@@ -149,7 +150,9 @@ class Point:
             if listed and self._in_force([value]):
                 self.pinned.add(name)
                 return len(numbers)
-        factor = reading.factor(name) or next((f for f in reading.facts.posterior if f.variable == name), None)
+        factor = reading.factor(name)
+        if not factor and not any(name in reading.symbols_of(f) for f in reading.facts.factors.values()):
+            factor = next((f for f in reading.facts.posterior if f.variable == name), None)
         if factor and not factor.joint and not factor.tied:
             distribution = None
             try:
@@ -161,20 +164,16 @@ class Point:
         return self.generic(name, self.random(name), domain(reading, name))
 
     def generic(self, name: str, random: np.random.Generator, support: Support) -> float:
-        """A value of ordinary size that is special in no way."""
+        """A value of ordinary size that is special in no way. Two counts differ, or one could pass for the other."""
         low, high = float(self.frame.plain(support.low)), float(self.frame.plain(support.high))
         if support.values:
             return float(self.frame.plain(support.values[random.integers(len(support.values))]))
         if support.discrete:
-            start = max(low, 3 if low >= 1 else 1)
-            if name in self._salt:
-                start += 3
-            return min(
-                high,
-                start + (self.seed + zlib.crc32(name.encode())) % 3
-                if self.seed < 4
-                else start + int(random.integers(3)),
-            )
+            start = max(low, 3 if low >= 1 else 1) + 3 * (name in self._salt)
+            turn = self.seed + zlib.crc32(name.encode()) if self.seed < 4 else int(random.integers(3))
+            counts = [start + (turn + k) % 3 for k in range(3)] + [start + 3]
+            taken = [value for value in self.drawn.values() if np.ndim(value) == 0]
+            return min(high, next((count for count in counts if count not in taken), counts[0]))
         share = random.uniform(0.12, 0.88)
         if np.isfinite(high):
             low = low if np.isfinite(low) else min(0.0, high - 1)

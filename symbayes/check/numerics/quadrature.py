@@ -40,12 +40,27 @@ def guard(size: int) -> None:
 
 def stretch(u: Array, low: Array, high: Array) -> tuple[Array, Array]:
     """The point of (low, high) that the real number u stands for, and the logarithm of the derivative."""
-    above, below, grown = np.isfinite(low), np.isfinite(high), np.exp(u)
-    share = grown / (1 + grown)
-    both = np.where(u < 0, low + (high - low) * share, high - (high - low) / (1 + grown))
-    x = np.where(above, np.where(below, both, low + grown), np.where(below, high - 1 / grown, np.sinh(u)))
-    finite = np.log(high - low) + u - 2 * np.log1p(grown)
-    return x, np.where(above, np.where(below, finite, u), np.where(below, -u, np.log(np.cosh(u))))
+    ends = 2 * np.isfinite(low) + np.isfinite(high)
+    if np.ndim(ends):
+        kinds = np.unique(ends)
+        found = zip(*(_STRETCHES[kind](u, low, high) for kind in kinds))
+        x, slope = (np.select([ends == kind for kind in kinds], parts) for parts in found)
+        return x, slope
+    return _STRETCHES[ends](u, low, high)
+
+
+def _between(u: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    grown, length = np.exp(u), high - low
+    rest = length / (1 + grown)
+    return np.where(u < 0, low + rest * grown, high - rest), np.log(length) + u - 2 * np.log1p(grown)
+
+
+_STRETCHES: list[Callable[[Array, Array, Array], tuple[Array, Array]]] = [
+    lambda u, low, high: (np.sinh(u), np.log(np.cosh(u))),
+    lambda u, low, high: (high - np.exp(-u), -u),
+    lambda u, low, high: (low + np.exp(u), u),
+    _between,
+]
 
 
 class _Panels:
@@ -59,7 +74,7 @@ class _Panels:
         self.parts, logs = self.measure(left, width + 0 * left)
         lost = np.isnan(logs)
         known = np.where(lost, -np.inf, logs)
-        beside_lost = np.where(lost.any(axis=0), known.max(axis=0), -np.inf).max(axis=0)
+        beside_lost = np.where(lost[1:] | lost[:-1], np.maximum(known[1:], known[:-1]), -np.inf).max(axis=(0, 1))
         self.edge = np.maximum(beside_lost, np.maximum(known[0, 0], known[-1, -1]) - 2.8)
         self.edge = np.where(lost.all(axis=(0, 1)), np.nan, self.edge)
 

@@ -45,11 +45,13 @@ def over_samples(frame: "Frame", name: str, distribution: "Distribution", functi
         return at(inner, np.repeat(np.asarray(value)[..., None], count, -1))
 
     trial = frame.point.sample(name[:-2]) + (np.arange(count) % 3) * support.discrete
+    if support.discrete and trial.max() > (most := np.min(frame.plain(support.high))):
+        trial = np.maximum(most - np.arange(count) % 3, np.max(frame.plain(support.low)))
     original = at(frame, trial).plain
 
     def depends_only_on(statistic: Array) -> bool:
         return bool(
-            np.allclose(evenly(frame, statistic).plain, original, rtol=1e-9, equal_nan=True)
+            np.allclose(evenly(frame, statistic).plain, original, rtol=frame.point.tolerance, equal_nan=True)
             and np.isfinite(original).any()
         )
 

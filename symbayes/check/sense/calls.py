@@ -21,7 +21,7 @@ from symbayes.check.sense.names import (
     variable,
 )
 from symbayes.check.sense.queries import Queries
-from symbayes.check.sense.roles import Roles
+from symbayes.check.sense.roles import INFORMATION_LETTERS, Roles
 from symbayes.check.sense.standard import StandardFunctions
 from symbayes.check.sense.terms import Term
 from symbayes.model.distributions import FAMILIES
@@ -74,8 +74,9 @@ class Calls:
         if (indicator := self.standard.indicator(core, scripts, inside)) is not None:
             term, used = indicator
             return (self.marked(term, marks), k + 2) if used else (term, k + 1)
+        given = inside is not None and (split_given(inside)[1] is not None or variable(inside) is not None)
         moment = _MOMENTS.get(
-            word or (core.text if core.kind == "NAME" and core.text in "EV" and self._is_free(head) else "")
+            word or (core.text if core.kind == "NAME" and core.text in "EV" and (given or self._is_free(head)) else "")
         )
         if (
             moment
@@ -99,7 +100,7 @@ class Calls:
                 if self.reading.choose(("power of", items[k + 1]), [following.text == "()", following.text != "()"]):
                     return self.queries.moments.moment(moment, scripts, squared), k + 2
             return self.marked(term, marks), k + 2
-        found = self._named(head, inside, following.text, alone=len(items) == 2)
+        found = self._named(head, inside, following.text, alone=tuple(items) == self.meaning.whole.parts)
         return (self.marked(found, marks), k + 2) if found else None
 
     def marked(self, term: Term, marks: list[Node]) -> Term:
@@ -108,11 +109,13 @@ class Calls:
         return term
 
     def _is_free(self, head: Node) -> bool:
-        name = spell(head) or ""
+        """Whether an E or a V is free to be a moment, not being a symbol of the document."""
+        name, factors = spell(head) or "", [f for f in self.facts.factors.values() if not self.facts.stale(f)]
         return (
             not re.fullmatch(r"[ij\d]", label_of(name))
             and name not in self.facts.definitions
             and name not in self.facts.ahead
+            and not any(f.named and isinstance(f.formula, Node) and name in names_in(f.formula) for f in factors)
         )
 
     def law(self, family: str, inside: Node, settled: bool = True) -> Term:
@@ -212,6 +215,8 @@ class Calls:
         if name.startswith("L") and conditional and self._defined(name, 2) and key in self.facts.losses:
             key = ""
         restated = self.reading.subject == key
+        if letter_of(name) in INFORMATION_LETTERS and (own := variable(inside)) and self.roles.source_of(own) != own:
+            key = ""  # I(ψ) is not I(θ) with ψ put for θ
         if not restated and (definition := self.reading.definition(key)):
             used = (
                 set(map(self.facts.canonical, names_in(definition.formula)))

@@ -60,6 +60,15 @@ def _with_measures(items: list[Node]) -> list[Node]:
     return result
 
 
+def _over_a_sample(body: Term, name: str) -> Term | None:
+    """An integral against the density of a whole sample, as the expectation that it is."""
+    whole = t.listed(t.item(f"{name}[]"))
+    for k, weight in enumerate(body.args if body.op == "mul" else ()):
+        if weight.op == "density" and weight.args[0] == whole:
+            return Term("expect", (t.mul(*body.args[:k], *body.args[k + 1 :]), weight.args[1], whole))
+    return None
+
+
 class Differentials:
     def __init__(self, operators: "Operators") -> None:
         self.operators, self.meaning, self.reading, self.facts = (
@@ -117,7 +126,7 @@ class Differentials:
             limits = t.NATURAL, t.NATURAL
         else:
             raise Unreadable(f"the region `{below.plain()[:30]}` is not understood")
-        integral = Term("integral", (body, *limits), name)
+        integral = limits[0] == t.NATURAL and _over_a_sample(body, name) or Term("integral", (body, *limits), name)
         return (
             t.mul(integral, self.meaning.product([Node("NUMBER", "1"), *rest[j + 1 :]])) if rest[j + 1 :] else integral
         ), len(items)
@@ -176,6 +185,9 @@ class Differentials:
         for count in (1, 2, 3) if body.op == "symbol" and not self.reading.definition(body.name) else ():
             if (function := self.reading.definition(f"{body.name}/{count}")) and names[0] in function.parameters:
                 body = Term("apply", tuple(map(t.symbol, function.parameters)), body.name)
+        if body.op == "symbol" and body.name not in names and self.facts.is_random(body.name):
+            change = self.facts.definitions.get(body.name)  # a change of variable, whose new name has a prior
+            body = self.reading.term(change.formula) if change and not self.facts.stale(change) else body
         for name in dict.fromkeys(names):
             if body.op == "symbol" and body.name != name and not self.reading.definition(body.name):
                 if names == [name] and body.name in self.reading.symbols(t.symbol(name)):

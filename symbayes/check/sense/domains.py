@@ -114,8 +114,8 @@ def _uses(term: Term, name: str) -> Iterator[Support]:
                 yield allowed
     elif term.op == "call" and term.name in ("factorial", "binomial") and not name.startswith("\\"):
         yield from [t.COUNTS] * any(map(counts, term.args))
-    elif term.op in ("sum", "prod") and is_it(term.args[2]):
-        yield _NATURAL_NUMBERS
+    elif term.op in ("sum", "prod") and any(map(counts, term.args[1:])):
+        yield _NATURAL_NUMBERS if is_it(term.args[2]) else t.COUNTS
     elif term.op == "add" and len(term.args) == 2 and term.args[0] == t.ONE and term.args[1].op == "neg":
         yield from [t.UNIT] * is_it(term.args[1].args[0])
     elif (

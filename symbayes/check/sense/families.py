@@ -1,20 +1,10 @@
 """Which named family a formula spells."""
 
-from typing import TYPE_CHECKING
+import re
 
-from symbayes.check.sense.names import (
-    bare,
-    entries,
-    peel,
-    point_mass,
-    script,
-)
+from symbayes.check.sense.names import as_call, bare, entries, peel, point_mass, script
 from symbayes.read.latex import words
 from symbayes.read.latex.syntax import Node
-
-if TYPE_CHECKING:
-    pass
-
 
 _LETTER_FAMILIES = {
     "N": "Normal",
@@ -82,6 +72,24 @@ def as_law(node: Node, observed: bool = True) -> Node | None:
     ):
         return node
     return node if node.kind == "sup" and node.plain().startswith("\\chi_") else None
+
+
+def centred_on(centre: Node, law: Node) -> Node | None:
+    """A law that is centred on 0, moved."""
+    if not is_law(law) or family_of(law.parts[0], 2) not in ("Normal", "Laplace", "Cauchy", "Logistic"):
+        return None
+    zero, *rest = law.parts[1].parts[0].parts or [law]
+    return call_node(law.parts[0].text, centre, *rest, kind="WORD") if zero.text == "0" else None
+
+
+def multinomial_cells(node: Node) -> list[Node]:
+    """The probabilities of Multinomial(n; p, q, ...), if they are written out."""
+    call = as_call(node)
+    if not call or not re.fullmatch(r"(?i)mult(i|inom|inomial)?", call[0]):
+        return []
+    cells = entries(call[1])[1:]
+    cells = entries(cells[0].parts[0]) if len(cells) == 1 and cells[0].kind == "brackets" else cells
+    return cells if len(cells) > 1 and all(cell.kind != "DOTS" for cell in cells) else []
 
 
 def _has_a_law(node: Node) -> bool:

@@ -13,6 +13,7 @@ from symbayes.check.sense.names import (
     bare,
     entries,
     indexed,
+    is_numeric,
     letter_of,
     peel,
     point_mass,
@@ -35,8 +36,8 @@ _COMPARISONS = ("=", "<", ">", "\\le", "\\ge", "\\ne")
 class Meaning:
     """Reads one formula. `bound` holds the indices and variables of the sums and integrals round the current node."""
 
-    def __init__(self, reading: "Reading", at: Term | None) -> None:
-        self.reading, self.at = reading, at
+    def __init__(self, reading: "Reading", whole: Node, at: Term | None) -> None:
+        self.reading, self.whole, self.at = reading, bare(whole), at
         self.facts: Facts = reading.facts
         self.bound: list[str] = []
         self.outer: set[str] = set()  # small letters that stand for numbers beside their random capital
@@ -134,6 +135,8 @@ class Meaning:
         if node.kind not in ("sup", "sub", "mark"):
             raise Unreadable(f"`{node.plain()[:30]}` is not understood")
         core, scripts = peel(node)
+        if node.kind == "sup" and node.parts[0] == Node("NAME", "e") and not is_numeric(node.parts[1]):
+            return t.call("exp", self.of(node.parts[1]))  # even where e is also a variable
         if core.kind == "brackets" and [script.kind for script in scripts] == ["sub", "sup"]:
             return self.operators.differentials.between_limits(core.parts[0], scripts[0].parts[1], scripts[1].parts[1])
         if call := self.calls.call([node], 0):

@@ -160,6 +160,15 @@ def latent_in(node: Node) -> Iterator[str]:
                         yield name
 
 
+def capitals_in(node: Node) -> Iterator[str]:
+    """The random capitals that label a density of their small letter, as the Θ of f_Θ(θ) does."""
+    for part in node.walk():
+        for head, inside in zip(part.parts, part.parts[1:]) if part.kind == "term" else ():
+            if inside.kind == "brackets" and (parts := indexed(head)) and parts[0] in ("f", "p", "\\pi"):
+                small = set(names_in(inside))
+                yield from (name for name in names_in(parts[1]) if name.lower() in small - {name})
+
+
 def reciprocal_of(node: Node) -> str | None:
     """The v of 1/v, v^{-1} or, for v = σ², σ^{-2}."""
     node = bare(node)

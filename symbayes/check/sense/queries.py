@@ -196,12 +196,12 @@ class Queries:
         learns = any(name in observed for name in given)
         if parameters and learns and not set(reading.ancestors(observed)) & set(parameters):
             raise Unreadable(f"the data's distribution does not involve `{parameters[0]}`; add `symbayes: model ...`")
-        foreign = [
-            name
-            for name in given
-            if facts.is_unknown(name)
-            and all(name not in reading.symbols_of(reading.factor(n)) for n in reading.ancestors(observed))
-        ]
+        involved = {
+            symbol.removesuffix("^2")
+            for name in reading.ancestors(observed)
+            for symbol in reading.symbols_of(reading.factor(name))
+        }
+        foreign = [name for name in given if facts.is_unknown(name) and name.removesuffix("^2") not in involved]
         if not parameters and foreign and len(foreign) == len(given):
             reading.doubt(
                 f"the data's distribution does not involve `{foreign[0]}`; add `symbayes: model ...`", hard=True

@@ -67,7 +67,7 @@ class Reading:
         """`at` is where a named law in the formula is evaluated."""
         if isinstance(formula, Term):
             return formula
-        return self._cached((formula, at, self.subject), lambda: Meaning(self, at).of(formula))
+        return self._cached((formula, at, self.subject), lambda: Meaning(self, formula, at).of(formula))
 
     def _cached(self, key: Hashable, work: Callable[[], T]) -> T:
         """Do the work once, but ask its choices and raise its doubts every time."""
@@ -254,9 +254,10 @@ class Reading:
         if distribution.support.low != t.NATURAL:
             return distribution.support
         prior = self.facts.factors.get(name := distribution.factor.variable)
-        return (
-            self.support(self.distribution(prior)) if prior and prior is not distribution.factor else domain(self, name)
-        )
+        if prior and prior is not distribution.factor:
+            return self.support(self.distribution(prior))
+        flat = distribution.density == t.ONE and not distribution.factor.tied
+        return self.choose(("flat", name), list(dict.fromkeys([domain(self, name)] + [t.UNIT] * flat)))
 
     def base(self, name: str) -> str:
         """σ is not a symbol of its own where σ² is random or defined."""

@@ -22,6 +22,7 @@ _ESTIMATORS = {
     "mean": r"(?i)\b(posterior (mean|expectation)|pm$|mmse|eap)",
 }
 _ACTION = "@a"
+INFORMATION_LETTERS = ("I", "J", "i")
 
 
 class Roles:
@@ -181,7 +182,7 @@ class Roles:
             and not self.reading.definition("L/2")
         ):
             return self._loss(self.meaning.of(nodes[1]), self.meaning.of(nodes[0]))[1]
-        if letter in ("I", "J", "i") and len(nodes) == 1 and names[0] and self.reading.is_parameter(names[0]):
+        if letter in INFORMATION_LETTERS and len(nodes) == 1 and names[0] and self.reading.is_parameter(names[0]):
             return self._information(names[0], label_of(name))
         if (letter in ("\\delta", "d", "a") or letter.startswith("\\hat")) and (after is None and self._is_data(nodes)):
             hat = self.symbol(name) if letter.startswith("\\hat") else None
@@ -216,6 +217,8 @@ class Roles:
             for name in names
         ):
             return None
+        if after is None and not any(map(reading.is_parameter, names)):
+            return None
         items = self.queries.variables.items(before + (after or []), True)
         data = [
             item
@@ -232,6 +235,9 @@ class Roles:
         data = reading.data() or ["x"]
         if len(data) > 1:
             raise Unreadable("the information of several samples is not checked")
+        if not held[1:] and (own := self.source_of(name)) != name:
+            slope = Term("derivative", (t.symbol(name), t.symbol(own), t.ONE), own)
+            return t.div(self._information(own, label), t.power(slope, t.TWO))
         one = self.queries.joint([t.item(data[0])], [t.item(given) for given in held or [name]], "L")
         if not {name, name.removesuffix("^2")} & set(reading.symbols_of(reading.factor(data[0]))):
             raise Unreadable(f"the data's distribution does not involve `{name}`; add `symbayes: model ...`")
@@ -252,6 +258,15 @@ class Roles:
             else information
         )
 
+    def source_of(self, name: str) -> str:
+        """θ, for a name that is defined as a function of the parameter θ; otherwise the name itself."""
+        reading = self.reading
+        model = {symbol for data in reading.data() for symbol in reading.symbols_of(reading.factor(data))}
+        found = [
+            symbol for symbol in reading.symbols(t.symbol(name)) if symbol in model and reading.is_parameter(symbol)
+        ]
+        return found[0] if len(found) == 1 and reading.definition(name) else name
+
     def _components(self, inside: Node) -> list[str]:
         names = [
             self.facts.canonical(variable(part) or "")
@@ -270,9 +285,10 @@ class Roles:
         )
 
     def jeffreys(self, inside: Node) -> Term:
-        return Term(
-            "jeffreys", (t.call("sqrt", self.determinant(inside, "1")), *map(t.symbol, self._components(inside)))
-        )
+        """The term's name is the first parameter as written, and its later arguments are those that vary."""
+        names = self._components(inside)
+        varied = names if names[1:] else [self.source_of(names[0])]
+        return Term("jeffreys", (t.call("sqrt", self.determinant(inside, "1")), *map(t.symbol, varied)), names[0])
 
     def _risk(self, letter: str, nodes: list[Node], names: list[str]) -> Term | None:
         reading, own = self.reading, self.parameter()

@@ -155,15 +155,10 @@ class Variables:
             raise Unreadable(f"`{entry.plain()[:30]}` is not a variable of the model")
         if given and any(self.facts.factors[data].joint for data in reading.data()) and self._is_counts(name):
             return self.data()
-        if (
-            given
-            and reading.data()
-            and re.fullmatch(r"(\\tilde\{)?[xyz]([_^}].*)?", name)
-            and not any(
-                name in reading.symbols_of(f) or f"{name}[]" in reading.symbols_of(f)
-                for f in self.facts.factors.values()
-            )
-        ):
+        factors = (*self.facts.factors.values(), *self.facts.posterior)
+        known = {symbol.removesuffix("[]") for f in factors for symbol in (*reading.symbols_of(f), *f.given)}
+        foreign = not known & {name, name.removesuffix("^2"), f"{name}^2"} and not reading.definition(name)
+        if given and factors and foreign and name != "n":
             reading.doubt(f"the distribution of {name} is not stated; add `symbayes: model ...`", hard=True)
         return [t.item(name.lower() if name in "XYZ" else name)]
 

@@ -155,12 +155,7 @@ class Chain:
             if sign.text == "=" and (is_numeric(right) or variable(right)):
                 return None
             self.sides[k] = left = call_node("p", left)
-        if (
-            sign.text == "="
-            and variable(left)
-            and variable(left) != variable(right)
-            and self.facts.canonical(variable(left) or "") == variable(right)
-        ):
+        if sign.text == "=" and self.modeller.pairs(variable(left) or "", variable(right) or ""):
             return Finding("definition", "it names the observed value")
         if k == self.start:
             self.densities.declarer.take_up_words(left)
@@ -243,7 +238,7 @@ class Chain:
         if declarable and self.densities.is_explicit(right):
             assert isinstance(head, Node)
             self.anchored = True
-            if finding.verdict != "unchecked" and self.densities.is_stale(head):
+            if finding.verdict != "unchecked" and self.densities.is_wanted(head, unconfirmed=self.good < left):
                 self.densities.declarer.declare(
                     head, "\\propto" if self.loose else sign, right, replace(finding, differs=True), line
                 )
@@ -254,7 +249,7 @@ class Chain:
             ):
                 self.good, self.modelled = k + 1, False
                 self.context.note_forms(right, self.statement.sides[k + 1])
-                return declared
+                return finding if finding.differs and not finding.modelled and left > self.start else declared
         if finding.modelled and finding.verdict == "holds":
             self.facts.confirmed, self.facts.headings = self.facts.position, 0
         self.modelled |= finding.modelled and not self.densities.is_premise(head)

@@ -12,6 +12,7 @@ from symbayes.check.sense.names import (
     INDICES,
     Run,
     as_call,
+    capitals_in,
     entries,
     indexed,
     is_numeric,
@@ -165,6 +166,7 @@ class Context:
                 elif role == "argument" or name != "\\pi":
                     facts.variables.add(facts.canonical(name))
         facts.variables -= facts.heads
+        facts.lowered.update(name for node in self.nodes(position) for name in capitals_in(node))
         facts.latent.update(
             name
             for node in self.nodes(position)

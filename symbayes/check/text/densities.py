@@ -124,21 +124,21 @@ class Densities:
             return None
         return call_node("\\pi_{J}", call[1]) if self.facts.is_unknown(variable(call[1]) or "") else None
 
-    def is_stale(self, node: Node) -> bool:
+    def is_wanted(self, node: Node, unconfirmed: bool) -> bool:
+        """Whether a density's formula is to enter the model although the link that leads to it got a verdict."""
         head = Head(node, self)
         factor = self.facts.factor(head.names[0]) if head.names else None
         jeffreys = label_of(head.name) in ("J", "Jeffreys")
         moved = factor is not None and not factor.normalised and bool(self.facts.intervals)
-        return not head.learning and (
-            jeffreys or factor is not None and (moved or self.facts.stale(factor)) and self.is_premise(node)
-        )
+        lacking = unconfirmed if factor is None else moved or self.facts.stale(factor)
+        return not head.learning and (jeffreys or lacking and self.is_premise(node))
 
     def is_explicit(self, node: Node | Unreadable) -> bool:
         """Whether a side is a formula of its own, with no density of the model in it."""
         if isinstance(node, Unreadable) or _has_information(node):
             return False
         try:
-            return not Reading(self.facts, {}).term(node, t.symbol(t.OWN)).has(*t.MODEL_OPS, "integral")
+            return not Reading(self.facts, {}).term(node, t.symbol(t.OWN)).has(*t.MODEL_OPS, "integral", "derivative")
         except Unreadable:
             return not any(part.kind == "GIVEN" or part.text == "\\int" for part in node.walk())
 

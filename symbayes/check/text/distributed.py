@@ -1,7 +1,7 @@
 """`left \\sim right`: part of the model, or a claim about a posterior, a marginal or a statistic."""
 
 from symbayes.check.sense import terms as t
-from symbayes.check.sense.families import as_law, call_node
+from symbayes.check.sense.families import as_law, call_node, multinomial_cells
 from symbayes.check.sense.names import (
     as_call,
     node_of,
@@ -24,12 +24,14 @@ class Distributed(ChainPart):
         """`left \\sim right`: part of the model, or a claim about a posterior, a predictive or a statistic."""
         right = self.chain.sides[k + 1]
         formula = right if isinstance(right, Node) else Node("unknown", latex_of(self.chain.statement.sides[k + 1]))
+        left = left.parts[0] if left.kind == "brackets" and split_given(left.parts[0])[1] else left
         inside = call[1] if (call := as_call(left)) and self.densities.is_density(left) else left
         before, after = split_given(inside)
-        inverse, gamma = reciprocal_of(before[0]), as_law(formula)
-        if inverse and gamma and inside is left and len(before) == 1 and self.context.family_of(gamma) == "Gamma":
-            before, formula = [node_of(inverse)], call_node("InverseGamma", gamma.parts[1].parts[0], kind="WORD")
+        if inside is left and len(before) == 1 and (undone := self._undone(before[0], formula)):
+            before, formula = [undone[0]], undone[1]
             inside = inside._replace(parts=(before[0], *inside.parts[1:])) if inside.kind == "list" else before[0]
+        if (cells := multinomial_cells(formula)) and self.modeller.declare_counts(before, cells, sign.line):
+            return Finding("definition", "it states the model")
         targets, given = self.modeller.variables(before), self.modeller.variables(after or [])
         if not targets or self.densities.is_statistic(targets[0][0]):
             return self.statistic(k, left, formula)
@@ -78,6 +80,17 @@ class Distributed(ChainPart):
                 else f"`{latex_of(self.chain.statement.sides[k + 1])[:40]}` is not a known family",
             )
         return Finding("definition", "it states the model")
+
+    def _undone(self, node: Node, formula: Node) -> tuple[Node, Node] | None:
+        """1/v ~ Gamma as the inverse gamma law of v, and log y ~ Normal as the lognormal law of y."""
+        law, family = as_law(formula), self.context.family_of(formula)
+        if law and family == "Gamma" and (inverse := reciprocal_of(node)):
+            return node_of(inverse), call_node("InverseGamma", law.parts[1].parts[0], kind="WORD")
+        logged = node.kind == "term" and len(node.parts) == 2 and node.parts[0].text in ("log", "ln")
+        if law and family == "Normal" and logged and variable(own := node.parts[1]):
+            own = own.parts[0] if own.kind == "brackets" else own
+            return own, call_node("LogNormal", law.parts[1].parts[0], kind="WORD")
+        return None
 
     def _implicit(self, k: int, names: list[str], given: list[str], law: Node, inside: Node) -> Finding | None:
         """A posterior or a marginal written with no bar."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.facts import Definition, Factor, Facts, Value, is_greek
-from symbayes.check.sense.families import as_law
+from symbayes.check.sense.families import as_law, centred_on
 from symbayes.check.sense.names import (
     INDICES,
     Run,
@@ -23,6 +23,8 @@ from symbayes.check.sense.queries import DENSITY_LETTERS
 from symbayes.check.sense.reading import Reading
 from symbayes.check.text.written import WrittenDensities
 from symbayes.read.latex.syntax import Node, Unreadable
+
+_NOISES = ("\\epsilon", "\\varepsilon", "\\xi", *"euvwzUVWZ")
 
 
 class Modeller:
@@ -106,8 +108,17 @@ class Modeller:
             )
             for name in names_in(node):
                 letter = letter_of(re.sub(r"\\(?:bar|tilde)\{(.+?)\}", r"\1", name))
-                if letter != letter.lower() and (paired or letter.lower() not in taken | set(names_in(formula))):
+                if letter != letter.lower() and (
+                    paired or letter.lower() not in {*taken, *INDICES, *names_in(formula)}
+                ):
                     self.facts.lowered.add(letter)
+
+    def pairs(self, capital: str, small: str) -> bool:
+        """Whether `capital = small` only names a variable's value, as "given Q = q" does."""
+        facts = self.facts
+        if capital != small == capital.lower() and capital not in (*facts.definitions, *facts.factors):
+            facts.lowered.add(capital)
+        return bool(capital) and capital != small == facts.canonical(capital)
 
     def is_learning(self, targets: list[str], given: list[str]) -> bool:
         """Whether a distribution of `targets` given `given` is derived from the model, and not part of it."""
@@ -197,6 +208,19 @@ class Modeller:
                 self.set_size(self.facts.canonical(entry.letter), entry.last)
         return True
 
+    def declare_counts(self, left: list[Node], cells: list[Node], line: int) -> bool:
+        """Multinomial counts, by their likelihood. False if the left side does not name one for each cell."""
+        counts = [entry for entry in with_runs(left) if isinstance(entry, Node)]
+        if len(counts) == 1:
+            counts = [Node("sub", "_", (counts[0], Node("NUMBER", str(k + 1)))) for k in range(len(cells))]
+        if len(counts) != len(cells) or not all(map(spell, counts)):
+            return False
+        powers = tuple(Node("sup", "^", (Node("braces", "", (cell,)), count)) for cell, count in zip(cells, counts))
+        letter = letter_of(self.facts.canonical(spell(counts[0]) or ""))
+        name = letter if letter in ("x", "y") else "x"
+        self.add(Factor(name, Node("term", "", powers), head="L", joint=True, normalised=False, line=line))
+        return True
+
     def set_size(self, sample: str, size: Node) -> None:
         """A size in figures is a value for n, unless n is something else in the model."""
         facts = self.facts
@@ -246,7 +270,7 @@ class Modeller:
         facts.samples.update([name] * factor.sample)
         self._retire()
         self._find_units()
-        self.invert_precision()
+        self.rearrange()
 
     def state_posterior(self, factors: list[Factor]) -> None:
         if self.used and self.broken:
@@ -326,7 +350,30 @@ class Modeller:
                     facts.factors[factor.variable] = factor
         facts.units = {name.removesuffix("_{i}") for name in facts.factors if name.endswith("_{i}")}
 
-    def invert_precision(self) -> None:
+    def rearrange(self) -> None:
+        """Put what a definition and a law say between them into the form of the rest of the model."""
+        self._invert_precision()
+        self._absorb_noise()
+
+    def _absorb_noise(self) -> None:
+        """Where y = m + ε and ε is centred on 0, it is y that has the law, centred on m."""
+        facts = self.facts
+        for key, definition in list(facts.definitions.items()):
+            node = definition.formula
+            if facts.stale(definition) or not isinstance(node, Node) or node.kind != "sum" or "/" in key:
+                continue
+            name = letter_of(spell(node.parts[-1]) or "")
+            noise = facts.factors.get(facts.canonical(name)) if name in _NOISES and node.parts[-2].text == "+" else None
+            law = noise.formula if noise and not facts.stale(noise) and not noise.used else None
+            if noise and isinstance(law, Node) and (moved := centred_on(node._replace(parts=node.parts[:-2]), law)):
+                del facts.definitions[key], facts.factors[noise.variable]
+                own, size = re.sub(r"_\{[ij]\}$", "", key), facts.sizes.get(noise.variable)
+                self.lower([Node("NAME", own)], moved)
+                self.add(Factor(facts.canonical(own), moved, named=True, sample=own != key, line=definition.line))
+                facts.sizes.update({facts.canonical(own): size} if size else {})
+                return
+
+    def _invert_precision(self) -> None:
         """Where τ = 1/σ² and τ has the prior, it is σ² that is defined."""
         facts = self.facts
         for name, definition in list(facts.definitions.items()):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.facts import Definition
 from symbayes.check.sense.names import (
+    Run,
     as_call,
     entries,
     indexed,
@@ -14,6 +15,7 @@ from symbayes.check.sense.names import (
     names_in,
     reciprocal_of,
     subject_of,
+    uses_in,
     variable,
     with_runs,
 )
@@ -60,6 +62,11 @@ class Naming(ChainPart):
             return finding
         listed = entries(right.parts[0] if right.kind == "brackets" else right)
         if len(list(with_runs(listed))) < len(listed):
+            for run in [entry for entry in with_runs(listed) if isinstance(entry, Run)]:
+                facts.samples.add(facts.canonical(run.letter))
+                if (factor := facts.factors.get(facts.canonical(run.letter))) and not facts.stale(factor):
+                    factor.sample |= not factor.joint
+                    self.modeller.set_size(factor.variable, run.last)
             return Finding("definition", "it names a sample")
         subject = subject_of(left, facts.canonical)
         if (
@@ -142,6 +149,8 @@ class Naming(ChainPart):
             return Finding("unchecked", f"`{key}` is a variable, so this is an equation, not an identity")
         if not parameters and self._is_circular(key, right):
             return None
+        if parameters and (key.partition("/")[0], "function") in uses_in(right):
+            return finding
         self._define(
             k,
             key,
@@ -275,7 +284,7 @@ class Naming(ChainPart):
             if not self.context.values(facts.position)
             else facts.values
         )
-        self.modeller.invert_precision()
+        self.modeller.rearrange()
         if new:
             self.chain.good, self.chain.unsure, self.chain.modelled = k + 1, False, False
 

@@ -81,6 +81,8 @@ class WrittenDensities:
         counts = any(
             part.name in ("factorial", "binomial") and t.symbol(t.OWN) in part.walk() for part in density.walk()
         )
+        if said == t.REAL and density == t.ONE:
+            return  # uniform on (0, 1), or flat: `Reading.support` offers both
         if said != t.REAL:
             options = (
                 [said, said._replace(discrete=True), said._replace(low=t.ZERO)]

@@ -39,3 +39,8 @@ class Trial(NamedTuple):
     usable: Array
     left_read: set[str]
     right_read: set[str]
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the document gives every symbol in it a value."""
+        return (self.left_read | self.right_read) <= self.frame.point.pinned

@@ -51,6 +51,8 @@ class Closeness:
             noise = max(trial.frame.point.tolerance, 1e-12) / 10
             if left.factor == 0 or right.factor == 0:
                 gap = np.where(abs(left.plain - right.plain) < noise, 0.0, gap)
+            elif self._cancels(trial):
+                return np.nan
             return np.where(defined, gap, np.nan)
         gap = np.where(defined & ((left.factor != 0) | (right.factor != 0)) & np.any(left.factor != 0), gap, np.nan)
         for zero, other in ((left, self.comparison.right), (right, self.comparison.left)):
@@ -60,6 +62,12 @@ class Closeness:
             finite = np.isfinite(gap)
             gap = gap - _reference(gap, left.log) if finite.sum() > 1 else np.where(finite, np.nan, gap)
         return np.where(np.isinf(gap), gap, gap / (1 + 1e-5 * abs(left.log)))
+
+    def _cancels(self, trial: Trial) -> bool:
+        """Whether all that is left of a sum of integrals or derivatives, and of the other side, is their error."""
+        tolerance, sides = trial.frame.point.tolerance, (self.comparison.left, self.comparison.right)
+        tiny = max(abs(trial.left.plain), abs(trial.right.plain)) < tolerance
+        return bool(tiny and tolerance > 1e-8 and any(side.op in ("add", "derivative") for side in sides))
 
     def _claims_support(self, term: Term) -> bool:
         """Whether a side that is not 0 there is meant where the other side is 0. A bare kernel may not be."""

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from symbayes.check.numerics.points import Point
+from symbayes.check.numerics.points import VALUE_MODES, Point
 from symbayes.check.numerics.quadrature import stretch
 from symbayes.check.numerics.wide import Array, Wide
 from symbayes.check.sense import terms as t
@@ -96,7 +96,7 @@ class Comparison:
             self.variables, self.at = [core.name], core.args[1]
         elif core.op == "jeffreys":
             self.variables = [part.name for part in core.args[1:]]
-            self.at = core.args[1]
+            self.at = t.symbol(core.name)
         elif isinstance(claim.head, Node) and (call := as_call(claim.head)) and (scaled or claim.sign == "\\sim"):
             self.variables = [
                 reading.facts.canonical(name) for node in split_given(call[1])[0] if (name := variable(node))
@@ -127,6 +127,7 @@ class Comparison:
             {*reading.symbols(side), *(f"{p.name}()" for p in side.walk() if p.op == "apply")} for side in sides
         )
         known = {name for factor in reading.facts.factors.values() for name in reading.symbols_of(factor)}
+        known |= {reading.size(name).name for name in reading.data()}
         self.constants = {
             name
             for name in (left ^ right) | (left | right) & {"const"}
@@ -185,17 +186,15 @@ class Comparison:
             if trial is None or status == "undefined":
                 integrated = trial is not None and trial.frame.point.tolerance > 1e-8
                 idle += 1 + 5 * integrated + 12 * (integrated and bool(self.reading.invented))
-                if idle >= ATTEMPTS or trial and not (trial.left_read | trial.right_read) - trial.frame.point.pinned:
+                if idle >= ATTEMPTS or trial and trial.is_fixed:
                     break
                 continue
             self.trials.append(trial)
             self.results.append(status)
-            fixed = not (trial.left_read | trial.right_read) - trial.frame.point.pinned
-            if fixed or status == "differ" and not thorough or len(self.trials) >= self._wanted(trial):
+            if trial.is_fixed or status == "differ" and not thorough or len(self.trials) >= self._wanted(trial):
                 break
-        else:
-            if len(self.trials) < 2 and "differ" not in self.results:
-                return "undefined"
+        if len(self.trials) == 1 and not self.trials[0].is_fixed and "differ" not in self.results:
+            return "undefined"
         return next((status for status in ("differ", "near", "agree") if status in self.results), "undefined")
 
     def _wanted(self, trial: Trial) -> int:
@@ -208,6 +207,14 @@ class Comparison:
         return (
             2 if effort > 60_000 else 3 if effort > 15_000 else POINTS * 2 if counts or self.has_branches() else POINTS
         )
+
+    def is_special_case(self) -> bool:
+        """Whether it is a general formula, tried only at the numbers that the text gives after it."""
+        trial, facts = self.trials[0], self.reading.facts
+        later = {value.subject.name for value in facts.values_ahead if isinstance(value.subject, Term)}
+        later &= trial.frame.point.pinned
+        taken = self.reading.choices.get("values") == VALUE_MODES.index("ahead")
+        return taken and bool(later) and not trial.frame.point.pinned & (trial.left_read ^ trial.right_read)
 
     def has_branches(self) -> bool:
         reading = self.reading
@@ -288,7 +295,7 @@ class Comparison:
     def _mended(self, trial: Trial) -> bool:
         """Whether the right side now agrees, and not merely by having a value in fewer places."""
         other = trial._replace(right=trial.frame.of(self.right))
-        if self.closeness.status(other) != "agree":
+        if self.closeness.status(other) != "agree" or np.any(trial.left.factor) and not np.any(other.right.factor):
             return False
         before, after = (np.isfinite(self.closeness.gaps(each)).sum() for each in (trial, other))
         return bool(2 * after >= before)

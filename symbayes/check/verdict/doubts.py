@@ -83,6 +83,8 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
             f"{name} is not stated; add `symbayes: model ...`" if " of " in name else reason,
             claim.strict or name not in known or unconditional,
         )
+    if name := next((name for name in sorted(left | right) if f"{name}[]" in left | right), ""):
+        reading.doubt(f"`{name}` is both a sample and a number", hard=True)
     if name := next((name for name in sorted(left | right) if name.endswith("()")), ""):
         reading.doubt(f"the function `{name[:-2]}` is not defined")
     numerals = _numerals(comparison.right) - _numerals(comparison.left) - reading.facts.numerals - _SMALL

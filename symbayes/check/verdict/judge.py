@@ -79,7 +79,8 @@ class _Judge:
                 return
             choices = queue.popleft()
             reading, comparison, status = self.compare(choices, believing)
-            yield comparison, status
+            if not (comparison and status == "agree" and comparison.is_special_case()):
+                yield comparison, status
             for key, count in list(reading.asked.items()):
                 for other in [choices | {key: k} for k in range(1, count) if key not in choices]:
                     if frozenset(other.items()) not in seen:

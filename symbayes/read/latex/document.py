@@ -81,15 +81,16 @@ def read_document(path: Path) -> list[Piece]:
 
 
 def _text(path: Path, limit: int) -> str:
+    """An accent in an 8-bit encoding is harmless in the prose, and makes a formula unreadable."""
     try:
         if path.stat().st_size > limit:
             raise InputError(f"{path}: larger than the limit of {limit // 1_000_000} MB")
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
+    if "\0" in text[:4]:  # UTF-16
+        raise InputError(f"{path}: not UTF-8 text; save the file as UTF-8")
+    return text
 
 
 class _Placed(str):

@@ -183,6 +183,8 @@ def _rows(lexemes: list[Lexeme]) -> list[list[Lexeme]]:
         start = next((k for k, lexeme in enumerate(row) if lexeme.kind not in _FILLER), None)
         if start is None:
             continue
+        if joined and row[start].kind in _OPERATORS:
+            joined[-1] = _without_remark(joined[-1])
         last = next((x for x in reversed(joined[-1]) if x.kind not in _FILLER), None) if joined else None
         related = any(depth == 0 and x.kind == "RELATION" for depth, x in _depths(row))
         hanging = last is not None and last.kind in (*_OPERATORS, "RELATION")
@@ -198,6 +200,13 @@ def _rows(lexemes: list[Lexeme]) -> list[list[Lexeme]]:
         else:
             joined.append(row[start:])
     return joined
+
+
+def _without_remark(row: list[Lexeme]) -> list[Lexeme]:
+    """A row without the words at its end, which would otherwise cut a side that runs on."""
+    marks = [k for k, lexeme in enumerate(row) if lexeme.kind not in _FILLER]
+    remark = len(marks) > 1 and row[marks[-1]].kind == "PROSE" and row[marks[-2]].kind not in (*_OPERATORS, "RELATION")
+    return row[: marks[-2] + 1] if remark else row
 
 
 def _runs_on(previous: list[Lexeme], first: Lexeme) -> bool:
@@ -244,6 +253,10 @@ def _is_quantity(word: Lexeme, last: Lexeme | None, ahead: Lexeme | None) -> boo
     return (
         last is not None
         and last.kind in (*_OPERATORS, "RELATION")
+        or last is not None
+        and last.kind in ("GIVEN", "BAR")
+        and ahead is not None
+        and ahead.text == "\\sim"
         or last is None
         and ahead is not None
         and ahead.kind in ("RELATION", "TIMES")

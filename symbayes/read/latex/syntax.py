@@ -65,6 +65,8 @@ def parse(side: Sequence[Lexeme]) -> Node:
     if len(side) > MAX_LEXEMES:
         raise Unreadable(f"the formula is longer than the limit of {MAX_LEXEMES} symbols")
     if unknown := next((lexeme for lexeme in side if lexeme.kind in ("UNKNOWN", "ARROW", "INFIX")), None):
+        if unknown.text == "\N{REPLACEMENT CHARACTER}":
+            raise Unreadable("a character in it is not UTF-8; save the file as UTF-8")
         hint = "; if it is a macro, name its file with `symbayes: macros FILE`" * unknown.text[1:].isalpha()
         raise Unreadable(f"`{unknown.text}` is not understood{hint}")
     return _parsed(tuple((lexeme.kind, lexeme.text) for lexeme in _with_bars(_without_layout(side))))
