@@ -8,7 +8,7 @@ import sympy as sp
 
 from symbayes.errors import InputError
 from symbayes.read.vocabulary import nearest
-from symbayes.render.escape import Mathematics, prose_parts
+from symbayes.render.escape import Mathematics, paragraphs_of, prose_parts
 
 _FIELD = re.compile(r"\{\{\s*(?P<sure>[^\W\d]\w*)\s*\}\}|\{(?P<name>[^\W\d]\w*)\}")
 _TAKES_AN_ARGUMENT = re.compile(r"(\\[A-Za-z]+\*?|[_^]\s*|[}\]])$")
@@ -33,7 +33,7 @@ class Filler:
 
     def paragraphs(self, prose: str) -> list[Prose]:
         """`{name}` is filled unless it is an argument in mathematics, as in `x_{n}`. `{{name}}` always is."""
-        paragraphs = [paragraph for paragraph in re.split(r"\n\s*\n", prose.strip()) if paragraph]
+        paragraphs = paragraphs_of(prose)
         return [Prose(tuple(new for old in prose_parts(p) for new in self._filled(old))) for p in paragraphs]
 
     def _filled(self, part: str | Mathematics) -> list[str | Mathematics]:

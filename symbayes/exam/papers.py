@@ -68,6 +68,10 @@ class Printer:
             latex = self.setter.sentence(marked.steps, question, part)
             if marked.marks and latex.endswith("\n\\]"):
                 latex = latex.removesuffix(r"\]") + rf"\tag*{{\textbf{{[{marked.marks}]}}}}" + "\n\\]"
+            elif marked.marks and latex.endswith(r"\end{center}"):
+                latex = latex.replace(
+                    "\n\\begin{center}", rf"\stepmarks{{{marked.marks}}}\nopagebreak\begin{{center}}", 1
+                )
             elif marked.marks:
                 latex += rf"\stepmarks{{{marked.marks}}}"
             lines.append(latex)

@@ -133,7 +133,8 @@ def _sampling(model: Model, sample: Sample, number: int) -> list[Step]:
         else:
             steps += parameter_names(laws_in(written))
     else:
-        ranges = range_of(model, x, sample.support) if x.is_integer or not written.has(indicator) else []
+        unsaid = tuple(c for c in sample.support if not sample.written.has(c, getattr(c, "reversed", c)))
+        ranges = range_of(model, x, sample.support if x.is_integer else unsaid)
         who = text("{} have", one) if sample.size is None else text("{} be independent, each with", every)
         formulas = [chain(head, ":=", written), *(part.xreplace(rows) for part in ranges)]
         steps = [say("{} {} the {}", lead, who, density_word(x), show=formulas)]
@@ -205,11 +206,12 @@ def _prior(model: Model) -> list[Step]:
 def _named_prior(model: Model, stage: str, data: list[sp.Basic]) -> list[Step]:
     assert model.prior is not None
     laws, components = [], model.prior.components
-    for parameter, entry in zip(model.parameters, model.prior.written):
+    entries, sets = zip(*map(_untruncated, model.prior.written))
+    for parameter, entry in zip(model.parameters, entries):
         given = [p for p in model.parameters if p != parameter and entry.has(p)] + data
         laws.append(chain(Given([parameter], given) if given else parameter, "~", entry))
     facts = model.facts.given(*components[0].support)
-    cut = [c for c in model.space if len(components) == 1 and not facts.holds(c)]
+    cut = conjuncts(*sets, *(c for c in model.space if len(components) == 1 and not facts.holds(c)))
     if len(laws) > 1:
         independent = not any(entry.has(*model.parameters) for entry in model.prior.written)
         steps = [
@@ -218,7 +220,7 @@ def _named_prior(model: Model, stage: str, data: list[sp.Basic]) -> list[Step]:
                 show=list(laws),
             )
         ]
-    elif isinstance(model.prior.written[0], Law):
+    elif isinstance(entries[0], Law):
         steps = [say(f"The {stage} is {{}}", laws[0])]
     else:
         steps = [say(f"The {stage} is", show=laws[0])]
@@ -228,6 +230,12 @@ def _named_prior(model: Model, stage: str, data: list[sp.Basic]) -> list[Step]:
     elif len(laws) == 1 and isinstance(entry, Law):
         return steps + _parameterisation(model, entry, theta, call(r"\pi", theta, given=data), {})
     return steps + parameter_names([law for entry in model.prior.written for law in laws_in(entry)])
+
+
+def _untruncated(entry: sp.Expr) -> tuple[sp.Expr, sp.Basic]:
+    """A prior without the indicators that multiply all of it, and the set that they cut it to."""
+    cuts = [factor for factor in sp.Mul.make_args(entry) if isinstance(factor, indicator)]
+    return sp.Mul(*(f for f in sp.Mul.make_args(entry) if f not in cuts)), both(cut.args[0] for cut in cuts)
 
 
 def laws_in(formula: sp.Basic) -> list[Law]:

@@ -8,8 +8,9 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from symbayes.api.substitution import states_a_posterior
+from symbayes.derivation.display import Call, Name
 from symbayes.derivation.quantities import PosteriorDensity
-from symbayes.derivation.steps import Chain, Formula, Step, chain, listed, text
+from symbayes.derivation.steps import Chain, Step, chain, listed, text
 from symbayes.exam.draws import letter
 from symbayes.exam.setting import laws_in, parameter_names
 from symbayes.render.narrative import answer_step, bare, continues, sentences, sign_of
@@ -30,14 +31,14 @@ class Script:
     """The solution of one question, part after part. `restated` are the steps that only repeat the model."""
 
     def __init__(self, restated: Sequence[Step], keep_restated: bool) -> None:
-        self.restated = {bare(step) for step in restated}
+        self.restated = set(map(_gist, restated))
         self.keep_restated = keep_restated
         self.printed: dict[Sentence, tuple[int, Sentence]] = {}
         self.explained: set[str] = set()
         self.parts = 0
 
-    def add(self, steps: Sequence[Step], marks: int | None, asked: Sequence[Formula] = ()) -> tuple[Marked, ...]:
-        """The next part, whose task displays `asked`. Without `marks`, each step that counts gets one."""
+    def add(self, steps: Sequence[Step], marks: int | None, asked: Sequence[Chain] = ()) -> tuple[Marked, ...]:
+        """The next part, whose task states `asked`. Without `marks`, each step that counts gets one."""
         own: list[Sentence] = []
         used: list[tuple[int, Step]] = []
         for group in map(tuple, sentences(self._without_the_model(steps))):
@@ -51,13 +52,13 @@ class Script:
             else:
                 own += [group, *self._parameterisation(group)]
         self.parts += 1
-        return self._marked([(step,) for step in _citations(used)], _without_echo(own, asked), marks)
+        return self._marked([(step,) for step in _citations(used)], _without_echoes(own, asked), marks)
 
     def _without_the_model(self, steps: Sequence[Step]) -> list[Step]:
         kept: list[Step] = []
         dropped = False
         for step in steps:
-            if bare(step) in self.restated and not self.keep_restated:
+            if _gist(step) in self.restated and not self.keep_restated:
                 dropped = True
                 continue
             if dropped and continues(step) and step.text:
@@ -70,7 +71,7 @@ class Script:
         return kept
 
     def _parameterisation(self, group: Sentence) -> list[Sentence]:
-        named = [c for step in group for c in step.chains() if "~" in c.signs and bare(step) not in self.restated]
+        named = [c for step in group for c in step.chains() if "~" in c.signs and _gist(step) not in self.restated]
         laws = [law for line in named for law in laws_in(line.sides[-1]) if law.family.name not in self.explained]
         self.explained.update(law.family.name for law in laws)
         return [(step,) for step in parameter_names(laws)]
@@ -86,7 +87,7 @@ class Script:
             )
             for k, group in enumerate(groups)
             for step in group
-            if k >= len(citations) and bare(step) not in self.restated and (kind := _worth(step)) is not None
+            if k >= len(citations) and _gist(step) not in self.restated and (kind := _worth(step)) is not None
         ]
         conditions = [pair for pair in worth if pair[0] == _CONDITION]
         worth = sorted(pair for pair in worth if pair not in conditions[1:]) or [(_RESULT, 1 - len(groups))]
@@ -94,6 +95,11 @@ class Script:
         total = min(len(worth), MOST_DEFAULT_MARKS) if total is None else total
         awards = [-k for _, k in (*worth[:total], *islice(cycle(again), max(0, total - len(worth))))]
         return tuple(Marked(group, awards.count(k)) for k, group in enumerate(groups))
+
+
+def _gist(step: Step) -> Step:
+    """The step without the ranges that may stand beside its formula."""
+    return bare(replace(step, display=step.display[:1]))
 
 
 def _is_a_definition(step: Step) -> bool:
@@ -143,14 +149,16 @@ def _ends(step: Step) -> list[Chain]:
     return [chain(c.sides[0], *[sign_of(c), c.sides[-1]] * bool(c.signs), variables=c.variables) for c in lines]
 
 
-def _without_echo(groups: list[Sentence], asked: Sequence[Formula]) -> list[Sentence]:
-    """The sentences, less one that only displays again the loss or the rule that the task gives."""
-    for k, (echo, (first, *rest)) in enumerate(pairwise(groups)):
-        words = first.text[0] if first.text else None
-        if len(echo) == 1 and echo[0].display and echo[0].display[0] in asked and isinstance(words, str):
-            if words.startswith("This is "):
-                first = replace(first, text=("The loss" + words.removeprefix("This"), *first.text[1:]))
-            elif words.startswith(("This", "It")):
-                continue
-            return [*groups[:k], (first, *rest), *groups[k + 2 :]]
+def _without_echoes(groups: list[Sentence], asked: Sequence[Chain]) -> list[Sentence]:
+    """The sentences, less those that only display again the loss or the rule that the task defines."""
+    defined = [line.sides[0] for line in asked if isinstance(line.sides[0], Call)]
+    for k, ((echo, *more), (first, *rest)) in enumerate(pairwise(groups)):
+        line, words = (echo.display or [None])[0], (first.text or [None])[0]
+        if more or not (isinstance(line, Chain) and line.signs == (":=",) and line.sides[0] in defined):
+            continue
+        if isinstance(words, str) and words.startswith("This is ") and line.sides[0].args[0] == Name("L"):
+            first = replace(first, text=("The loss" + words.removeprefix("This"), *first.text[1:]))
+        elif not isinstance(words, str) or words.startswith(("This", "It")):
+            continue
+        return _without_echoes([*groups[:k], (first, *rest), *groups[k + 2 :]], asked)
     return groups

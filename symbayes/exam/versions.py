@@ -157,7 +157,7 @@ class Setter:
             steps = list(map(retyped, outcome.steps))
             shown = [step for step in steps if not step.minor or self.style.detail == "full" and not _shows_code(step)]
             task, alone = statement.task(k)
-            asked = [formula for step in alone if isinstance(step, Step) for formula in (*step.display, *step.chains())]
+            asked = [line for step in alone if isinstance(step, Step) for line in step.chains()]
             part = Part(letter(k), ask, task, alone, outcome, tuple(steps), script.add(shown, self.marks[k], asked))
             self.marks[k] = part.marks
             parts.append(part)

@@ -10,7 +10,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
+from symbayes.algebra.functions import indicator
 from symbayes.algebra.symbols import conjuncts, symbols_in
+from symbayes.derivation.display import Times
 from symbayes.derivation.steps import Code
 from symbayes.errors import InputError
 from symbayes.model.distributions import PointMass
@@ -88,9 +90,10 @@ class Intake:
         if isinstance(item, str):
             density = self.reader.written(item)
             _check_beta(parse(item), {*map(str, variables)})
-            return density, None
+            return _with_indicator(density), None
         if is_function(item):
-            return self.function(item, _bind_variable(item, variables))
+            density, code = self.function(item, _bind_variable(item, variables))
+            return _with_indicator(density), code
         if is_random(item):
             if len(variables) != 1:
                 raise InputError("a sympy.stats variable describes one parameter; give a list, one for each")
@@ -186,6 +189,13 @@ def _check_beta(density: ast.expr, variables: set[str]) -> None:
         names = {node.id for _, factor in factors for node in ast.walk(factor) if isinstance(node, ast.Name)}
         if not names & variables and any(calls(factor, "beta") and not divides for divides, factor in factors):
             raise InputError("beta(a, b) is the beta function; the distribution is Beta(a, b)")
+
+
+def _with_indicator(density: sp.Expr) -> sp.Expr:
+    """A formula that holds on one set, and is 0 elsewhere."""
+    if isinstance(density, sp.Piecewise) and len(density.args) == 2 and density.args[1] == (0, True):
+        return Times(density.args[0].expr, indicator(density.args[0].cond))
+    return density
 
 
 def _point_mass(arguments: tuple[sp.Expr, ...], variable: sp.Symbol) -> sp.Expr:

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from symbayes.render.items import Section as Section
     from symbayes.render.items import Worked as Worked
     from symbayes.render.latex import formula_latex as formula_latex
-    from symbayes.render.latex import steps_latex as steps_latex
     from symbayes.render.latex import to_latex as to_latex
     from symbayes.render.markdown import to_markdown as to_markdown
     from symbayes.render.pdf import pdf_bytes as pdf_bytes
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "items": "Item Picture Section Worked",
-    "latex": "formula_latex steps_latex to_latex",
+    "latex": "formula_latex to_latex",
     "markdown": "to_markdown",
     "pdf": "pdf_bytes",
     "records": "to_json",

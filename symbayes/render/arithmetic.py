@@ -66,7 +66,10 @@ def multiply(at: "Arranger", expression: sp.Expr) -> Piece:
     """A product or a power: one fraction, followed by the factors that read better outside it."""
     weight, law = expression.as_independent(Law, PointMass, as_Add=False)
     if isinstance(law, Law | PointMass):
-        return tree.product([constant(at, weight), at(law)]) if weight.is_Rational else at(Times(weight, law))
+        weight, cut = weight.as_independent(indicator, as_Add=False)
+        if weight.is_Rational and abs(weight) != 1:
+            return tree.product([constant(at, weight), at(Times(law, cut))])
+        return at(Times(weight, law, cut))
     coefficient, factors = _signs_tidied(at, expression)
     if (coefficient.is_Integer and abs(coefficient) > 1) or any(_divides(at, f, alone=False) for f in factors):
         coefficient, factors = _unnested(coefficient, factors)
@@ -181,7 +184,7 @@ def _signs_tidied(at: "Arranger", expression: sp.Expr) -> tuple[sp.Expr, list[sp
 def _is_minus_the_failures(at: "Arranger", bracket: sp.Add) -> bool:
     """Whether the bracket is a count less its number of trials, T - n."""
     trials, count = sorted(bracket.args, key=is_negative, reverse=True) if len(bracket.args) == 2 else (sp.S.One,) * 2
-    if not all(symbol.is_Symbol and symbol.is_integer for symbol in (-trials, count)):
+    if not (at.letters.has_trials and all(symbol.is_Symbol and symbol.is_integer for symbol in (-trials, count))):
         return False
     return at.letters.role(-trials) in ("size", "known") and at.letters.role(count) in ("statistic", "observation")
 

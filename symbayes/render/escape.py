@@ -34,6 +34,8 @@ _MATHEMATICS = re.compile(
     r"|\$(?P<dollars>(?!\s)(?:\\.|[^$\\])+?)(?<!\s)\$(?!\d)",
     re.DOTALL,
 )
+_OPENING_QUOTE = re.compile(r"""(?<=[ (])["'](?! )|^"(?=\w)""")
+_BREAK = re.compile(r"\n\s*\n|\n(?= *(?:[-*•]|\d{1,2}[.)]|\((?:[a-z]|[ivx]+)\)) )")
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Mathematics:
 
 def latex_text(text: str) -> str:
     """LaTeX that prints the text. A character that TeX's standard fonts lack is printed as its code point."""
-    return "".join(map(_latex_character, unicodedata.normalize("NFC", printable(text))))
+    text = _OPENING_QUOTE.sub(lambda mark: "“" if mark[0] == '"' else "‘", printable(text))
+    return "".join(map(_latex_character, unicodedata.normalize("NFC", text)))
 
 
 def _latex_character(character: str) -> str:
@@ -98,6 +101,15 @@ def _mathematical(token: str) -> str:
     if token.isascii():
         return token if len(token) > 1 else "\\" + token
     return {"−": "-", "²": "^2", "³": "^3"}.get(token) or rf"\text{{{latex_text(token)}}}"
+
+
+def paragraphs_of(prose: str) -> list[str]:
+    """A blank line ends a paragraph, and outside mathematics so does a line that starts like an item of a list."""
+    prose = prose.strip()
+    formulas = [range(*found.span()) for found in _MATHEMATICS.finditer(prose)]
+    cuts = [b for b in _BREAK.finditer(prose) if b[0] != "\n" or not any(b.start() in span for span in formulas)]
+    spans = zip([0, *(cut.end() for cut in cuts)], [*(cut.start() for cut in cuts), len(prose)])
+    return [prose[start:end] for start, end in spans if start < end]
 
 
 def prose_parts(prose: str) -> list[str | Mathematics]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import sympy as sp
 
 from symbayes.derivation.outcome import Role
-from symbayes.derivation.steps import Chain, Code, Step, Table
+from symbayes.derivation.steps import Chain, Code, Table
 from symbayes.errors import InputError
 from symbayes.model.model import Model
 from symbayes.render.arrange import Arranger
@@ -116,10 +116,3 @@ def formula_latex(
     if isinstance(formula, Code):
         return formula.latex
     return one_line(Arranger(Lettering(model, roles, style), slashed=inline), formula)
-
-
-def steps_latex(
-    steps: Sequence[Step], model: Model | None = None, roles: Roles | None = None, style: Style | None = None
-) -> str:
-    """All of these steps as running prose."""
-    return LatexPage().steps(steps, Lettering(model, roles, style))

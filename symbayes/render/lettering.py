@@ -27,6 +27,8 @@ class Lettering:
         self.taken = list(dict.fromkeys([*self.roles, *(model.symbols if model else ())]))
         limits = [limit for limit in (*model.space, *model.known) if is_inequality(limit)] if model else []
         self.below_one = {limit.lts for limit in limits if limit.gts == 1}
+        samples = model.samples if model else ()
+        self.has_trials = any(is_inequality(c) and c.lts == s.observation for s in samples for c in s.support)
         self._owners: dict[str, str] = {}
         for name in self.taken:
             self._owners.setdefault(look(name, self._capital).latex, name)

@@ -9,7 +9,7 @@ from symbayes.derivation.steps import Chain, Code, Formula, Step, Table
 from symbayes.errors import InputError
 from symbayes.render.arrange import Arranger
 from symbayes.render.conditions import counted
-from symbayes.render.escape import Mathematics, prose_parts
+from symbayes.render.escape import Mathematics, paragraphs_of, prose_parts
 from symbayes.render.items import Item, Picture, Section, Worked
 from symbayes.render.lettering import Lettering
 from symbayes.render.lines import display, one_line
@@ -85,7 +85,7 @@ class Page:
         return "".join(self.words(part) if isinstance(part, str) else self.inline(part.latex) for part in parts)
 
     def prose(self, prose: str) -> str:
-        paragraphs = [paragraph for paragraph in re.split(r"\n\s*\n", prose.strip()) if paragraph]
+        paragraphs = paragraphs_of(prose)
         return "\n\n".join(self._joined([self._prose_part(part) for part in prose_parts(p)]) for p in paragraphs)
 
     def steps(self, steps: Sequence[Step], letters: Lettering) -> str:

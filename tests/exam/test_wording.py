@@ -13,12 +13,17 @@ from symbayes.exam.prompts import prompt
 from symbayes.exam.setting import model_in_words
 from symbayes.methods.catalogue import METHODS, Method
 from symbayes.read.problem import problem_from
-from symbayes.render import steps_latex
+from symbayes.render.latex import LatexPage
+from symbayes.render.lettering import Lettering
 
 MODEL = {"likelihood": "Poisson(theta)", "parameter": "theta", "prior": "Gamma(alpha, beta)", "iid": "n"}
 KEYS = {"event": "theta > 7", "rule": "7*xbar"}
 KINDS = {"expression": "1/7", "expressions": ["7"], "condition": "theta > 7", "symbols": ["alpha"], "integer": 7}
 AWKWARD = r"=1+1 & 50% of #2_a \input{/etc/hostname} <b>~^</b> ]]> costs $5"
+
+
+def steps_latex(steps, model):
+    return LatexPage().steps(steps, Lettering(model))
 
 
 def worded(**ask):
@@ -57,6 +62,9 @@ def test_a_new_find_is_worded_from_its_record(monkeypatch):
         ({"likelihood": "Geometric(theta)", "prior": "flat"}, r"x\in\{0,1,\ldots\}"),
         ({"likelihood": "Normal(theta, 4)", "prior": None}, "second argument is the variance"),
         ({"prior": "Gamma(2, 1)", "assume": ["theta < 5"]}, r"restricted to \(\theta<5\)"),
+        ({"likelihood": "2*x/theta^2*indicator(0 < x < theta)"}, "x>0"),
+        ({"likelihood": "2*x/theta^2 if 0 < x < theta else 0"}, "x>0"),
+        ({"prior": "Gamma(2, 1)*indicator(theta < 5)"}, r"(2,1)\), restricted to \(\theta<5\)"),
         ({"prior": "jeffreys"}, "Jeffreys prior"),
         ({"prior": "exp(-theta)"}, r"\pi(\theta) = e^{-\theta}"),
         ({"prior": "exp(-2*theta)"}, r"\pi(\theta) \propto"),
@@ -166,3 +174,9 @@ def test_a_fit_and_asks_about_one_unit_share_a_question(problem):
     a, b = 4 / (7 - 2), 2 / (7 - 2)  # from the mean 2 and the variance 7
     assert exam.papers[0][0].parts[0].outcome.value == pytest.approx((a + 1) / (b + 1))
     assert "(a+x)/(b+1)" in exam.files()["solutions-1.tex"].rpartition(r"\part")[2]
+
+
+def test_a_solution_does_not_repeat_the_rule_and_the_loss_of_its_task(problem):
+    text = 'likelihood = "Poisson(r)"\nparameter = "r"\nask = [{ find = "risk", rule = "x/2", loss = "(a - r)^2/r" }]'
+    solution = make_exam(problem(text)).files()["solutions-1.tex"].partition(r"\begin{solution}")[2]
+    assert r"R(r,\delta)" in solution and "Consider the rule" not in solution and "Take the loss" not in solution

@@ -9,8 +9,9 @@ from tex import assert_compiles
 
 from symbayes.derivation.display import Frac, Plus, Power, Root, Times, value
 from symbayes.derivation.steps import Step, chain
-from symbayes.render import formula_latex, steps_latex
+from symbayes.render import formula_latex
 from symbayes.render.arrange import Arranger
+from symbayes.render.latex import LatexPage
 from symbayes.render.lettering import Lettering
 from symbayes.render.lines import display
 from symbayes.render.width import width
@@ -154,7 +155,7 @@ def test_no_line_is_overfull(long_formulas):
     ]
     steps = [Step(("Then",), (chain(z, "=", part, boxed=k % 2 == 0),)) for k, part in enumerate(long_formulas + wide)]
     steps += [Step(("With ", first, ", also"), (chain(first, "propto", second), chain(z, "=", p), second))]
-    assert_compiles(steps_latex(steps, roles=ROLES))
+    assert_compiles(LatexPage().steps(steps, Lettering(roles=ROLES)))
 
 
 def test_the_estimate_of_width_is_close_to_that_of_tex(formulas):

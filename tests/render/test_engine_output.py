@@ -51,3 +51,10 @@ def test_each_result_keeps_its_own_conditions_and_context():
     assert sb.Notes([relative, squared, risk]).latex().count("relative squared-error") == 2
     reciprocals = [sb.bayes_rule(model, target=target, verify=False) for target in ("1/theta", "2/theta")]
     assert sb.Notes(reciprocals).latex().count("k>1") == 2
+
+
+def test_failures_are_counted_from_the_trials_only_where_there_are_trials():
+    coin = sb.Model("Bernoulli(p)", parameter="p", iid="n")
+    waits = sb.Model("p**(x - 1)*(1 - p)", parameter="p", iid="n", integers="x", assume=["x >= 1", "0 < p < 1"])
+    assert r"\frac{T}{p}-\frac{n-T}{1-p}" in sb.mle(coin).latex()
+    assert sb.mle(waits).formula == r"\frac{T-n}{T}"

@@ -314,15 +314,11 @@ def test_every_shape_compiles():
     assert_compiles("\n\n".join(rf"\[{formula_latex(formula, roles=roles)}\]" for formula in formulas))
 
 
-heads, tosses = sp.symbols("T n", integer=True)
-
-
 @pytest.mark.parametrize(
     ("formula", "expected"),
     [
         (x / (2 * theta + 2), r"\frac{x}{2(\theta+1)}"),
-        (heads / p + (heads - tosses) / (1 - p), r"\frac{T}{p}-\frac{n-T}{1-p}"),
-        (sp.binomial(tosses, x) * gamma(x) / gamma(p), r"\binom{n}{x}\frac{\Gamma(x)}{\Gamma(p)}"),
+        (sp.binomial(n, x) * gamma(x) / gamma(p), r"\binom{n}{x}\frac{\Gamma(x)}{\Gamma(p)}"),
         (sp.betainc_regularized(2, 3, p, 1), "1-I_p(2,3)"),
         (Law("Gamma", Rational(1, 1000), Rational(1, 2)), r"\operatorname{Gamma}\left(0.001,\frac{1}{2}\right)"),
         (Rational(7, 10) * PointMass(Rational(-1, 20)), r"0.7\delta_{-0.05}"),

@@ -248,3 +248,8 @@ def test_without_tex_the_message_names_the_packages(tmp_path, monkeypatch):
 def test_a_style_needs_no_sympy():
     code = "import sys; from symbayes.render import Style; Style(); sys.exit('sympy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_prose_keeps_its_quotation_marks_and_the_lines_of_a_list():
+    latex = to_latex(['They say "yes" or "$x$", don\'t they:\n- one\n- two $$a\n- b$$'])
+    assert latex.startswith("They say ``yes'' or ``\\(x\\)'', don't they:\n\n- one\n\n- two\n\\[\na - b\n")

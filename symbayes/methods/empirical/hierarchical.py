@@ -99,7 +99,8 @@ def _state(family: Family, mean: sp.Expr, variance: sp.Expr, noise: sp.Expr) -> 
             chain(Shown(call(_VAR, theta, given=[x]), Variance(theta)), "=", within),
         ],
     )
-    family.state_marginal()
+    with work.about("model"):
+        family.state_marginal()
     flat = [part for part in (mean, sp.sqrt(variance)) if part.has(*estimated)]
     work.say(
         "A plug-in rule treats estimates of the hyperparameters as the truth. Instead, give {} a flat prior, and let"
