@@ -53,6 +53,9 @@ def cancel_gammas(gammas: Powers, powers: Powers, multiply: Callable[[sp.Expr, s
     if any(not argument.is_number for argument in left) and max(abs(top), bottom) > _LONGEST_NUMBER:
         numbers = {a: number for a, number in numbers.items() if a <= 2}
     for argument, k in left.items():
+        if not argument.is_number and powers.get(argument - 1) == -k and argument - 1 not in left:
+            del powers[argument - 1]  # z / gamma(z + 1)
+            argument -= 1
         if argument in numbers:
             multiply(numbers[argument], k)
         else:

@@ -8,7 +8,7 @@ import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Phi, PhiInverse, indicator
+from symbayes.algebra.functions import Aggregate, Phi, PhiInverse, indicator
 from symbayes.algebra.polynomials import coefficients, expanded, factored, vanishes
 from symbayes.algebra.symbols import conjuncts, is_inequality, margin, negation, ordered, relation
 from symbayes.algebra.tidy import merged, shortest, tidy
@@ -94,6 +94,8 @@ def pieces(e: sp.Expr, t: sp.Symbol, within: Interval, case: Case) -> Iterator[t
     if not branching:
         yield e, within
         return
+    if any(aggregate.has(*branching) for aggregate in e.atoms(Aggregate)):
+        raise Stuck("each row has cases of its own")
     part = max(branching, key=lambda f: isinstance(f, indicator))
     for condition, formula in branches(part):
         for interval in region(condition, t, within, case):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, permutations
 
 import sympy as sp
 
@@ -136,12 +136,13 @@ class _Tidy:
                 powers[base] = powers.get(base, 0) + exponent
 
         add(e, sp.S.One, not e.is_Add)
+        _merge_multiples(powers)
         cancel_gammas(as_gammas(powers), powers, lambda base, k: add(base, k, False))
         return {base: exponent for base, k in powers.items() if (exponent := self._exponent(sp.S(k))) != 0}
 
     def _orientation(self, base: sp.Expr, exponent: sp.Expr, powers: Powers) -> int:
         """-1 where a sum is better negated: it then is positive, or matches another factor."""
-        if not exponent.is_Integer or base in powers:
+        if not exponent.is_integer or base in powers:
             return 1
         return -1 if -base in powers else self.facts.direction(base) or 1
 
@@ -181,7 +182,7 @@ class _Tidy:
         plain = _complements(sp.Add(*map(self, e.args)))
         if not plain.is_Add or size(plain) > _LARGEST or all(term.as_coeff_Mul()[1].is_Atom for term in plain.args):
             return plain
-        candidates = [plain, _joined_logs(plain, self.facts)]
+        candidates = [plain, _joined_logs(plain, self.facts), self._split_logs(plain), self._paired(plain)]
         flat = expanded(plain)
         candidates.append(sp.Add(*(merged(term, self.facts) for term in sp.Add.make_args(flat))))
         common, rest = self.content(plain)
@@ -190,6 +191,34 @@ class _Tidy:
         if flat.is_Add and len(flat.args) > 2:
             candidates += [*_collected(flat), _with_a_square(flat)]
         return shortest(*map(_complements, candidates))
+
+    def _split_logs(self, e: sp.Expr) -> sp.Expr:
+        """The logarithm of a product as a sum, so that its terms can cancel against others."""
+        logs = e.atoms(sp.log)
+        parts = {f: self.powers(f.args[0], factor=False) for f in logs if len(logs) > 1 and f.args[0].is_Mul}
+        whole = {f: powers for f, powers in parts.items() if all(map(self.facts.positive, powers))}
+        return e.xreplace({f: sp.Add(*(k * sp.log(base) for base, k in powers.items())) for f, powers in whole.items()})
+
+    def _paired(self, e: sp.Expr) -> sp.Expr:
+        """Two of a few fractions as one, where one denominator is a multiple of the other."""
+        for one, other in permutations(e.args if 2 < len(e.args) < 6 else (), 2):
+            below = set(sp.Mul.make_args(sp.denom(one)))
+            if sp.denom(one).free_symbols and below < set(sp.Mul.make_args(sp.denom(other))):
+                return e - one - other + factored(one + other)
+        return e
+
+
+def _merge_multiples(powers: Powers) -> None:
+    """Sums that differ by a rational factor, as n/2 - 1 and n - 2 do, get one base."""
+    sums = [base for base in powers if base.is_Add]
+    parts = {base: base.primitive() for base in sums if len(sums) > 1}
+    cores = [core for _, core in parts.values()]
+    for base, (content, core) in parts.items():
+        if content != 1 and cores.count(core) > 1:
+            k = powers.pop(base)
+            for factor, times in ((core, k), (sp.S(content.p), k), (sp.S(content.q), -k)):
+                powers[factor] = powers.get(factor, 0) + times
+    powers.pop(sp.S.One, None)
 
 
 def _complements(e: sp.Expr) -> sp.Expr:
@@ -287,6 +316,8 @@ def readable(condition: sp.Basic, facts: Facts) -> sp.Basic:
     ordering = is_inequality(condition)
     sign = (">" if condition.rel_op in "<>" else ">=") if ordering else condition.rel_op
     gap = tidy(condition.gts - condition.lts if ordering else condition.lhs - condition.rhs, facts)
+    if sign == "!=" and (side := facts.direction(gap)):
+        sign, gap = ">", side * gap
     if isinstance(gap, sp.log):
         gap = gap.args[0] - 1
     factors = sp.Mul.make_args(factored(gap))
@@ -295,8 +326,6 @@ def readable(condition: sp.Basic, facts: Facts) -> sp.Basic:
         open_ = gap
     constant, rest = shortest(expanded(open_), open_).as_coeff_Add()
     gains = sp.Add(*(term for term in sp.Add.make_args(rest) if not term.could_extract_minus_sign()))
-    if sign == "!=" and (side := facts.direction(open_)):
-        sign = "><"[side < 0]
     if gains == 0:
         return relation(-rest, sign.replace(">", "<"), constant)
     return relation(rest, sign, -constant) if constant else relation(gains, sign, gains - rest)

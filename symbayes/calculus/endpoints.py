@@ -84,17 +84,16 @@ def require_integrable(k: Kernel, t: sp.Symbol, point: sp.Expr, side: int, case:
     """Suppose what it takes for the kernel to be absolutely integrable at this end, or raise `Divergent`."""
     infinite, where = point in (sp.oo, -sp.oo), {t: _approach(point, side)}
     growth: Parts = {LOG: sp.S(1 if infinite else -1)}
-    like = sp.S.One
+    like, bounded = sp.S.One, []
     exponentials = [sp.exp(c * basis, evaluate=False) for basis, c in k.exponent.items()]
     for base, power in [*k.powers.items(), *((e, sp.S.One) for e in exponentials)]:
         there = _direct(base, t, point, case.facts)
         if there is not None and there not in (0, sp.oo, -sp.oo) and not infinite:
-            harmless = not base.has(sp.exp, sp.log) and (
-                case.facts.nonnegative(power)
-                or case.facts.positive(power + 1)
-                and len(coefficients(base, t) or []) == 2
-            )
-            if harmless or case.suppose(relation(there, "!=", 0)):
+            line = len(coefficients(base, t) or []) == 2
+            if case.facts.nonnegative(power) or (line and case.facts.positive(power + 1)):
+                bounded.append(there)
+                continue
+            if case.suppose(relation(there, "!=", 0)):
                 continue
         for scale, c in _growth(base.xreplace(where), case).items():
             growth[scale] = growth.get(scale, 0) + c * power
@@ -102,6 +101,8 @@ def require_integrable(k: Kernel, t: sp.Symbol, point: sp.Expr, side: int, case:
     growth[LOGLOG] = growth.get(LOGLOG, sp.S.Zero) + 1
     scales = _by_rank({s: expanded(c) for s, c in growth.items()}, case)
     if not _decays([c for _, c in scales], case):
+        if not all(case.suppose(relation(there, "!=", 0)) for there in bounded):
+            raise Stuck("a factor that vanishes there may tame the singularity")
         if all(s in (LOG, LOGLOG) for s, _ in scales):
             distance = sp.Abs(t) if infinite and side > 0 else t if infinite else side * (t - point)
             like = distance ** ((growth[LOG] - 1) if infinite else (-growth[LOG] - 1))

@@ -9,8 +9,8 @@ from symbayes.algebra.budget import attempt
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import indicator
 from symbayes.algebra.polynomials import coefficients
-from symbayes.algebra.regions import Interval, pieces, region, span
-from symbayes.algebra.symbols import conjuncts, ordered, relation, restate
+from symbayes.algebra.regions import BRANCHING, Interval, pieces, region, span
+from symbayes.algebra.symbols import conjuncts, is_inequality, ordered, relation, restate
 from symbayes.algebra.tidy import size, tidy
 from symbayes.calculus.endpoints import Divergent, require_integrable
 from symbayes.calculus.integrals import RECORDS, Nudge
@@ -18,7 +18,7 @@ from symbayes.calculus.kernel import Kernel, kernel, linear_parts, summands
 from symbayes.calculus.substitutions import substituted, substitutions
 from symbayes.calculus.sums import finite_sum, lattice_sum
 
-MOST_POINTS = 30
+FEW_POINTS, MOST_POINTS = 6, 30
 _DEEPEST = 3
 _TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, sp.tanh, sp.atan)
 
@@ -64,12 +64,18 @@ def _iterated(e: sp.Expr, variables: Sequence[sp.Symbol], support: Sequence[sp.B
 
 def _inner(e: sp.Expr, t: sp.Symbol, outer: Sequence[sp.Symbol], support: Sequence[sp.Basic], case: Case) -> sp.Expr:
     rest = [c for c in support if not c.has(t)]
-    inner = case.inside(rest, *outer)
+    inner = case.inside([_almost_surely(c, (*case.variables, *outer)) for c in rest], *outer)
     total = sp.S.Zero
     for interval in span([c for c in support if c.has(t)], t, inner):
         value = definite(e, t, interval, inner.inside(interval.guards))
         total += integrate(tidy(value, inner.facts) if outer else value, outer, [*rest, *interval.guards], case)
     return total
+
+
+def _almost_surely(condition: sp.Basic, variables: Sequence[sp.Symbol]) -> sp.Basic:
+    """A bound on a continuous variable, made strict."""
+    bound = is_inequality(condition) and any(v in condition.args and not v.is_integer for v in variables)
+    return relation(condition.gts, ">", condition.lts) if bound else condition
 
 
 def points(t: sp.Symbol, on: Interval) -> list[sp.Expr] | None:
@@ -83,12 +89,23 @@ def points(t: sp.Symbol, on: Interval) -> list[sp.Expr] | None:
 def definite(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
     """The integral, or the sum, over one interval. Its guards are the caller's business."""
     if (values := points(t, on)) is not None:
-        return sp.Add(*(at_point(e, {t: value}) for value in values))
+        return _short_sum(e, t, on, values, case)
     total = sp.S.Zero
     for formula, part in _regular_pieces(e, t, on, case):
         guards = [indicator(guard) for guard in part.guards if guard not in on.guards]
         total += _smooth(formula, t, part, case.inside(part.interior(t), t)) * sp.Mul(*guards)
     return total
+
+
+def _short_sum(e: sp.Expr, t: sp.Symbol, on: Interval, values: list[sp.Expr], case: Case) -> sp.Expr:
+    """Term by term, unless the terms are many, hold binomial coefficients and add up to one formula."""
+    if len(values) > FEW_POINTS and e.has(sp.binomial, sp.factorial, sp.gamma) and not e.has(*BRANCHING):
+        inner = case.aside().inside(on.interior(t), t)
+        with suppress(Stuck):
+            k = kernel(e, [t], inner.facts)
+            if not (found := lattice_sum(k, t, on, inner)).has(sp.Sum, sp.hyper) and not inner.supposed:
+                return k.constant * found
+    return sp.Add(*(at_point(e, {t: value}) for value in values))
 
 
 def at_point(e: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> sp.Expr:

@@ -6,11 +6,11 @@ import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.polynomials import factored
-from symbayes.algebra.regions import Interval, crossing, pieces, region, span
+from symbayes.algebra.regions import BRANCHING, Interval, crossing, pieces, region, span
 from symbayes.algebra.symbols import ordered, relation
 from symbayes.algebra.tidy import readable, shortest, tidy
 from symbayes.calculus.endpoints import limit
-from symbayes.calculus.integrate import at_point, points
+from symbayes.calculus.integrate import FEW_POINTS, at_point, points
 from symbayes.calculus.kernel import kernel
 
 
@@ -77,11 +77,14 @@ def maximiser(density: sp.Expr, variables: list[sp.Symbol], support: tuple[sp.Ba
 
 
 def _highest(density: sp.Expr, t: sp.Symbol, intervals: list[Interval], case: Case) -> sp.Expr:
-    if intervals and all(points(t, interval) is not None for interval in intervals):
-        return minimiser(-density, t, intervals, case)
     if t.is_integer:
-        facts = case.inside([c for interval in intervals[:1] for c in interval.interior(t)]).facts
-        return _on_lattice(1 - tidy(density.xreplace({t: t + 1}) / density, facts), t, intervals, case)
+        counts = [len(points(t, interval) or ()) for interval in intervals]
+        short = bool(counts) and all(counts)
+        with suppress(*[Stuck] * short), case.trial():
+            if not short or (sum(counts) > FEW_POINTS and not density.has(*BRANCHING)):
+                facts = case.inside([c for interval in intervals[:1] for c in interval.interior(t)]).facts
+                return _on_lattice(1 - tidy(density.xreplace({t: t + 1}) / density, facts), t, intervals, case)
+        return minimiser(-density, t, intervals, case)
     found = []
     for formula, part in (piece for interval in intervals for piece in pieces(density, t, interval, case)):
         if formula != 0:

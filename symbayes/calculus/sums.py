@@ -57,6 +57,8 @@ def _lerch(k: Kernel, t: sp.Symbol, z: sp.Expr, on: Interval, case: Case) -> sp.
 
     def tail(start: sp.Expr) -> sp.Expr:
         first = base.xreplace({t: start})
+        if first == 0:
+            return z**start * first**power + tail(start + 1)
         return z**start * sp.lerchphi(z, -power, first) if k.exponent else sp.zeta(-power, first)
 
     return tail(on.low) - (0 if on.high == oo else tail(on.high + 1))

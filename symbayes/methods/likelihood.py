@@ -1,11 +1,12 @@
 """The likelihood of the samples, as a kernel in the parameters whose coefficients are sufficient statistics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
-from symbayes.algebra.functions import SampleMin, SampleProduct, SampleSum, indicator
+from symbayes.algebra.functions import SampleMean, SampleMin, SampleProduct, SampleSum, indicator
 from symbayes.algebra.polynomials import coefficients, expanded, factored
 from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import both, is_inequality, margin, relation
@@ -15,7 +16,7 @@ from symbayes.calculus.kernel import Kernel, kernel
 from symbayes.derivation.display import Frac, Indexed, Layout, Name, Plus, Power, Random, Times, call, value
 from symbayes.derivation.steps import Chain, chain, listed
 from symbayes.methods import notation
-from symbayes.methods.statistics import extreme, new_definitions, product, row_facts, total
+from symbayes.methods.statistics import extreme, new_definitions, product, row_facts, statistic, total
 from symbayes.methods.work import Work
 from symbayes.model.distributions import Law, PointMass
 from symbayes.model.model import Sample
@@ -160,6 +161,9 @@ def _over_sample(work: Work, sample: Sample, one: Kernel) -> Kernel:
     columns, bases = sample.columns, set(one.exponent)
     powers, exponent, tangled = {}, {}, sp.S.One
     means = [b for b in bases for p in work.model.parameters if b * p in bases]
+    for basis in (b for b in one.exponent if _is_product(b, one, work)):
+        if (design := one.exponent[basis].as_independent(*columns, as_Add=False)[1]) in sample.covariates:
+            statistic(work, SampleMean(design))  # beside an intercept, a regressor is centred
     for basis in sorted(one.exponent, key=lambda b: b not in means or one.exponent[b].has(sample.observation**2)):
         if basis.has(*columns):
             exponent[SampleSum(one.exponent[basis] * basis)] = sp.S.One
@@ -175,9 +179,24 @@ def _over_sample(work: Work, sample: Sample, one: Kernel) -> Kernel:
     return Kernel(powers=powers | ({SampleProduct(tangled): sp.S.One} if tangled != 1 else {}), exponent=exponent)
 
 
+def _is_product(basis: sp.Expr, one: Kernel, work: Work) -> bool:
+    """Whether this is the cross term of two parameters that both enter as squares."""
+    inside = [p for p in work.model.parameters if basis.has(p) and not (basis / p).has(p)]
+    return len(inside) == 2 and all(basis * p / q in one.exponent for p, q in (inside, inside[::-1]))
+
+
 def _is_square(basis: sp.Expr, one: Kernel, work: Work) -> bool:
     """Whether this is the cross term of a square in some parameter."""
     return any(basis.has(p) and not (basis / p).has(p) and basis * p in one.exponent for p in work.model.parameters)
+
+
+def in_every_row(work: Work, conditions: Sequence[sp.Basic]) -> list[sp.Basic]:
+    """The conditions on the parameters, with those that name a covariate made to hold in all the rows."""
+    model = work.model
+    found = [_for_every_row(work, model.sample_of(c), c) if model.is_rowwise(c) else c for c in conditions]
+    if definitions := new_definitions(work):
+        work.say("Write", show=definitions)
+    return found
 
 
 def _for_every_row(work: Work, sample: Sample, condition: sp.Basic) -> sp.Basic:
@@ -187,6 +206,9 @@ def _for_every_row(work: Work, sample: Sample, condition: sp.Basic) -> sp.Basic:
     if not is_inequality(condition):
         return relation(SampleMin(indicator(condition)), ">", 0)
     gap, strict = margin(condition)
+    for line in (coefficients(gap, theta) or [] for theta in parameters):
+        if len(line) == 2 and line[1].has(*sample.columns) and (side := row_facts(work, sample).sign(line[1])):
+            gap = gap if sp.Tuple(*line).has(*parameters) else expanded(side * gap / line[1])
     fixed, varying = gap.as_independent(*sample.columns, as_Add=True)
     if varying.has(*parameters):
         scale, core = varying.as_independent(*sample.columns, as_Add=False)

@@ -67,7 +67,10 @@ def decision_problem(work: Work, support: tuple[sp.Basic, ...] = ()) -> Decision
 
 
 def _domain(loss: sp.Expr, action: sp.Symbol, work: Work, facts: Facts) -> list[sp.Basic]:
-    """The actions at which the logarithms and the fractional powers in the loss are real."""
+    """The actions at which the logarithms and the fractional powers in the loss are real.
+
+    A loss that divides by the action has it on the side of the pole where the parameters are.
+    """
     inside = [f.args[0] for f in ordered(loss.atoms(sp.log))]
     inside += [p.base for p in ordered(loss.atoms(sp.Pow)) if not p.exp.is_integer]
     found = []
@@ -75,4 +78,7 @@ def _domain(loss: sp.Expr, action: sp.Symbol, work: Work, facts: Facts) -> list[
         rest, own = argument.as_independent(action, as_Add=False)
         if own.has(action) and not own.has(*work.model.parameters) and (side := facts.sign(rest)):
             found.append(relation(side * (1 / own if own == 1 / action else own), ">", 0))
+    if any(p.base == action and p.exp.is_negative for p in loss.atoms(sp.Pow)) and not facts.direction(action):
+        sides = {facts.sign(p) for p in work.model.parameters if loss.has(p)}
+        found += [relation(action, ">", 0)] * (sides == {1})
     return list(dict.fromkeys(found))

@@ -17,7 +17,7 @@ from symbayes.derivation.display import Name, Shown, Times, call
 from symbayes.derivation.quantities import MaximumLikelihood, Mode
 from symbayes.derivation.steps import chain
 from symbayes.methods import notation
-from symbayes.methods.likelihood import likelihood
+from symbayes.methods.likelihood import in_every_row, likelihood
 from symbayes.methods.posterior import posterior_measure, target_measure
 from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Component
@@ -70,15 +70,13 @@ def _highest(components: list[Component], variables: tuple[sp.Symbol, ...]) -> s
 
 
 def _interior(work: Work, point: sp.Expr) -> sp.Expr:
-    """A point clamped between two numbers reads better as the point, with the condition that it lies between them."""
-    if isinstance(point, sp.Min | sp.Max) and len(point.args) == 2 and point.args[0].is_number:
+    """A point clamped between 0 and 1 reads better as the point, with the condition that it lies between them."""
+    if isinstance(point, sp.Min | sp.Max) and len(point.args) == 2:
         outer, inner = point.args
-        if isinstance(inner, sp.Min | sp.Max) and len(inner.args) == 2 and inner.args[0].is_number:
-            low, high = sorted([outer, inner.args[0]])
-            if work.case.suppose(relation(inner.args[1], ">", low)) and work.case.suppose(
-                relation(inner.args[1], "<", high)
-            ):
-                return inner.args[1]
+        if isinstance(inner, sp.Min | sp.Max) and len(inner.args) == 2 and {outer, inner.args[0]} == {0, 1}:
+            free = inner.args[1]
+            if work.case.suppose(relation(free, ">", 0)) and work.case.suppose(relation(free, "<", 1)):
+                return free
     return tidy(point, work.facts)
 
 
@@ -123,7 +121,7 @@ def maximum_likelihood(work: Work) -> list[sp.Expr]:
     """The maximiser of the likelihood, one entry a parameter. May get `Stuck`."""
     sampled, model = likelihood(work), work.model
     work.closed_forms()
-    support = conjuncts(*model.space, *sampled.support)
+    support = conjuncts(*in_every_row(work, model.space), *sampled.support)
     facts, powers = work.facts.given(*support), sampled.kernel.powers
     support += tuple(relation(b, ">=", 0) for b, k in powers.items() if not k.is_even and not facts.nonnegative(b))
     if any(a.has(*model.parameters) for a in sp.Tuple(sampled.kernel.shape, *support).atoms(Aggregate)):
@@ -185,7 +183,7 @@ def mle(work: Work) -> Answer:
             boxed=True,
         ),
     )
-    whole = Component(sampled.kernel.shape, conjuncts(*model.space, *sampled.support))
+    whole = Component(sampled.kernel.shape, conjuncts(*in_every_row(work, model.space), *sampled.support))
     return Answer(_highest([whole], parameters), look, MaximumLikelihood(target))
 
 

@@ -15,6 +15,7 @@ from symbayes.algebra.tidy import size
 from symbayes.derivation.display import Name, value
 from symbayes.derivation.quantities import (
     BestAction,
+    HighestDensity,
     Marginal,
     MaximumLikelihood,
     Mode,
@@ -22,9 +23,9 @@ from symbayes.derivation.quantities import (
     Quantile,
     Quantity,
 )
-from symbayes.derivation.steps import Chain, chain, listed
+from symbayes.derivation.steps import Chain, Step, chain, listed
 from symbayes.methods.work import Answer, Work
-from symbayes.model.model import Model, Numbers, Prior
+from symbayes.model.model import Component, Model, Numbers, Prior
 from symbayes.model.statistics import valuation
 from symbayes.verify import Oracle
 
@@ -91,6 +92,8 @@ def defined_value(work: Work, definition: sp.Basic, values: Values) -> Any:
     """The number of an answer that has no closed form, or None while something is missing."""
     model, definition = work.model, work.written_out(definition)
     data = [model.data_of(sample) for sample in model.samples]
+    if (found := _by_the_marginal(work, definition, values)) is not None:
+        return found
     kernel = [replace(c, density=work.written_out(c.density)) for c in work.memo.get("kernel", [])]
     tangled = any(sp.Tuple(c.density, *c.support).has(Aggregate) for c in kernel)
     raw = tangled or not kernel or definition.has(Marginal, MaximumLikelihood, PriorExpect)
@@ -118,6 +121,28 @@ def defined_value(work: Work, definition: sp.Basic, values: Values) -> Any:
         model.numbers.data if model.samples else (),
     )
     return plain(Oracle(model, numbers, definitions).value(definition, {s: values[s] for s in _arguments(definition)}))
+
+
+def _by_the_marginal(work: Work, definition: sp.Basic, values: Values) -> Any:
+    """A quantile or credible set of one function of several parameters, from its own law where the page has that."""
+    searches = definition.atoms(Quantity)
+    if len(work.model.parameters) < 2 or not all(isinstance(q, Quantile | HighestDensity) for q in searches):
+        return None
+    for target, (image, step) in work.memo.get("images", {}).items():
+        if {q.args[0] for q in searches} == {target} and image.law is not None and _is_checked(work, step):
+            (y,), law = image.variables, work.written_out(image.law)
+            wanted = [s for s in symbols_in(law, definition) if s not in work.model.parameters]
+            values = {**values_for(work, *wanted), **values}
+            if all(s in values for s in wanted):
+                prior = Prior("posterior", (Component(law.density(y), law.support(y)),))
+                numbers = Numbers({s.name: values[s] for s in wanted})
+                own = definition.xreplace({q: q.func(y, *q.args[1:]) for q in searches})
+                return plain(Oracle(Model((y,), (), prior, (), (), {}), numbers).value(own))
+    return None
+
+
+def _is_checked(work: Work, step: Step) -> bool:
+    return any(replace(own, verified=step.verified) == step and own.verified != "unverified" for own in work.steps)
 
 
 def _arguments(definition: sp.Basic) -> list[sp.Symbol]:

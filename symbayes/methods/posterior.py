@@ -8,7 +8,7 @@ import sympy as sp
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.symbols import both, conjuncts
-from symbayes.algebra.tidy import tidy
+from symbayes.algebra.tidy import merged, tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import at_point
 from symbayes.calculus.kernel import Kernel, kernel
@@ -30,8 +30,8 @@ from symbayes.methods.laws import (
     written_density,
     zero_outside,
 )
-from symbayes.methods.likelihood import likelihood, page_factors
-from symbayes.methods.prior import is_proper, prior_components, state_prior
+from symbayes.methods.likelihood import in_every_row, likelihood, page_factors
+from symbayes.methods.prior import cuts, is_proper, prior_components, state_prior
 from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Component
 
@@ -58,6 +58,8 @@ def posterior(work: Work) -> Answer:
     with work.attempt():
         measure = measure if variables == targets == list(measure.variables) else target_measure(work, target)
         density = density_of(work, measure)
+        if len(work.model.parameters) > len(variables) and density.is_Mul:  # a marginal's arguments share factors
+            density = merged(work.written_out(density), work.facts.given(*measure.support))
         if not any(c.boxed for step in work.steps[-3:] for c in step.chains()) or len(variables) > 1:
             support = [both(measure.support)] * bool(measure.support)
             work.say(
@@ -94,9 +96,11 @@ def _derive(work: Work) -> None:
     sampled = likelihood(work)
     state_prior(work)
     model, parameters = work.model, list(work.model.parameters)
+    priors = _value_by_value(work, prior_components(work))
+    rowwise = conjuncts(*(c for prior in priors for c in cuts(model, prior.support) if model.is_rowwise(c)))
+    support = (*sampled.support, *in_every_row(work, rowwise))
     components = work.memo["kernel"] = [
-        Component(c.density * sampled.kernel.shape, conjuncts(*c.support, *sampled.support), c.atoms)
-        for c in _value_by_value(work, prior_components(work))
+        Component(c.density * sampled.kernel.shape, conjuncts(*c.support, *support), c.atoms) for c in priors
     ]
     with work.about("posterior"):
         try:
@@ -143,13 +147,15 @@ def _state_kernel(work: Work, components: list[Component], measure: Measure | No
     natural = work.facts.given(*(c for c in stated if c.atoms(sp.Number) <= {0, 1}))
     if model.prior is not None and model.prior.normalised and all(map(natural.holds, support)):
         support = ()  # the prior's name says as much
-    cuts = [c for c in support if not work.facts.given(*model.space).holds(c) or not c.free_symbols <= set(parameters)]
+    limits = [
+        c for c in support if not work.facts.given(*model.space).holds(c) or not c.free_symbols <= set(parameters)
+    ]
     k = kernel(components[0].density, parameters, work.facts.given(*components[0].support))
     if measure is not None and measure.parts[0].shape == components[0].density and k.shape.has(sp.Eq):
         k = Kernel(powers=dict.fromkeys(sp.Mul.make_args(components[0].density), sp.S.One))
     factors = sorted(page_factors(work, k), key=lambda f: (isinstance(f, sp.exp), f.as_base_exp()[0].is_Add))
     work.memo["open square"] = set(factors) == set(k.factors())
-    factors += [indicator(both(cuts))] * bool(cuts)
+    factors += [indicator(both(limits))] * bool(limits)
     left = notation.posterior_density(model, parameters, parameters)
     shown = Times(*factors) if len(factors) > 1 else sp.Mul(*factors)
     lead = (

@@ -4,6 +4,7 @@ import sympy as sp
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import indicator
+from symbayes.algebra.polynomials import coefficients
 from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import both, restate
 from symbayes.algebra.tidy import tidy
@@ -11,17 +12,19 @@ from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.families import identify
 from symbayes.calculus.integrate import integrate
 from symbayes.calculus.kernel import kernel
+from symbayes.calculus.measure import Measure
 from symbayes.derivation.display import Given, Random, Shown, call, value
 from symbayes.derivation.quantities import Expect, ObservationExpect
 from symbayes.derivation.steps import chain
 from symbayes.errors import InputError
 from symbayes.methods import notation
-from symbayes.methods.laws import integral, integral_of, zero_outside
+from symbayes.methods.laws import integral, integral_of, new_abbreviations, zero_outside
 from symbayes.methods.likelihood import likelihood
 from symbayes.methods.posterior import posterior_measure
 from symbayes.methods.prior import prior_measure
 from symbayes.methods.statistics import new_definitions
 from symbayes.methods.work import Answer, Work
+from symbayes.model.distributions import Law
 from symbayes.model.model import Sample
 
 
@@ -111,7 +114,8 @@ def _density(work: Work, sample: Sample, new: dict[sp.Symbol, sp.Symbol]) -> Ans
     with work.attempt():
         work.closed_forms()
         try:
-            found = work.neat(measure.expect(density, work.case if moving else work.case.inside((), x)))
+            narrowed = _without_locations(work, measure, density, x)
+            found = work.neat(measure.expect(narrowed, work.case if moving else work.case.inside((), x)))
         except Divergent:
             raise Stuck("the predictive density is infinite somewhere") from None
         law = _family(work, found, x, support)
@@ -126,6 +130,37 @@ def _density(work: Work, sample: Sample, new: dict[sp.Symbol, sp.Symbol]) -> Ans
     formula = integral_of(work, measure, density)
     work.say("No closed form was found for", show=chain(look, ":=", formula, boxed=True))
     return Answer(formula, look, Expect(density * sp.Mul(*map(indicator, support))))
+
+
+def _without_locations(work: Work, measure: Measure, density: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """A normal density, averaged over those of several parameters that are normal and enter its mean linearly."""
+    laws = measure.parts[0].laws if len(measure.parts) == 1 and len(measure.variables) > 1 else ()
+    law = _family(work, density, x, ()) if laws and not x.is_integer and not density.has(indicator) else None
+    if law is None or law.family.name != "Normal":
+        return density
+    mean, variance = law.parameters
+    for t, own in laws:
+        line = coefficients(mean, t) or []
+        if own.family.name != "Normal" or variance.has(t) or not 0 < len(line) <= 2:
+            break
+        mean = mean.xreplace({t: own.parameters[0]})
+        variance += sum(tidy(slope, work.facts) ** 2 * own.parameters[1] for slope in line[1:])
+    if mean.has(*measure.variables) or mean == law.parameters[0]:
+        return density
+    unit = next((f for f in sp.Mul.make_args(law.parameters[1]) if f.has(*measure.variables)), sp.S.One)
+    spread = sp.Add(*(term / unit for term in sp.Add.make_args(variance)))
+    if spread.has(*measure.variables):
+        return density
+    mean = short if (short := work.neat(mean)).is_Atom else work.abbreviate(short, ["m_0", "m_1", "m_2"])
+    spread = work.abbreviate(work.neat(spread), ["c_0", "c_1", "c_2"], positive=True)
+    averaged, given = Law("Normal", mean, spread * unit), [v for v in measure.variables if unit.has(v)]
+    work.say(
+        "Normal variances add, so averaging over the parameters of the mean gives",
+        show=chain(Given([Random(x)], [*given, *notation.data(work.model)]), "~", averaged),
+        verified="theorem",
+    )
+    work.say("where", show=new_abbreviations(work))
+    return averaged.density(x)
 
 
 def _family(work: Work, density: sp.Expr, x: sp.Symbol, support: tuple[sp.Basic, ...]) -> sp.Expr | None:

@@ -1,6 +1,7 @@
 """The prior: stating it, and finding whether it is proper."""
 
 from dataclasses import replace
+from itertools import filterfalse
 
 import sympy as sp
 
@@ -32,10 +33,13 @@ def prior_components(work: Work) -> list[Component]:
         density = work.written_out(jeffreys_density(work))
         work.model = model = replace(model, prior=Prior("jeffreys", (Component(density),), (density,)))
     assert model.prior is not None
-    return [replace(c, support=conjuncts(*c.support, *_cuts(model, c.support))) for c in model.prior.components]
+    return [
+        replace(c, support=conjuncts(*c.support, *filterfalse(model.is_rowwise, cuts(model, c.support))))
+        for c in model.prior.components
+    ]
 
 
-def _cuts(model: Model, support: tuple[sp.Basic, ...]) -> list[sp.Basic]:
+def cuts(model: Model, support: tuple[sp.Basic, ...]) -> list[sp.Basic]:
     """The conditions of the parameter space that do not follow from the support."""
     facts = model.facts.given(*(_unsigned(c, model.parameters) for c in support))
     return [c for c in model.space if not (support and facts.holds(_unsigned(c, model.parameters)))]
@@ -141,7 +145,7 @@ def _state_given(work: Work, prior: Prior, components: list[Component]) -> None:
     density = notation.prior_density(model)
     if _is_named(prior):
         laws = [chain(_subject(work, p, e, []), "~", e) for p, e in zip(model.parameters, prior.written)]
-        cut = _cuts(model, prior.components[0].support) if len(prior.components) == 1 else []
+        cut = cuts(model, prior.components[0].support) if len(prior.components) == 1 else []
         work.say(
             "Take the prior"
             if len(laws) == 1 or any(isinstance(c.sides[0], Given) for c in laws)

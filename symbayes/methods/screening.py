@@ -35,10 +35,16 @@ def with_natural_space(model: Model, verifier: Verifier) -> Model:
         parts = [(c.support, closed.xreplace(dict(c.atoms))) for c in model.prior.components]
         if all(model.facts.given(*support).holds(claim) for support, claim in parts):
             beyond = {theta: end + (-_STEP if sign == ">" else _STEP)}
-            if any(verifier.density_defect(sample, beyond) is not None for sample in written):
+            if any(_fails_at(beyond, sample, model, verifier) for sample in written):
                 touched = any(dict(c.atoms).get(theta) == end for c in model.prior.components)
                 model = replace(model, space=(*model.space, closed if touched else bound))
     return model
+
+
+def _fails_at(point: dict[sp.Symbol, sp.Expr], sample: Sample, model: Model, verifier: Verifier) -> bool:
+    if sample.proportional:
+        return not model.facts.given(*sample.support, *model.space).nonnegative(sample.density.xreplace(point))
+    return verifier.density_defect(sample, point) is not None
 
 
 def find_defect(model: Model, verifier: Verifier) -> Refusal | None:

@@ -13,6 +13,7 @@ import sympy as sp
 
 from symbayes.algebra.budget import OutOfTime, attempt, within
 from symbayes.algebra.evaluate import truth
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.polynomials import coefficients
 from symbayes.algebra.symbols import is_inequality, margin, negation, restate, symbols_in
 from symbayes.algebra.tidy import tidy
@@ -128,6 +129,8 @@ class Solver:
         definitions = {**work.statistics, **work.abbreviations}
         verifier = self.verifier(work.model)
         steps = list(verifier.check(work.steps, conditions, definitions))
+        stated, supposed = ([work.written_out(c) for c in part] for part in (work.conditions(), work.case.supposed))
+        verifier.require_equivalent(stated, supposed, definitions)
         for k in (k for k, step in enumerate(steps) if refused and step.verified == "unverified"):
             with suppress(Mismatch):  # no sample may meet a refusal's conditions, and early steps do without them
                 (steps[k],) = verifier.check([work.steps[k]], (), definitions)
@@ -173,6 +176,15 @@ class Solver:
         )
 
 
+def _either(usual: sp.Basic, conditions: list[sp.Basic], known: Facts) -> list[sp.Basic]:
+    """That the usual case holds or else the conditions do: (n > 2) or (n > 1 and n <= 2) is n > 1."""
+    shared = [c for c in conditions if known.given(usual).holds(c)]
+    own = [c for c in conditions if c not in shared]
+    if len(own) == 1 and known.given(*shared, negation(own[0])).holds(usual):
+        return shared
+    return [sp.Or(usual, sp.And(*conditions))]
+
+
 def _with_the_general_case(
     work: Work, special: sp.Basic, conditions: list[sp.Basic], first: Work, answer: Answer
 ) -> tuple[sp.Basic, list[sp.Basic]]:
@@ -187,7 +199,7 @@ def _with_the_general_case(
             if len(line := coefficients(gap, name) or []) == 2:
                 pins[name] = -line[0] / line[1]
     special = special.xreplace(pins)
-    either = [sp.Or(usual, sp.And(*conditions))]
+    either = _either(usual, conditions, work.case.known)
     if attempt(_SECONDS_TO_COMPARE, lambda: tidy(general.xreplace(pins) - special, work.facts)) == 0:
         return general, either
     return (sp.Piecewise((general, usual), (special, True)), either) if special.is_number else (special, conditions)

@@ -48,9 +48,10 @@ def _sum(work: Work, sample: Sample, body: sp.Expr, facts: Facts, centred: bool)
     if body == 1:
         return sample.count
     root, power = body.as_base_exp()
-    if power == 2 and root.has(sample.observation) and SampleMean(root) in work.statistics.values():
-        mean = statistic(work, SampleMean(root))
-        return statistic(work, SampleSum((root - SampleMean(root)) ** 2)) + sample.count * mean**2
+    pair = [root, root] if power == 2 else body.args if body.is_Mul else []
+    if len(pair) == 2 and all(SampleMean(u) in work.statistics.values() for u in pair):
+        centred_sum = statistic(work, SampleSum(sp.Mul(*(u - SampleMean(u) for u in pair))))
+        return centred_sum + sample.count * sp.Mul(*(statistic(work, SampleMean(u)) for u in pair))
     if SampleMean(body) in work.statistics.values() or (
         centred and body.has(sample.observation) and not body.has(*sample.covariates)
     ):
@@ -121,7 +122,8 @@ def _names(work: Work, definition: sp.Expr) -> list[str]:
         return [f"M{tag}", *own] if isinstance(aggregate, SampleMax) else [*own, f"m{tag}", f"U{tag}"]
     if isinstance(body, indicator) and isinstance(body.args[0], sp.Eq) and body.args[0].rhs.is_nonnegative:
         return [f"{letter}_{body.args[0].rhs}" for letter in "NnC"]
-    factors = [f.as_base_exp() for f in sp.Mul.make_args(body)]
+    uncentred = body.xreplace(dict.fromkeys(body.atoms(SampleMean), sp.S.Zero))
+    factors = [f.as_base_exp() for f in sp.Mul.make_args(uncentred)]
     if all(b.is_Symbol and len(b.name) == 1 and k in (1, 2) for b, k in factors) and sum(k for _, k in factors) == 2:
         pair = ["S_" + "".join(b.name * int(k) for b, k in factors)] * bool(work.model.sample_of(aggregate).covariates)
         return [*pair, f"S{tag}", f"Q{tag}"]

@@ -153,6 +153,10 @@ class Model:
         """The sample whose rows an expression runs over."""
         return next((sample for sample in self.samples if expression.has(*sample.columns)), self.samples[0])
 
+    def is_rowwise(self, condition: sp.Basic) -> bool:
+        """Whether it names a covariate, as the range of a rate a + b z does, and so must hold in every row."""
+        return any(sample.size is not None and condition.has(*sample.covariates) for sample in self.samples)
+
     def data_of(self, sample: Sample, numbers: Numbers | None = None) -> Data | None:
         data = (numbers or self.numbers).data
         return data[self.samples.index(sample)] if data else None

@@ -70,18 +70,21 @@ def _ranges(model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
                 if truth(limit, {}) is False:
                     usage = f"{law.family.name}({', '.join(law.family.parameters)})"
                     raise InputError(f"{key}: {law} is no distribution; {usage} would need {limit}")
-                # A scale that is only ever squared, and of which nothing else is said, is positive.
-                scales = [
-                    p.base for p in sp.Mul.make_args(limit.lhs) if p.is_Pow and p.exp.is_even and p.base.is_Symbol
-                ]
-                free = [s for s in scales if sum(p.has(s) for p in law.parameters) == 1]
-                yield from (relation(s, ">", 0) for s in free if not any(c.has(s) for c in stated))
+                scales = [s for s in _scales(limit, model) if sum(p.has(s) for p in law.parameters) == 1]
+                yield from (relation(s, ">", 0) for s in scales if not any(c.has(s) for c in stated))
                 yield limit
         for weight in named.values() if len(named) > 1 else ():
             if weight.is_negative:
                 raise InputError(f"{key}: a mixture cannot have the negative weight {weight}")
             if not weight.has(indicator, sp.Piecewise):
                 yield relation(weight, ">=", 0)
+
+
+def _scales(limit: sp.Basic, model: Model) -> list[sp.Symbol]:
+    """The symbols that are taken as positive where nothing else is said of them: s in s^2 > 0, and t in theta t > 0."""
+    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(limit.gts if limit.lts == 0 else sp.S.One)]
+    exposed = any(base in model.parameters for base, _ in factors)
+    return [base for base, k in factors if base.is_Symbol and (k.is_even or exposed and base not in model.parameters)]
 
 
 def _ends(model: Model, stated: Sequence[sp.Basic]) -> Iterator[dict[sp.Symbol, sp.Expr]]:

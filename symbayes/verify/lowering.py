@@ -133,12 +133,18 @@ class Lowering:
         factors, support = [], []
         for sample in self.model.samples:
             factors.append(self._aggregate("prod", sample.density, sample))
+            each = [*sample.support, *(c for c in self.model.space if c not in self.space and c.has(*sample.columns))]
             support += (
-                [relation(self._aggregate("min", gate(c), sample), "==", 1) for c in sample.support]
+                [relation(self._aggregate("min", gate(c), sample), "==", 1) for c in each]
                 if sample not in dict(self.rows)
-                else [_renamed(self(c), dict(row)) for row in dict(self.rows)[sample] for c in sample.support]
+                else [_renamed(self(c), dict(row)) for row in dict(self.rows)[sample] for c in each]
             )
         return tuple(factors), tuple(support)
+
+    @cached_property
+    def space(self) -> list[sp.Basic]:
+        """The conditions on the parameters that do not depend on the rows."""
+        return [c for c in self.model.space if not self.model.is_rowwise(c)]
 
     def _measure(self, factors: Sequence[sp.Expr], support: Sequence[sp.Basic], optional: bool) -> Measure:
         model = self.model
@@ -148,7 +154,7 @@ class Lowering:
         for component in model.prior.components:
             atoms = tuple((variable, self(point)) for variable, point in component.atoms)
             variables = [p for p in model.parameters if p not in dict(atoms)]
-            conditions = [*map(self, (*component.support, *model.space)), *support]
+            conditions = [*map(self, (*component.support, *self.space)), *support]
             parts.append(Part.of([self(component.density), *factors], conditions, variables, atoms))
         return Measure(tuple(parts), model.parameters, optional)
 
@@ -195,7 +201,7 @@ class Lowering:
                 )
             case q.MaximumLikelihood():
                 factors, support = inner.likelihood
-                part = Part.of(factors, [*support, *map(inner, self.model.space)], parameters)
+                part = Part.of(factors, [*support, *map(inner, self.space)], parameters)
                 return computed(JointSearch(part.kernel(), parameters, tuple(map(inner, _items(args[0])))))
             case q.ObservationExpect():
                 sample = self._sample_of(args[1])

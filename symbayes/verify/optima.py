@@ -181,6 +181,9 @@ class JointSearch(Search):
                 found.append(located(peak))
                 settled &= abs(peak.place - point[k]) <= peak.error + 1e-12 * abs(peak.place)
                 point[k] = peak.place
+                if peak.at_end:  # the end may be open, and the other variables need a positive density
+                    near = peak.place + np.array([0, 1, -1]) * 1e-13 * (abs(peak.place) or 1)
+                    point[k] = near[np.argmax(others.bind({variable: wide.plain(near)})(self.kernel).log > -np.inf)]
                 inside += [] if peak.at_end else [k]
             step = self._newton(scope, point, inside)
             if settled and step is not None:

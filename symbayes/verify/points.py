@@ -236,7 +236,7 @@ class Sampler:
         while batch := min(tries, count - len(rows)):
             tries, drawn = tries - batch, []
             for _ in range(batch):
-                row = fill(sample.covariates, [*conditions, *limits], truth, rng, style)
+                row = fill(sample.covariates, [*conditions, *limits, *self.model.space], truth, rng, style)
                 if row is not None and (datum := choose(x, limits, row, rng, loose, style.edge)) is not None:
                     drawn.append({**row, x: datum})
             rows += _possible(sample.density, drawn)

@@ -32,9 +32,9 @@ _BRANCHING = (sp.Max, sp.Min, sp.Abs, sp.sign, sp.core.relational.Relational)
 
 
 class Mismatch(Exception):
-    """A step is false. The message gives a counterexample."""
+    """A step or a condition is false. The message gives a counterexample."""
 
-    def __init__(self, step: Step, message: str) -> None:
+    def __init__(self, message: str, step: Step | None = None) -> None:
         super().__init__(message)
         self.step, self.message = step, message
 
@@ -63,6 +63,19 @@ class Verifier:
             step if step.verified else replace(step, verified=self._label(step, conditions, definitions))
             for step in steps
         )
+
+    def require_equivalent(
+        self, stated: Sequence[sp.Basic], supposed: Sequence[sp.Basic], definitions: Definitions
+    ) -> None:
+        """Raise `Mismatch` where the conditions as they are printed disagree with those that the steps needed."""
+        if set(stated) == set(supposed) or self.unspecified:
+            return
+        meanings = {name: value(meaning) for name, meaning in definitions.items()}
+        for trial in [*islice(self._generic((), meanings, None), 4), *self._own((), meanings)]:
+            with suppress(Inconclusive, Divergent):
+                if len({all(map(trial.oracle.estimate, part)) for part in (stated, supposed)}) > 1:
+                    place = _described(self.model, trial.oracle.numbers)
+                    raise Mismatch(f"the conditions {stated} do not say {supposed}{place}")
 
     def points(self, conditions: Iterable[sp.Basic] = (), definitions: Definitions = NOTHING) -> Iterator[Numbers]:
         """Generic numbers that meet the conditions, with values for the symbols that the conditions bring."""
@@ -130,7 +143,7 @@ class Verifier:
                         "unverified" if link is None else self._verdict(link, conditions, definitions, key[-1])
                     )
                 except Counterexample as found:
-                    raise Mismatch(step, str(found)) from None
+                    raise Mismatch(str(found), step) from None
             labels.add(self._verdicts[key])
         order: tuple[Verified, ...] = ("unverified", "numeric", "exact")
         return next((label for label in order if label in labels), "definition")

@@ -170,6 +170,7 @@ def power(base: Wide, exponent: Wide) -> Wide:
     log: Array = e * base.log
     sign: Array = np.float64(1)
     if not every(base.sign > 0):
+        e = np.where((base.sign <= 0) & (side(exponent) == 0), 0.0, e)  # 0^(1 - x) is 1 at x = 1
         odd = np.mod(e, 2)
         sign = np.where(base.sign < 0, np.where(odd == 0, 1.0, np.where(odd == 1, -1.0, np.nan)), 1.0)
         log = np.where(e == 0, 0.0, log * np.abs(sign))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
-from symbayes.algebra.functions import indicator
+from symbayes.algebra.functions import Phi, indicator
 from symbayes.algebra.regions import Interval, region
 from symbayes.algebra.symbols import both, conjuncts, is_inequality, relation, restate, symbols_in
 from symbayes.algebra.tidy import size
@@ -38,7 +38,8 @@ def with_cutoffs(work: Work, answer: Answer) -> Answer:
 def _solved(work: Work, condition: sp.Basic, statistic: sp.Symbol) -> sp.Basic:
     whole = Interval(sp.S.Zero) if statistic.is_nonnegative else Interval()
     t, probe = sp.Dummy(real=True, **({"positive": True} if statistic.is_nonnegative else {})), work.case.aside()
-    intervals = region(restate(condition, {statistic: t}), t, whole, probe)
+    mirrored = {p: 1 - Phi(-p.args[0]) for p in condition.atoms(Phi) if p.args[0].could_extract_minus_sign()}
+    intervals = region(restate(restate(condition, mirrored), {statistic: t}), t, whole, probe)
     if len(intervals) != 1 or intervals[0].guards:
         raise Stuck("the case is not one interval")
     for supposed in probe.supposed:  # only an edge, such as a weight of zero, may be ruled out

@@ -11,6 +11,7 @@ from symbayes.algebra.regions import BRANCHING, Interval, pieces
 from symbayes.algebra.symbols import both, ordered, relation, restate
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.kernel import linear_parts
 from symbayes.calculus.optimise import lowest_by_slope
 from symbayes.derivation.display import Plus, Shown, Times, call
 from symbayes.derivation.quantities import BestAction, Quantile
@@ -29,9 +30,12 @@ def _in_the_action(setting: Setting) -> list[tuple[sp.Expr, Interval]]:
     work, problem = setting.work, setting.problem
     if not problem.loss.has(*BRANCHING):
         return []
-    a = sp.Dummy("a", real=True)
+    positive = any(f.has(problem.action) for f in problem.loss.atoms(sp.log)) and problem.actions[0].low == 0
+    a = sp.Dummy("a", **{"positive" if positive else "real": True})
     case = work.case.inside([*work.model.space, *setting.measure.support], *work.model.parameters)
-    found = list(pieces(problem.loss.xreplace({problem.action: a}), a, Interval(), case))
+    found = list(
+        pieces(problem.loss.xreplace({problem.action: a}), a, Interval(sp.S.Zero) if positive else Interval(), case)
+    )
     if any(on.guards for _, on in found):
         return []
     found.sort(key=lambda piece: sum(case.facts.at_most(other.high, piece[1].low) for _, other in found))
@@ -64,14 +68,17 @@ def _is_unrestricted(setting: Setting, g: sp.Expr) -> bool:
 def by_quantile(setting: Setting) -> Rule | None:
     work, model, a = setting.work, setting.work.model, setting.problem.action
     parts = _in_the_action(setting)
-    lines = [coefficients(formula, a) or [] for formula, _ in parts]
-    if [len(line) for line in lines] != [2, 2]:
+    if len(parts) != 2:
         return None
-    facts = work.facts.given(*model.space, *setting.measure.support)
+    facts = work.facts.given(*model.space, *setting.measure.support, *setting.problem.constraints)
+    lines = [linear_parts(formula, [a], facts) for formula, _ in parts]
+    scale, *others = {basis for line in lines for basis in line if basis != 1} or [sp.S.One]
+    if others or not facts.positive(scale.diff(a)):  # the distance may be measured on any increasing scale
+        return None
     g = _own_words(setting, parts[0][1].high)
-    under, over = -lines[0][1], lines[1][1]
+    under, over = -lines[0].get(scale, sp.S.Zero), lines[1].get(scale, sp.S.Zero)
     q = tidy(factored(under / (under + over)), facts)
-    if q.has(*model.parameters) or not all(vanishes(tidy(line[0] + line[1] * g, facts)) for line in lines):
+    if q.has(*model.parameters) or not all(vanishes(tidy(formula.xreplace({a: g}), facts)) for formula, _ in parts):
         return None
     w = tidy(under + over, facts).as_independent(*model.parameters, as_Add=False)[1]
     if not facts.nonnegative(w) or not all(
@@ -129,8 +136,8 @@ def by_quantile(setting: Setting) -> Rule | None:
             verified="definition",
         )
     work.provided()
-    if (divergence := setting.finite(w * g)) is not None:
-        setting.state_infinite_risk(sp.Abs(w * g), divergence)
+    if (divergence := setting.finite(spread := w * scale.xreplace({a: g}))) is not None:
+        setting.state_infinite_risk(sp.Abs(spread), divergence)
         return Rule(rule, infinite=True)
     work.provided("Its posterior risk is finite for")
     return Rule(rule)
