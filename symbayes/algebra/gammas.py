@@ -9,7 +9,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.polynomials import expanded
 
 Powers = dict[sp.Expr, sp.Expr]
-_LONGEST_RUN = 12
+_SHORT_RUN, _LONGEST_RUN = 3, 12
 _LONGEST_NUMBER = 10_000  # beside B(x + 10, 20), a longer constant stays as 1/B(10, 20)
 
 
@@ -61,6 +61,18 @@ def cancel_gammas(gammas: Powers, powers: Powers, multiply: Callable[[sp.Expr, s
         else:
             function = sp.gamma(argument, evaluate=False)
             powers[function] = powers.get(function, 0) + k
+
+
+def align_gammas(terms: list[Powers]) -> None:
+    """Write gamma(z + 2) as z (z + 1) gamma(z) where another term of a sum holds gamma(z)."""
+    arguments = {base.args[0] for term in terms for base in term if isinstance(base, sp.gamma)}
+    for term in terms:
+        for base in [base for base, k in term.items() if isinstance(base, sp.gamma) and sp.S(k).is_Integer]:
+            gaps = [gap for other in arguments if (gap := base.args[0] - other).is_Integer and 0 < gap <= _SHORT_RUN]
+            if gaps and not base.args[0].is_number:
+                k, low = term.pop(base), base.args[0] - max(gaps)
+                for factor in (sp.gamma(low, evaluate=False), *(low + step for step in range(max(gaps)))):
+                    term[factor] = term.get(factor, 0) + k
 
 
 def _is_small(argument: sp.Expr) -> bool:

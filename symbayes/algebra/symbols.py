@@ -40,8 +40,9 @@ def rounded(number: object, digits: int) -> sp.Float:
 
 def free_name(wanted: Iterable[str], taken: Iterable[str]) -> str:
     """The first wanted name that is not taken, or else the first of them with a number added."""
-    names, used = list(wanted), set(taken)
-    return next(name for name in chain(names, (f"{names[0]}{k}" for k in count(1))) if name not in used)
+    names, used = list(wanted), {name.replace("_", "") for name in taken}  # c1 and c_1 look alike
+    candidates = chain(names, (f"{names[0]}{k}" for k in count(1)))
+    return next(name for name in candidates if name.replace("_", "") not in used)
 
 
 def relation(left: sp.Expr | int, sign: str, right: sp.Expr | int) -> Relational:

@@ -8,7 +8,7 @@ import sympy as sp
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Aggregate, Phi, indicator
-from symbayes.algebra.gammas import Powers, as_gammas, cancel_gammas, restore_gammas
+from symbayes.algebra.gammas import Powers, align_gammas, as_gammas, cancel_gammas, restore_gammas
 from symbayes.algebra.polynomials import expanded, factored
 from symbayes.algebra.symbols import is_inequality, ordered, relation
 
@@ -166,6 +166,7 @@ class _Tidy:
         if not e.is_Add:
             return e, sp.S.One
         terms = [self.powers(term, factor=False) for term in e.args]
+        align_gammas(terms)
         shared: Powers = {}
         for base, k in terms[0].items():
             if not (base.is_Rational and k.is_Rational) and all(base in term for term in terms):

@@ -100,6 +100,8 @@ def beta_integral(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr 
     if line is None or len(line) != 2 or not case.facts.positive(line[0]):
         return None
     z = tidy(-line[1] / line[0], case.facts)
+    if z == -1 and b - 1 == e:  # a beta integral in t^2
+        return line[0] ** e * gamma(a / 2) * gamma(b) / (2 * gamma(a / 2 + b))
     return complete * line[0] ** e * ((1 - z) ** -a if a + b + e == 0 else sp.hyper([-e, a], [a + b], z))
 
 

@@ -22,6 +22,7 @@ from symbayes.model.model import Component
 
 _LONG = 15
 _LONG_BELL = 6
+_LONG_NUMBER = 1000
 
 
 class Empty(Exception):
@@ -42,7 +43,7 @@ def normalise(
         return Measure(tuple(variables), (found[0][0],)), found[0][1]
     if any(mass is None for _, mass in found):
         return Measure(tuple(variables), tuple(replace(part, normaliser=None) for part, _ in found)), None
-    masses = [work.neat(mass) for _, mass in found]
+    masses = [_short_numbers(work, mass) if part.atoms else work.neat(mass) for part, mass in found]
     whole = sp.Add(*masses)
     if size(whole) <= _LONG or not tag:
         weights = [work.hide(ratio(mass, whole, work.facts), nonnegative=True) for mass in masses]
@@ -54,6 +55,12 @@ def normalise(
         weights = [weights[0], 1 - weights[0]]
         work.case.learn(relation(weights[0], "<=", 1))
     return Measure(tuple(variables), tuple(replace(part, weight=w) for (part, _), w in zip(found, weights))), whole
+
+
+def _short_numbers(work: Work, mass: sp.Expr) -> sp.Expr:
+    """The mass tidied, unless that multiplies its fractions out into long numbers."""
+    forms = [work.neat(mass), work.visible(mass)]
+    return min(forms, key=lambda e: max([_LONG_NUMBER, *(max(abs(r.p), r.q) for r in e.atoms(sp.Rational))]))
 
 
 def _numbered(work: Work, meaning: sp.Expr, letters: str, k: int) -> sp.Symbol:

@@ -76,9 +76,8 @@ def _sampling(work: Work, sample: Sample) -> list[Chain | sp.Basic]:
     written = sample.written
     if sample.support and not written.has(indicator) and not x.is_integer:
         written = Times(*(written.args if isinstance(written, Times) else [written]), indicator(both(sample.support)))
-    ranges = [both(sample.support)] * bool(x.is_integer and sample.support) + [both(work.model.space)] * bool(
-        work.model.space
-    )
+    unsaid = [c for c in sample.support if x.is_integer or not written.has(c, c.reversed if c.is_Relational else c)]
+    ranges = [both(conditions) for conditions in (unsaid, work.model.space) if conditions]
     return [chain(subject, sign, head, ":=", written.xreplace(indexed)), *ranges]
 
 
@@ -98,7 +97,7 @@ def likelihood(work: Work) -> Likelihood:
         with work.about("posterior"):
             if definitions := new_definitions(work):
                 work.say(
-                    "and write" if work.steps[-1].display and work.steps[-1].topic == "model" else "Write",
+                    "and write" if _ends_in_the_model(work) else "Write",
                     show=definitions,
                 )
             shown = _in_written_order(page_factors(work, whole), model.samples)
@@ -113,6 +112,11 @@ def likelihood(work: Work) -> Likelihood:
                 show=chain(notation.likelihood(model), "propto", Times(*shown) if len(shown) > 1 else sp.Mul(*shown)),
             )
     return found
+
+
+def _ends_in_the_model(work: Work) -> bool:
+    last = work.steps[-1]
+    return bool(last.display) and last.topic == "model" and not last.minor
 
 
 def page_factors(work: Work, k: Kernel) -> list[sp.Expr]:

@@ -23,7 +23,7 @@ from symbayes.derivation.quantities import (
     Quantile,
     Quantity,
 )
-from symbayes.derivation.steps import Chain, Step, chain, listed
+from symbayes.derivation.steps import Chain, chain, listed
 from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Component, Model, Numbers, Prior
 from symbayes.model.statistics import valuation
@@ -124,12 +124,14 @@ def defined_value(work: Work, definition: sp.Basic, values: Values) -> Any:
 
 
 def _by_the_marginal(work: Work, definition: sp.Basic, values: Values) -> Any:
-    """A quantile or credible set of one function of several parameters, from its own law where the page has that."""
+    """A quantile or credible set of one function of several parameters, from its own law where that is verified."""
     searches = definition.atoms(Quantity)
     if len(work.model.parameters) < 2 or not all(isinstance(q, Quantile | HighestDensity) for q in searches):
         return None
-    for target, (image, step) in work.memo.get("images", {}).items():
-        if {q.args[0] for q in searches} == {target} and image.law is not None and _is_checked(work, step):
+    if any(step.verified == "unverified" for step in work.steps):
+        return None
+    for target, image in work.memo.get("images", {}).items():
+        if {q.args[0] for q in searches} == {target} and image.law is not None:
             (y,), law = image.variables, work.written_out(image.law)
             wanted = [s for s in symbols_in(law, definition) if s not in work.model.parameters]
             values = {**values_for(work, *wanted), **values}
@@ -139,10 +141,6 @@ def _by_the_marginal(work: Work, definition: sp.Basic, values: Values) -> Any:
                 own = definition.xreplace({q: q.func(y, *q.args[1:]) for q in searches})
                 return plain(Oracle(Model((y,), (), prior, (), (), {}), numbers).value(own))
     return None
-
-
-def _is_checked(work: Work, step: Step) -> bool:
-    return any(replace(own, verified=step.verified) == step and own.verified != "unverified" for own in work.steps)
 
 
 def _arguments(definition: sp.Basic) -> list[sp.Symbol]:

@@ -278,11 +278,10 @@ def target_measure(work: Work, target: sp.Expr) -> Measure:
     if measure.variables == (target,):
         return measure
     work.closed_forms()
-    image, step = work.memo.get("images", {}).get(target, (None, None))
-    if step not in work.steps:  # a search that got stuck takes its steps back
+    if target not in work.memo.get("images", {}):
         image = _derive_image(work, measure, target, y)
-        work.memo.setdefault("images", {})[target] = (image, work.steps[-1])
-    return image
+        work.memo.setdefault("images", {})[target] = image
+    return work.memo["images"][target]
 
 
 def _derive_image(work: Work, measure: Measure, target: sp.Expr, y: sp.Symbol) -> Measure:

@@ -1,7 +1,7 @@
 """The page that a method writes on, with the names and the conditions that it has introduced so far."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,6 +21,9 @@ from symbayes.derivation.steps import Formula, Step, Text, Verified, listed, tex
 from symbayes.errors import InputError, Refusal
 from symbayes.model.ask import Ask
 from symbayes.model.model import Model
+
+# The keys of `Work.memo` that say what is already on the page.
+_WRITTEN_ONCE = ("introduced", "stated blocks", "likelihood", "posterior", "images", "prior stated", "sampling stated")
 
 
 @dataclass(frozen=True)
@@ -109,15 +112,34 @@ class Work:
             self.topic = before
 
     @contextmanager
-    def attempt(self) -> Iterator[None]:
-        """Run a search for a closed form. If it gets stuck, its steps and suppositions go and the work goes on."""
-        steps, stated = len(self.steps), self._stated
+    def draft(self, keep: bool = True) -> Iterator[None]:
+        """Work that leaves nothing on the page if it gets `Stuck`, or if it is not to be kept."""
+        steps, stated, supposed, ranges = len(self.steps), self._stated, list(self.case.supposed), list(self.ranges)
+        written = {key: copy(self.memo[key]) for key in _WRITTEN_ONCE if key in self.memo}
         try:
-            with self.case.trial():
-                yield
+            yield
         except Stuck:
-            del self.steps[steps:]
-            self._stated = stated
+            keep, self.case.supposed[:], self.ranges[:] = False, supposed, ranges
+            raise
+        finally:
+            if not keep:
+                del self.steps[steps:]
+                self._stated = stated
+                self.memo = {key: item for key, item in self.memo.items() if key not in _WRITTEN_ONCE} | written
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """A draft after which the work goes on if it gets stuck."""
+        with suppress(Stuck), self.draft():
+            yield
+
+    def release(self, *symbols: sp.Symbol) -> list[sp.Basic]:
+        """Take out what was supposed of these symbols. It still binds the steps so far, but not the answer."""
+        found = [c for c in self.case.supposed if self.written_out(c).has(*symbols)]
+        self._stated -= sum(c in found for c in self.case.supposed[: self._stated])
+        self.case.supposed[:] = [c for c in self.case.supposed if c not in found]
+        self.ranges += found
+        return [self.written_out(c) for c in found]
 
     def open_with(self, derive: Callable[["Work"], None]) -> None:
         """Run a derivation that does not look at the ask. On a blank page it is copied from an earlier ask's work."""

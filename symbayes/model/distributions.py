@@ -135,7 +135,7 @@ _TABLE = (
            _line, positive="df scale", latex=r"\operatorname{Student}"),
     Family("Uniform", ("low", "high"), lambda x, low, high: 1 / (high - low),
            lambda x, low, high: _between(low, x, high, "<="), ranges=lambda low, high: (relation(low, "<", high),)),
-    Family("Pareto", ("minimum", "shape"), lambda x, m, k: Frac(Times(k, m**k), x**(k + 1)),
+    Family("Pareto", ("minimum", "shape"), lambda x, m, k: Frac(k if m == 1 else Times(k, m**k), x**(k + 1)),
            lambda x, m, k: (relation(x, ">=", m),), positive="minimum shape"),
     Family("Lomax", ("shape", "scale"), lambda x, k, s: Frac(Times(k, s**k), (s + x)**(k + 1)),
            _positive, positive="shape scale"),

@@ -15,6 +15,7 @@ from symbayes.verify.wide import EPS, ONE, Array, Wide
 
 _MOST_SLOW_CALLS = 3000
 _STIRLING_FROM = 1e4
+_FARTHEST_SERIES = 1e4  # beyond it SciPy may run for minutes, in code that no time limit interrupts
 _HALF = wide.plain(0.5)
 _lgamma, _erfc, _erf = (np.frompyfunc(f, 1, 1) for f in (math.lgamma, math.erfc, math.erf))
 
@@ -168,6 +169,7 @@ def hypergeometric(upper: list[Wide], lower: list[Wide], z: Wide) -> Wide:
         return wide.plain(np.where(z.x == 0, 1, special.gamma(lower[0].x) * root ** (1 - lower[0].x) * bessel), 1e-10)
     if name not in ("hyp1f1", "hyp2f1"):
         raise Inconclusive(f"{name} has no numerical value")
+    z = wide.where(np.abs(z.x) > _FARTHEST_SERIES, wide.NAN, z) if name == "hyp1f1" else z
     return _floats(getattr(special, name), 1e-10)(*upper, *lower, z)
 
 
