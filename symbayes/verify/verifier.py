@@ -71,11 +71,12 @@ class Verifier:
         if set(stated) == set(supposed) or self.unspecified:
             return
         meanings = {name: value(meaning) for name, meaning in definitions.items()}
-        for trial in [*islice(self._generic((), meanings, None), 4), *self._own((), meanings)]:
-            with suppress(Inconclusive, Divergent):
-                if len({all(map(trial.oracle.estimate, part)) for part in (stated, supposed)}) > 1:
-                    place = _described(self.model, trial.oracle.numbers)
-                    raise Mismatch(f"the conditions {stated} do not say {supposed}{place}")
+        for given, claimed in ((conjuncts(*stated), supposed), (conjuncts(*supposed), stated)):
+            for trial in [*islice(self._generic(given, meanings, None), 4), *self._own(given, meanings)]:
+                with suppress(Inconclusive, Divergent):
+                    if not all(trial.oracle.estimate(condition, trial.extras()) for condition in claimed):
+                        place = _described(self.model, trial.oracle.numbers)
+                        raise Mismatch(f"the conditions {stated} do not say {supposed}{place}")
 
     def points(self, conditions: Iterable[sp.Basic] = (), definitions: Definitions = NOTHING) -> Iterator[Numbers]:
         """Generic numbers that meet the conditions, with values for the symbols that the conditions bring."""

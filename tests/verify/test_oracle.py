@@ -231,3 +231,13 @@ def test_a_number_beyond_floats_keeps_its_digits(case):
 def test_no_number_where_there_is_doubt(case, text):
     with pytest.raises((Inconclusive, Divergent)):
         case(**GAMMA).value(text)
+
+
+def test_a_sum_of_steps_that_vanishes_at_a_cut_is_not_smoothed(case):
+    signs = "indicator(exp(theta)/(1 + exp(theta)) > 3/5) - indicator(exp(theta)/(1 + exp(theta)) <= 3/5)"
+    normal = case(posterior="Normal(0, 1)")
+    assert normal.value(f"Expect(indicator(Ne({signs}, -1)))") == pytest.approx(stats.norm.sf(math.log(1.5)))
+
+
+def test_zero_to_a_power_that_cancels_is_one(case):
+    assert case(likelihood="Bernoulli(theta)").value("ObservationExpect(x, x)", theta=1) == pytest.approx(1)

@@ -178,3 +178,12 @@ def test_points_meet_their_conditions_and_repeat(case):
 def test_density_defect(case, density, assume, expected):
     model = case(likelihood=density, assume=[assume, "theta > 0"]).model
     assert Verifier(model).density_defect(model.samples[0]) == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("stated", ["n < 2", "n > 0", "A > 2"])
+def test_printed_conditions_must_say_what_was_supposed(case, stated):
+    made = case(**BETA)
+    verifier, supposed = Verifier(made.model), [made("rel(2*n - 4, '>', 0)")]
+    verifier.require_equivalent([made("n > 2")], supposed, {})
+    with pytest.raises(Mismatch):
+        verifier.require_equivalent([made(stated)], supposed, {})
