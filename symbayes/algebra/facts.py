@@ -106,7 +106,9 @@ class Facts:
 
     def largest(self, *candidates: sp.Expr) -> sp.Expr:
         """`Max`, without the candidates that another is known to match."""
-        return self._extreme(sp.Max, candidates)
+        found = self._extreme(sp.Max, candidates)
+        sizes = [abs(part) if -part in found.args else part for part in found.args] if found.func is sp.Max else []
+        return found if set(sizes) <= set(found.args) else self._extreme(sp.Max, tuple(sizes))
 
     def smallest(self, *candidates: sp.Expr) -> sp.Expr:
         return self._extreme(sp.Min, candidates)

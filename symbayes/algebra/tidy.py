@@ -319,6 +319,8 @@ def readable(condition: sp.Basic, facts: Facts) -> sp.Basic:
     gap = tidy(condition.gts - condition.lts if ordering else condition.lhs - condition.rhs, facts)
     if sign == "!=" and (side := facts.direction(gap)):
         sign, gap = ">", side * gap
+    if sign == ">" and gap.is_Pow and gap.exp.is_even and not facts.direction(gap.base):
+        sign, gap = "!=", gap.base
     if isinstance(gap, sp.log):
         gap = gap.args[0] - 1
     factors = sp.Mul.make_args(factored(gap))
@@ -327,6 +329,6 @@ def readable(condition: sp.Basic, facts: Facts) -> sp.Basic:
         open_ = gap
     constant, rest = shortest(expanded(open_), open_).as_coeff_Add()
     gains = sp.Add(*(term for term in sp.Add.make_args(rest) if not term.could_extract_minus_sign()))
-    if gains == 0:
+    if gains == 0 or (constant > 0 and gains != rest and (gains - rest).count_ops() <= gains.count_ops()):
         return relation(-rest, sign.replace(">", "<"), constant)
     return relation(rest, sign, -constant) if constant else relation(gains, sign, gains - rest)

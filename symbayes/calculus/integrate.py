@@ -20,7 +20,7 @@ from symbayes.calculus.sums import finite_sum, lattice_sum
 
 FEW_POINTS, MOST_POINTS = 6, 30
 _DEEPEST = 3
-_TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, sp.tanh, sp.atan)
+_TRIGONOMETRIC = (sp.sin, sp.cos, sp.tan, sp.tanh, sp.atan)
 
 
 def integrate(e: sp.Expr, variables: Sequence[sp.Symbol], support: Sequence[sp.Basic], case: Case) -> sp.Expr:
@@ -168,6 +168,7 @@ def _require_ends(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> None:
 def _smooth(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
     if (values := points(t, on)) is not None:
         return sp.Add(*(at_point(e, {t: value}) for value in values))
+    e = e.rewrite([sp.cosh, sp.sinh], sp.exp) if e.has(sp.cosh, sp.sinh) else e
     if e.has(*_TRIGONOMETRIC) and any(f.has(t) for f in e.atoms(*_TRIGONOMETRIC)):
         return _by_sympy(e, t, on)
     whole = kernel(e, [t], case.facts)

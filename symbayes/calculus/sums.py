@@ -25,7 +25,7 @@ def lattice_sum(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
     if on.low != -oo and k.exponent.keys() <= {t}:
         z = tidy(sp.exp(k.exponent.get(t, sp.S.Zero)), case.facts)
         for record in (_polynomial, _lerch, _hypergeometric):
-            if (found := record(k, t, z, on, case)) is not None:
+            if (found := record(k, t, z, on, case)) is not None and (on.high == oo or not found.has(sp.hyper)):
                 return found
     if on.high == oo or on.low == -oo:
         raise Stuck(f"cannot sum {k.shape}")

@@ -1,6 +1,7 @@
 """The likelihood of the samples, as a kernel in the parameters whose coefficients are sufficient statistics."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sympy as sp
@@ -8,7 +9,7 @@ import sympy as sp
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import SampleMean, SampleMin, SampleProduct, SampleSum, indicator
 from symbayes.algebra.polynomials import coefficients, expanded, factored
-from symbayes.algebra.regions import span
+from symbayes.algebra.regions import pieces, span
 from symbayes.algebra.symbols import both, is_inequality, margin, relation
 from symbayes.algebra.tidy import size, tidy
 from symbayes.calculus.integrate import at_point, points
@@ -140,23 +141,33 @@ def page_factors(work: Work, k: Kernel) -> list[sp.Expr]:
 
 
 def _by_counts(work: Work, sample: Sample) -> sp.Expr:
-    """A table of probabilities as a product of powers, so that the counts of its cells become the statistics."""
+    """A density by cases as a product of powers, so that the counts of its cells become the statistics."""
     x, parameters = sample.observation, work.model.parameters
     one = kernel(sample.density, parameters, row_facts(work, sample))
-    if (
-        sample.size is None
-        or not x.is_integer
-        or sample.covariates
-        or not any(b.has(x) for b in (*one.powers, *one.exponent))
-    ):
+    if sample.size is None or not any(b.has(x) for b in (*one.powers, *one.exponent)):
         return sample.density
-    try:
-        intervals = span([c for c in sample.support if not c.has(*parameters)], x, Case(work.facts))
-    except Stuck:
-        return sample.density
-    if len(intervals) != 1 or (cells := points(x, intervals[0])) is None:
-        return sample.density
-    return sp.Mul(*(at_point(sample.density, {x: cell}) ** indicator(sp.Eq(x, cell, evaluate=False)) for cell in cells))
+    with suppress(Stuck):
+        if cells := _cells(work, sample):
+            return sp.Mul(*(formula**count for formula, count in cells))
+    return sample.density
+
+
+def _cells(work: Work, sample: Sample) -> list[tuple[sp.Expr, sp.Expr]]:
+    """The density and the indicator of each of the observation's few values, or of each interval of its cases."""
+    x, parameters, case = sample.observation, work.model.parameters, Case(work.facts)
+    intervals = span([c for c in sample.support if not c.has(*parameters)], x, case)
+    if len(intervals) != 1:
+        return []
+    if not sample.covariates and (values := points(x, intervals[0])):
+        return [(at_point(sample.density, {x: k}), indicator(sp.Eq(x, k, evaluate=False))) for k in values]
+    tests = [c for c in sample.density.atoms(sp.Rel) if c.has(x)]
+    if not tests or any(c.has(*parameters) for c in tests) or sample.density.has(sp.Abs, sp.Max, sp.Min):
+        return []
+    whole, parts = intervals[0].bounds(x), list(pieces(sample.density, x, intervals[0], case))
+    if case.supposed or any(on.guards or formula == 0 for formula, on in parts):
+        return []
+    counts = [indicator(both(c for c in on.bounds(x) if c not in whole)) for _, on in parts[:-1]]
+    return [(formula, count) for (formula, _), count in zip(parts, [*counts, 1 - sp.Add(*counts)])]
 
 
 def _over_sample(work: Work, sample: Sample, one: Kernel) -> Kernel:

@@ -166,9 +166,15 @@ def restated(model: Model, renaming: Mapping[sp.Symbol, sp.Symbol]) -> Model:
     def each(parts: Sequence[sp.Basic]) -> tuple[sp.Basic, ...]:
         return tuple(restate(part, renaming) for part in parts)
 
+    def as_written(e: sp.Expr) -> sp.Expr:
+        """An indicator keeps the conditions that the new signs would decide."""
+        return e.xreplace(
+            {**renaming, **{gate: indicator(restate(*gate.args, renaming)) for gate in e.atoms(indicator)}}
+        )
+
     samples = []
     for s in model.samples:
-        x, density, written = each((s.observation, s.density, s.written))
+        (x, density), written = each((s.observation, s.density)), as_written(s.written)
         size, covariates = renaming.get(s.size), each(s.covariates)
         samples.append(Sample(x, density, each(s.support), written, size, covariates, s.proportional, s.code))
     prior = model.prior
@@ -177,7 +183,7 @@ def restated(model: Model, renaming: Mapping[sp.Symbol, sp.Symbol]) -> Model:
         for c in prior.components:
             atoms = tuple((restate(name, renaming), restate(point, renaming)) for name, point in c.atoms)
             parts.append(Component(restate(c.density, renaming), each(c.support), atoms))
-        prior = replace(prior, components=tuple(parts), written=each(prior.written))
+        prior = replace(prior, components=tuple(parts), written=tuple(map(as_written, prior.written)))
     thetas = each(model.parameters)
     space = list(each(model.space))
     for old, new in zip(model.parameters, thetas):

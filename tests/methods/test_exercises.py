@@ -100,3 +100,16 @@ def test_a_zeta_likelihood_has_its_number():
     t = np.linspace(1.5, 4, 20_001)
     kernel = 10**-t / special.zeta(t) ** 4
     assert sb.bayes_rule(zipf).value() == pytest.approx(np.trapezoid(t * kernel) / np.trapezoid(kernel))
+
+
+def test_a_density_by_cases_has_the_counts_as_statistics():
+    likelihood, keys = "Piecewise((t*exp(-t*x), x < c), (exp(-t*c), True))", {"assume": ["x > 0", "c > 0"]}
+    censored = model(likelihood, "Gamma(1, 2)", "t", [0.3, 2, 0.7], values={"c": 2}, proportional=True, **keys)
+    assert closed(sb.bayes_rule(censored)) == pytest.approx((1 + 2) / (2 + 0.3 + 2 + 0.7))
+
+
+def test_a_named_prior_keeps_a_cut_that_the_likelihood_also_makes():
+    k = np.arange(1, 200)
+    kernel = k**2 * np.exp(-0.4 * k) / 2.0**k
+    cut = model("Exponential(k)", "Geometric(1/2)*indicator(k >= 1)", "k", [0.3, 0.1])
+    assert closed(sb.bayes_rule(cut)) == pytest.approx(k @ kernel / kernel.sum())
