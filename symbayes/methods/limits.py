@@ -22,7 +22,7 @@ from symbayes.derivation.display import Name, value
 from symbayes.derivation.steps import Verified, chain, listed
 from symbayes.errors import InputError, Unknown
 from symbayes.methods.catalogue import METHODS
-from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.sampling import Sampling
 from symbayes.methods.statistics import new_definitions, statistic
 from symbayes.methods.work import Answer, Work
@@ -45,7 +45,7 @@ def limit(work: Work) -> Answer:
         work.ask = replace(work.ask, find="limit")
     if answer.definition is not None or answer.implicit:
         raise Unknown(f"{find} has no closed form here, so its limit was not found")
-    needs = page.release(work, page.about(goals))
+    needs = work.release(*goals)
     before = _in_means(work, work.written_out(value(answer.expression)), goals)
     if not all(holds_near(_in_means(work, need, goals), goals, work.case) for need in needs):
         raise Unknown("the formula does not hold near this limit")
@@ -96,7 +96,10 @@ def _side(symbol: sp.Symbol, point: sp.Expr, case: Case) -> int:
 
 def limit_of(e: sp.Expr, goals: Goals, case: Case) -> sp.Expr:
     """The limit in one symbol after another, each from inside its range."""
-    e = e.replace(sp.Piecewise, lambda *pieces: _steady(pieces, goals))
+    if any(condition.has(*goals) for cases in e.atoms(sp.Piecewise) for _, condition in cases.args):
+        raise Stuck("the cases change on the way to the limit")
+    if goals and isinstance(cases := sp.piecewise_fold(e), sp.Piecewise):
+        return sp.Piecewise(*((limit_of(formula, goals, case), condition) for formula, condition in cases.args))
     for k, (symbol, point) in enumerate(goals.items()):
         e = tidy(limit_at(e, symbol, point, _side(symbol, point, case), case.inside((), *list(goals)[k:])), case.facts)
     if e.has(sp.nan, sp.zoo):
@@ -132,17 +135,16 @@ def limit_at(e: sp.Expr, t: sp.Symbol, point: sp.Expr, side: int, case: Case) ->
     return found
 
 
-def _steady(pieces: tuple[sp.Tuple, ...], goals: Goals) -> sp.Expr:
-    if any(condition.has(*goals) for _, condition in pieces):
-        raise Stuck("the cases change on the way to the limit")
-    return sp.Piecewise(*pieces)
-
-
 def holds_near(condition: sp.Basic, goals: Goals, case: Case) -> bool:
     """Whether the condition holds close to the limit, supposing what that takes of the other symbols."""
     if not is_inequality(condition):
-        return isinstance(condition, sp.Ne) and case.sign(limit_of(condition.lhs - condition.rhs, goals, case)) != 0
+        if not isinstance(condition, sp.Ne):
+            return False
+        gap = condition.lhs - condition.rhs
+        return any(gap.diff(s).is_nonzero for s in goals) or case.sign(limit_of(gap, goals, case)) != 0
     gap, moving = margin(condition)[0], [symbol for symbol in goals if condition.has(symbol)]
+    if [goals[s] for s in moving] == [sp.oo] and len(line := coefficients(gap, moving[0]) or []) == 2:
+        case.suppose(relation(line[1], ">", 0))
     there = limit_of(gap, goals, case)
     inward = all(case.facts.sign(gap.diff(s)) == _side(s, goals[s], case) and gap.diff(s).is_number for s in moving)
     return case.suppose(relation(there, ">=" if inward else ">", 0))

@@ -39,6 +39,7 @@ def verified(result):
         ("Lomax(a, s)", "s", "", "a/((a + 2)*s**2)"),
         ("1/(pi*cosh(x - mu))", "mu", "", "1/2"),
         ("(1 + t*x)/2", "t", "-1<x<1 -1<t<1", "(log((1 + t)/(1 - t)) - 2*t)/(2*t**3)"),
+        ("exp(-(x - mu)**4)/(2*gamma(5/4))", "mu", "", "12*gamma(3/4)/gamma(1/4)"),
         ("(x - mu)**3*exp(mu - x)/6", "mu", "x>mu", "1/2"),
     ],
 )
@@ -100,6 +101,12 @@ def test_an_irregular_model_is_refused(likelihood, parameter, assume, words):
     with pytest.raises(sb.Refusal, match=words) as caught:
         sb.fisher_information(model(likelihood, parameter, assume))
     assert caught.value.cause == "not_regular"
+
+
+def test_a_shape_of_one_makes_a_threshold_irregular():
+    shifted = model("k*(x - t)**(k - 1)*exp(-(x - t)**k)", "t", "x>t k>0", values={"k": 1})
+    with pytest.raises(sb.Refusal, match="support moves"):
+        sb.fisher_information(shifted)
 
 
 def test_a_kernel_has_no_information():

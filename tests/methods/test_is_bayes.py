@@ -43,6 +43,30 @@ def test_known_rules(likelihood, rule, truth):
     assert all(step.verified != "unverified" for step in result.outcome.steps)
 
 
+@pytest.mark.parametrize(
+    ("likelihood", "assume", "rule"),
+    [
+        ("Uniform(0, theta)", "", "(n + 1)*max(x)/n"),
+        ("Uniform(0, theta)", "", "max(x)"),
+        ("Laplace(theta, 1)", "", "xbar"),
+        ("exp(theta - x)", "x>theta", "min(x)"),
+    ],
+)
+def test_a_bias_of_one_sign_rules_out_a_posterior_mean(likelihood, assume, rule):
+    assert sb.is_bayes(model(likelihood, assume), rule).value() is False
+
+
+def test_a_posterior_mean_outside_the_exponential_families_is_not_refuted():
+    with pytest.raises(sb.Unknown):  # it is the mean under Gamma(2, 1)
+        sb.is_bayes(model("Uniform(0, theta)", iid=None), "x + 1")
+
+
+def test_a_prior_may_sit_on_a_degenerate_end():
+    closed = model("binomial(2, x)*theta**x*(1 - theta)**(2 - x)", "0<=theta<=1 0<=x<=2", iid=None, integers=["x"])
+    with pytest.raises(sb.Unknown):  # it is the mean under equal atoms at 0 and 1/2
+        sb.is_bayes(closed, "Piecewise((1/10, x < 1), (1/2, True))")
+
+
 def test_a_bounded_rule_comes_from_two_points():
     assert sb.is_bayes(model("Normal(theta, 1)", iid=None), "tanh(x)").value() is True
 

@@ -13,7 +13,7 @@ from symbayes.calculus.kernel import Kernel, kernel
 from symbayes.derivation.display import Frac, Name, Plus, Times
 from symbayes.derivation.steps import chain
 from symbayes.errors import Refusal, Unknown
-from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.average import average_risk, stated_prior
 from symbayes.methods.frequentist.completeness import natural_form
 from symbayes.methods.frequentist.dominance import by_domination, by_projection
@@ -36,7 +36,7 @@ def admissible(work: Work) -> Answer:
     if rule.bayes:
         arguments.insert(0, (_by_uniqueness, True))
     for argument, verdict in dict.fromkeys([*arguments, (by_domination, False)]) if rule.closed else ():
-        with page.attempt(work):
+        with work.attempt():
             work.closed_forms()
             argument(sampling, rule)
             work.provided()

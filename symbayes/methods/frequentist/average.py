@@ -16,23 +16,26 @@ from symbayes.derivation.display import Against, Name, Shown, Times, call, value
 from symbayes.derivation.quantities import LeastLoss, PriorExpect, SampleExpect
 from symbayes.derivation.steps import Chain, Table, chain, text
 from symbayes.methods import notation
-from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.coverage import exceptions
 from symbayes.methods.frequentist.estimators import Estimator, estimator, stated_problem
 from symbayes.methods.frequentist.numerics import by_definition
-from symbayes.methods.frequentist.risk import risk_function
+from symbayes.methods.frequentist.risk import is_nonnegative, risk_function
 from symbayes.methods.frequentist.sampling import Sampling, require_sampling
 from symbayes.methods.laws import integral, integral_of
 from symbayes.methods.loss import decision_problem
+from symbayes.methods.numbers import decimal
 from symbayes.methods.posterior import behaviour
 from symbayes.methods.prior import is_proper, proper_prior, state_prior
 from symbayes.methods.work import Answer, Work
+
+_LONGEST_DENOMINATOR = 1000
 
 
 def bayes_risk(work: Work) -> Answer:
     require_sampling(work)
     if work.ask.rule is None and work.ask.options.get("estimator", "bayes") == "bayes":
-        with page.attempt(work):
+        with work.attempt():
             if (answer := _by_table(work)) is not None:
                 return answer
     if is_proper(work) is False:
@@ -40,7 +43,7 @@ def bayes_risk(work: Work) -> Answer:
     rule = estimator(work)
     prior = stated_prior(work)
     look = looks.bayes_risk(rule.name)
-    with page.attempt(work):
+    with work.attempt():
         found = average_risk(work, rule, prior, boxed=True)
         work.provided()
         return Answer(found, look)
@@ -52,21 +55,26 @@ def bayes_risk(work: Work) -> Answer:
 
 
 def stated_prior(work: Work) -> Measure:
+    """The prior, to average over. Its own support does the work of any condition on the parameters so far."""
+    work.release(*work.model.parameters)
     state_prior(work)
     return proper_prior(work, "the Bayes risk")[0]
 
 
 def under_prior(work: Work, prior: Measure) -> Sampling:
     """The distribution of the data at the parameters that the prior allows."""
-    return Sampling(work, [work.written_out(c) for c in prior.support], throughout=True)
+    sampling = Sampling(work, [work.written_out(c) for c in prior.support], throughout=True)
+    if len(prior.variables) == 1 and all(part.atoms and part.atoms[0][1].is_number for part in prior.parts):
+        sampling.values = sorted({part.atoms[0][1] for part in prior.parts})
+    return sampling
 
 
 def average_risk(work: Work, rule: Estimator, prior: Measure, boxed: bool = False) -> sp.Expr:
     """Derive r(pi, rule) and write it down. May get `Stuck`."""
     work.closed_forms()
-    with page.attempt(work):
+    with work.attempt():
         return _by_posterior_risk(work, rule, prior, boxed)
-    with page.draft(work):
+    with work.draft():
         return integrated(work, rule, prior, risk_function(under_prior(work, prior), rule), boxed)
 
 
@@ -88,6 +96,7 @@ def _by_posterior_risk(work: Work, rule: Estimator, prior: Measure, boxed: bool)
     ]
     if exceptions(work):
         raise Stuck("the posterior risk has cases")
+    work.release(*model.parameters)
     least = work.written_out(value(least))
     written = Against(
         look, call(r"m_\pi", Name(",".join(f"d#{k + 1}" for k in range(len(observed))), *observed)), Name(r"\mathcal X")
@@ -97,7 +106,7 @@ def _by_posterior_risk(work: Work, rule: Estimator, prior: Measure, boxed: bool)
         work.say("This is the same at every sample, so it is also the Bayes risk,", show=line, verified="theorem")
         return least
     try:
-        with page.draft(work):
+        with work.draft():
             quantity, mean = _over_the_marginal(sampling, prior, least)
     except Divergent:
         raise Stuck("the mean of the posterior risk may be infinite") from None
@@ -112,7 +121,7 @@ def _by_posterior_risk(work: Work, rule: Estimator, prior: Measure, boxed: bool)
 def _over_the_marginal(sampling: Sampling, prior: Measure, g: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """The mean of a function of the data, as a quantity and in closed form: in two stages, or by the marginal law."""
     work, model = sampling.work, sampling.model
-    with page.attempt(work):
+    with work.attempt():
         if g.has(*BRANCHING):
             raise Stuck("the marginal law keeps the cases simpler")
         given = sampling.mean(g)
@@ -150,7 +159,7 @@ def integrated(work: Work, rule: Estimator, prior: Measure, risk: sp.Expr, boxed
     try:
         found = _short(work, prior.expect(looks.pinned(risk, work.case), work.case))
     except Divergent as divergence:
-        if not under_prior(work, prior).case.facts.nonnegative(rule.problem.loss) and not rule.problem.title:
+        if not is_nonnegative(rule.problem, under_prior(work, prior).case.facts):
             raise Stuck("the loss may have either sign") from None
         when = work.new_conditions()
         work.say(
@@ -187,13 +196,18 @@ def _by_table(work: Work) -> Answer | None:
             costs = [work.neat(prior.expect(g, work.case)) for g in joint]
         except Divergent:
             raise Stuck("an action has infinite expected loss") from None
-        rows.append((outcome, *costs))
+        rows.append((outcome, *map(_legible, costs)))
         least.append(work.facts.smallest(*costs))
     header = (x, *(sp.Eq(a, action, evaluate=False) for action in choices))
     cell = call("E", Times(call("L", *model.parameters, a), call("p", x, given=model.parameters)))
     work.say("For each outcome and action, the prior mean {} is", cell, show=Table(header, tuple(rows)))
     look = looks.bayes_risk(Name(r"\delta_\pi"))
     left = Shown(look, PriorExpect(SampleExpect(LeastLoss(problem.loss, a, problem.constraints))))
-    work.say("The Bayes rule takes the least entry of each row, so", show=chain(left, "=", sp.Add(*least), boxed=True))
+    total = sp.Add(*least)
+    work.say("The Bayes rule takes the least entry of each row, so", show=chain(left, "=", total, boxed=True))
     work.provided()
-    return Answer(sp.Add(*least), look)
+    return Answer(total, look)
+
+
+def _legible(cost: sp.Expr) -> sp.Expr:
+    return decimal(float(cost)) if cost.is_Rational and cost.q > _LONGEST_DENOMINATOR else cost

@@ -15,7 +15,7 @@ from symbayes.derivation.steps import Table, chain, listed
 from symbayes.errors import InputError, Refusal, Unknown
 from symbayes.methods import notation
 from symbayes.methods.decision import bayes_rule
-from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.average import average_risk, stated_prior
 from symbayes.methods.frequentist.estimators import estimator
 from symbayes.methods.frequentist.risk import check_place, risk_function
@@ -38,7 +38,7 @@ def best_constant(work: Work) -> Answer:
     averaged, sampling = work.ask.options.get("criterion") == "bayes_risk", Sampling(work)
     cost = average_risk(work, rule, stated_prior(work)) if averaged else risk_function(sampling, rule)
     work.provided()
-    limits = [*page.release(work, page.about(constants)), *(c for c in model.known if c.has(*constants))]
+    limits = [*work.release(*constants), *(c for c in model.known if c.has(*constants))]
     best = {c: sampling.neat(point) for c, point in least(cost, constants, limits, sampling.case).items()}
     stars = {c: Name("#1^*", c) for c in constants}
     work.say(

@@ -13,7 +13,6 @@ from symbayes.derivation.display import value
 from symbayes.derivation.steps import chain
 from symbayes.errors import Refusal, Unknown
 from symbayes.methods.frequentist import looks
-from symbayes.methods.frequentist.page import release
 from symbayes.methods.frequentist.sampling import Sampling
 from symbayes.methods.work import Answer, Work
 
@@ -26,7 +25,7 @@ def exceptions(work: Work) -> list[sp.Basic]:
     They still bind the steps so far, but no mean over samples.
     """
     work.provided()
-    found = release(work, Sampling(work).is_random)
+    found = work.release(*filter(Sampling(work).is_random, symbols_in(*map(work.written_out, work.case.supposed))))
     left = [need for condition in found if (need := _breakable(work, condition)) is not None]
     work.provided("This covers every sample for")
     return left

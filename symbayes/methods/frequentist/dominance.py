@@ -16,7 +16,7 @@ from symbayes.derivation.display import Name, Plus, Shown, call, value
 from symbayes.derivation.steps import chain
 from symbayes.errors import Refusal, Unknown
 from symbayes.methods import notation
-from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.choices import least
 from symbayes.methods.frequentist.estimators import Estimator, read_rule
 from symbayes.methods.frequentist.risk import quiet_risk, risk_function, squared_error
@@ -33,7 +33,7 @@ def by_domination(sampling: Sampling, rule: Estimator) -> None:
     work, model = sampling.work, sampling.model
     own = quiet_risk(sampling, rule)
     for formula in _rivals(sampling, rule):
-        with page.attempt(work):
+        with work.attempt():
             rival = replace(rule, formula=formula, name=_RIVAL, bayes=False)
             _require_allowed(sampling, rival)
             theirs = quiet_risk(sampling, rival)
@@ -61,7 +61,7 @@ def _rivals(sampling: Sampling, rule: Estimator) -> Iterator[sp.Expr]:
     """The user's rival; the best multiple and the best shift of the rule; the UMVU estimator and its best multiple."""
     work = sampling.work
     if (against := work.ask.options.get("against")) is not None:
-        with page.draft(work, keep=False):
+        with work.draft(keep=False):
             given = read_rule(work, against, _RIVAL, "")
         yield given
     yield from _retuned(sampling, rule, rule.formula)
@@ -88,7 +88,7 @@ def _retuned(sampling: Sampling, rule: Estimator, formula: sp.Expr) -> Iterator[
         before, ranges = list(work.case.supposed), list(work.ranges)
         try:
             cost = quiet_risk(sampling, replace(rule, formula=family(c, formula)))
-            best = least(cost, [c], page.release(work, page.about([c])), sampling.case)[c]
+            best = least(cost, [c], work.release(c), sampling.case)[c]
         except Stuck:
             continue
         finally:
@@ -157,7 +157,7 @@ def by_projection(sampling: Sampling, rule: Estimator) -> None:
     ):
         if case.facts.holds(event := relation(rule.formula, sign, edge)) is False:
             continue
-        with suppress(Divergent), page.attempt(work):
+        with suppress(Divergent), work.attempt():
             if case.facts.holds(relation(g, sign, edge)) is not False or not case.facts.positive(
                 chance := sampling.mean(indicator(event))
             ):

@@ -86,6 +86,8 @@ def _inverted(sampling: Sampling, block: Block, theta: sp.Symbol, g: sp.Expr, ca
     (t,), lever = block.variables, _lever(sampling, block)
     if block.law is None:
         return _at_the_end(sampling, block, theta, g, case), _DIFFERENTIATING
+    if isinstance(cases := sp.piecewise_fold(g), sp.Piecewise) and not any(c.has(theta) for _, c in cases.args):
+        return _case_by_case(sampling, block, theta, cases, case)
     transform = TRANSFORMS[block.law.family.name]
     others = [value(part) for k, part in enumerate(block.law.parameters) if k != transform.place]
     if any(part.has(theta) for part in others):
@@ -98,6 +100,18 @@ def _inverted(sampling: Sampling, block: Block, theta: sp.Symbol, g: sp.Expr, ca
         ), transform.how
     except Impossible as proof:
         raise Impossible(proof.template, *(_relative(part, r, lever) for part in proof.parts)) from None
+
+
+def _case_by_case(
+    sampling: Sampling, block: Block, theta: sp.Symbol, g: sp.Piecewise, case: Case
+) -> tuple[sp.Expr, str]:
+    """The cases are decided by another block, and so are constant for this one."""
+    found: list[tuple[sp.Expr, sp.Basic]] = []
+    for formula, condition in g.args:
+        past = [negation(c) for _, c in found]
+        h, how = _inverted(sampling, block, theta, formula, case.inside([*past, condition]))
+        found.append((h, condition))
+    return sp.Piecewise(*found), how
 
 
 def _relative(part: sp.Basic, r: sp.Symbol, lever: sp.Expr) -> sp.Basic:

@@ -4,6 +4,7 @@ Each family has a table of transforms, which is read backwards term by term.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sympy as sp
@@ -12,15 +13,17 @@ from sympy import ff, gamma
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import Phi, indicator
 from symbayes.algebra.polynomials import coefficients, factored
+from symbayes.algebra.regions import BRANCHING
 from symbayes.algebra.symbols import relation
 from symbayes.algebra.tidy import tidy
+from symbayes.calculus.endpoints import limit
 from symbayes.calculus.kernel import Kernel, kernel, summands
 
 ZERO, ONE = sp.S.Zero, sp.S.One
 
 
 class Impossible(Exception):
-    """No function of the statistic has this mean. `proof` says why, and `{}` in it stands for the target."""
+    """No function of the statistic has this mean. `template` says why, with a `{}` for each part."""
 
     def __init__(self, template: str, *parts: sp.Basic) -> None:
         super().__init__(template)
@@ -38,7 +41,7 @@ class Transform:
     place: int
     signs: dict[str, bool]
     term: Callable[..., sp.Expr]
-    obstacle: Callable[..., None]
+    obstacle: Callable[..., None] | None
     how: str
     unit: bool = False
 
@@ -58,7 +61,8 @@ class Transform:
             except Stuck:
                 if len(terms) > 1 or not any(base.is_Add for base in whole.powers):
                     break
-        self.obstacle(g, r, t, *others, inner)
+        if self.obstacle is not None:
+            self.obstacle(g, r, t, *others, inner)
         raise Stuck(f"{g} is not in the table")
 
 
@@ -139,7 +143,11 @@ def _falling(t: sp.Expr, j: sp.Expr) -> sp.Expr:
 
 def _series_obstacle(g: sp.Expr, z: sp.Expr, r: sp.Symbol, case: Case) -> None:
     """The mean of a function of a count is a power series in z, where z is r or 1 - r."""
-    odd = []
+    words = "The mean of any estimator is a power series in {}, and the target is not one near {}."
+    proof, odd = Impossible(words, z, sp.Eq(z, 0, evaluate=False)), []
+    with suppress(Stuck), case.trial():
+        if not g.has(*BRANCHING) and limit(g, r, *((ZERO, 1) if z == r else (ONE, -1)), case).is_infinite:
+            raise proof
     for k in summands(kernel(g, [r], case.facts), [r], case.facts):
         _need(k.powers.keys() <= {r, 1 - r, *(side * sp.log(b) for b in (r, 1 - r) for side in (1, -1))})
         _need(k.exponent.keys() <= {r})
@@ -151,11 +159,7 @@ def _series_obstacle(g: sp.Expr, z: sp.Expr, r: sp.Symbol, case: Case) -> None:
             _need(bool(logs) or case.facts.positive(-power) or power.is_integer is False)
             odd.append(k)
     if len(odd) == 1:
-        raise Impossible(
-            "The mean of any estimator is a power series in {}, and the target is not one near {}.",
-            z,
-            sp.Eq(z, 0, evaluate=False),
-        )
+        raise proof
 
 
 def _binomial(k: Kernel, p: sp.Symbol, t: sp.Symbol, trials: sp.Expr, case: Case) -> sp.Expr:
@@ -165,6 +169,8 @@ def _binomial(k: Kernel, p: sp.Symbol, t: sp.Symbol, trials: sp.Expr, case: Case
     _need(case.suppose(relation(i, ">=", 0)) and case.suppose(relation(j, ">=", 0)))
     if not case.suppose(relation(trials, ">=", i + j)):
         raise Stuck("the degree is too high")
+    if not (_counting(i) and _counting(j)) and case.facts.sign(trials - i - j) == 0:
+        return indicator(sp.Eq(t, i)) / sp.binomial(trials, i) if i * j != 0 else indicator(sp.Eq(t, i))
     if _counting(i) and _counting(j) and i + j < 7:
         return ff(t, i) * ff(trials - t, j) / ff(trials, i + j)
     return sp.binomial(t, i) * sp.binomial(trials - t, j) / (sp.binomial(trials, i + j) * sp.binomial(i + j, i))
@@ -215,12 +221,18 @@ def _negative_binomial(k: Kernel, p: sp.Symbol, t: sp.Symbol, count: sp.Expr, ca
             return sp.Piecewise((share, t >= j), (0, True))
         share = _falling(t, j) * gamma(count) / gamma(count + t)
         return _with_logs(k, p, lambda b: share * gamma(count + t - b - j) / gamma(count - b))
-    _need(case.facts.sign(count - a) == 0 and k.powers.keys() <= {p, 1 - p})
-    return indicator(sp.Eq(t, j)) / sp.binomial(count + j - 1, j)
+    _need(k.powers.keys() <= {p, 1 - p})
+    if case.sign(count - a) == 0:
+        return indicator(sp.Eq(t, j)) / sp.binomial(count + j - 1, j)
+    share = (-1) ** (t - j) * sp.binomial(a - count, t - j) / sp.binomial(count + t - 1, t)
+    return share if j == 0 else sp.Piecewise((share, t >= j), (0, True))
 
 
 def _normal(k: Kernel, m: sp.Symbol, t: sp.Symbol, variance: sp.Expr, case: Case) -> sp.Expr:
-    """m^j exp(b m + c m^2), or Phi(a + b m): the blur of the normal law is taken back."""
+    """m^j exp(b m + c m^2), or Phi, sin or cos of a + b m: the blur of the normal law is taken back."""
+    if isinstance(k.shape, sp.sin | sp.cos):
+        _need(len(line := coefficients(k.shape.args[0], m) or []) == 2)
+        return k.shape.xreplace({m: t}) * sp.exp(line[1] ** 2 * variance / 2)
     if len(k.powers) == 1 and isinstance(area := next(iter(k.powers)), Phi):
         line = coefficients(area.args[0], m) or []
         _need(len(line) == 2 and k.powers[area] == 1 and not k.exponent)
@@ -236,18 +248,6 @@ def _normal(k: Kernel, m: sp.Symbol, t: sp.Symbol, variance: sp.Expr, case: Case
     _need(case.suppose(relation(room, ">", 0)))
     h = sp.exp((c * t**2 + b * t - b**2 * variance / 2) / room) / sp.sqrt(room)
     return h.diff(b, j).xreplace({b: k.exponent.get(m, ZERO)})
-
-
-def _normal_obstacle(g: sp.Expr, m: sp.Symbol, t: sp.Symbol, variance: sp.Expr, case: Case) -> None:
-    k = kernel(g, [m], case.facts)
-    _need(len(k.powers) == 1 and not k.exponent and 0 not in case.facts.signs(k.constant))
-    ((base, power),) = k.powers.items()
-    kinked = isinstance(base, sp.Abs)
-    line = coefficients(base.args[0] if kinked else base, m) or []
-    _need(len(line) == 2 and bool(line[1].is_nonzero) and power.is_number)
-    if not (_counting(power / 2) if kinked else _counting(power)):
-        point = sp.Eq(m, -line[0] / line[1], evaluate=False)
-        raise Impossible("The mean of any estimator is analytic in {}, and the target is not analytic at {}.", m, point)
 
 
 _POSITIVE = {"positive": True}
@@ -266,5 +266,5 @@ TRANSFORMS = {
         _SERIES,
         True,
     ),
-    "Normal": Transform(0, {}, _normal, _normal_obstacle, "Allowing for the variance of the statistic"),
+    "Normal": Transform(0, {}, _normal, None, "Allowing for the variance of the statistic"),
 }

@@ -7,7 +7,7 @@ import sympy as sp
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import Aggregate, SampleMax, SampleMean, SampleMin, SampleSum
 from symbayes.algebra.polynomials import factored
-from symbayes.algebra.symbols import ordered, relation
+from symbayes.algebra.symbols import ordered, relation, restate
 from symbayes.algebra.tidy import size, tidy
 from symbayes.calculus.integrate import definite
 from symbayes.derivation.display import Frac
@@ -39,6 +39,11 @@ class Block:
     law: Law | None = None
     beyond: sp.Expr | None = None
     stop: sp.Expr | None = None
+
+    def at(self, theta: sp.Symbol, point: sp.Expr) -> "Block":
+        """The density and its support at one value of the parameter."""
+        support = tuple(restate(c, {theta: point}) for c in self.support)
+        return Block(self.variables, self.statistics, self.density.xreplace({theta: point}), support)
 
 
 @dataclass

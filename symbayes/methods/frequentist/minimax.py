@@ -16,7 +16,7 @@ from symbayes.derivation.display import Name, Shown, call, value
 from symbayes.derivation.steps import chain, listed
 from symbayes.errors import InputError, Refusal, Unknown
 from symbayes.methods import notation
-from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.average import average_risk, stated_prior
 from symbayes.methods.frequentist.estimators import Estimator, bayes_estimator
 from symbayes.methods.frequentist.risk import quiet_risk, risk_function
@@ -40,13 +40,13 @@ def minimax(work: Work) -> Answer:
         raise Unknown(_NOT_FOUND if work.cautious else "minimax needs a family of proper priors")
     free = _free(work)
     bayes = bayes_estimator(work)
-    needs = page.release(work, page.about(free)) + [c for c in model.known if c.has(*free)]
+    needs = work.release(*free) + [c for c in model.known if c.has(*free)]
     if not bayes.closed or len(free) > _MOST_FREE or any(c.has(*model.parameters) for c in work.case.supposed):
         raise Unknown(_NOT_FOUND)
     sampling = Sampling(work, throughout=True)
     for ends in _limits(work, free, needs):
         for goals, rule, level in _candidates(sampling, bayes, ends, free):
-            with page.attempt(work):
+            with work.attempt():
                 if ends:
                     return _by_limit(sampling, bayes, rule, level, goals, needs)
                 return _by_equaliser(sampling, bayes, rule, level, goals, needs)
@@ -84,30 +84,25 @@ def _candidates(
     except Stuck:
         return
     finally:
-        page.release(work, page.about(free))
+        work.release(*free)
     unknowns = [s for s in free if formula.has(s)]
     for solution in attempt(3, lambda: _flattening(sampling, risk, unknowns)) or [] if unknowns else [{}]:
         values = {s: sampling.neat(solution[s]) for s in free if s in solution}
         rule, level = (sampling.neat(e.xreplace(values)) for e in (formula, risk))
-        if len(heights := {sampling.neat(height) for height in _heights(work, level)}) == 1:
-            (level,) = heights
+        if len(levels := {sampling.neat(height) for height in _heights(sampling, level)}) == 1:
+            (level,) = levels
         if not sp.Tuple(rule, level).has(*free, sp.nan, sp.zoo, sp.I):
             yield {**values, **ends}, replace(bayes, formula=rule, name=_STAR, bayes=False, derived=None), level
 
 
-def _heights(work: Work, risk: sp.Expr) -> list[sp.Expr]:
+def _heights(sampling: Sampling, risk: sp.Expr) -> list[sp.Expr]:
     """The risk at each value of a parameter that has only a few; otherwise the risk itself."""
-    theta, *others = work.model.parameters
-    return (
-        [risk]
-        if others or theta not in work.table_ranges
-        else [at_point(risk, {theta: v}) for v in work.table_ranges[theta]]
-    )
+    return [at_point(risk, {sampling.model.parameters[0]: point}) for point in sampling.values] or [risk]
 
 
 def _flattening(sampling: Sampling, risk: sp.Expr, unknowns: list[sp.Symbol]) -> list[dict[sp.Symbol, sp.Expr]]:
     parameters = list(sampling.model.parameters)
-    few = _heights(sampling.work, risk)
+    few = _heights(sampling, risk)
     slopes = [height - few[0] for height in few[1:]] or [
         risk.xreplace({p: p + 1}) - risk if p.is_integer else risk.diff(p) for p in parameters
     ]
@@ -128,7 +123,7 @@ def _by_equaliser(
     if not (inside or _is_bayes(work, values, rule.formula)):
         raise Stuck("at these values the rule is not Bayes")
     risk_function(sampling, bayes)
-    page.release(work, page.about(values))
+    work.release(*values)
     look = call(_STAR, *notation.data(model))
     if values:
         choice = listed([chain(s, ":=", point) for s, point in values.items()])
@@ -181,7 +176,7 @@ def _limiting_risk(work: Work, bayes: Estimator, goals: Goals, needs: list[sp.Ba
     """Write the Bayes risk down, and give it with its limit, where the derivation holds on the way there."""
     average = average_risk(work, bayes, stated_prior(work))
     work.provided()
-    for need in (c for c in (*needs, *page.release(work, page.about(_free(work)))) if c.has(*goals)):
+    for need in (c for c in (*needs, *work.release(*_free(work))) if c.has(*goals)):
         moving = [s for s in goals if need.has(s)]
         on = range_of(moving[0], work.case.known.conditions)
         either_side = len(need.free_symbols) == 1 and goals[moving[0]] not in (on.low, on.high) and is_inequality(need)
@@ -199,7 +194,8 @@ def _by_limit(
 ) -> Answer:
     work, model, free = sampling.work, sampling.model, _free(sampling.work)
     average, bound = _limiting_risk(work, bayes, goals, needs)
-    if (gap := sampling.neat(bound - level)).has(sp.oo, *free) or not sampling.case.facts.nonnegative(gap):
+    gap = sampling.neat(sp.expand_log(bound - level))
+    if gap.has(sp.oo, *free) or not sampling.case.facts.nonnegative(gap):
         raise Stuck("the Bayes risks stay below the rule's risk")
     look, shown = call(_STAR, *notation.data(model)), looks.random(model, rule.formula)
     work.say(
@@ -223,7 +219,7 @@ def _by_limit(
 
 def _refuse_if_unbounded(work: Work, bayes: Estimator, free: list[sp.Symbol], needs: list[sp.Basic]) -> None:
     for goals in (ends for ends in _limits(work, free, needs) if len(ends) == 1):
-        with page.attempt(work):
+        with work.attempt():
             average, bound = _limiting_risk(work, bayes, goals, needs)
             if bound != sp.oo:
                 raise Stuck("the Bayes risk stays bounded")

@@ -1,6 +1,7 @@
 """Averages with no closed form: the integral that defines them, and its number."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -8,18 +9,21 @@ import sympy as sp
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.symbols import symbols_in
 from symbayes.algebra.tidy import size
-from symbayes.derivation.quantities import PriorExpect, Quantity, SampleExpect
+from symbayes.derivation.quantities import SEARCHES, PriorExpect, Quantity, SampleExpect
 from symbayes.derivation.steps import chain
 from symbayes.errors import Unknown
 from symbayes.methods.frequentist.estimators import Estimator
 from symbayes.methods.frequentist.joint import Block
+from symbayes.methods.frequentist.outcomes import over_outcomes
 from symbayes.methods.frequentist.sampling import Sampling
-from symbayes.methods.numbers import plain, values_for
+from symbayes.methods.laws import integral
+from symbayes.methods.numbers import Values, plain, values_for
 from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Model, Numbers, Sample
 from symbayes.verify import Divergent, Inconclusive, Oracle
 
 _LONGEST_RULE = 25
+_INCONCLUSIVE = "there is no closed form, and the numerical integration was inconclusive"
 Mean = Callable[[sp.Expr], sp.Expr]
 
 
@@ -39,7 +43,10 @@ def by_definition(
         blocks = None
     if blocks is not None:
         sampling.state_blocks(blocks)
-    if rule.closed and blocks is not None:
+    by_rows = _by_rows(sampling, definition) if rule.closed and blocks is None else None
+    if by_rows is not None:
+        formula = quantity = by_rows
+    elif rule.closed and blocks is not None:
         formula = quantity = definition(sampling.integral)
     else:
         formula = definition(lambda g: _written(sampling, rule, g, blocks))
@@ -53,7 +60,36 @@ def by_definition(
         shown = prior(shown) if prior else shown
     work.say("No closed form was found for", show=chain(look, ":=", shown, boxed=True))
     work.provided()
-    return Answer(formula, look, value=_number(work, model, quantity, bool(prior)), implicit=True)
+    if (place := _place(work, model, quantity, bool(prior))) is None:
+        return Answer(formula, look, implicit=True)
+    (numbers, fixed), searched = place, rule.formula.has(*SEARCHES)
+    try:
+        if searched and [(s.size, s.observation.is_integer) for s in model.samples] == [(None, True)]:
+            quantity = definition(lambda g: over_outcomes(g, rule.formula, model, numbers, fixed))
+        found = plain(Oracle(model, numbers, work.statistics).value(quantity, fixed))
+    except Divergent:
+        if by_rows is not None or searched:  # the integral that diverged may be only a part
+            raise Unknown(_INCONCLUSIVE) from None
+        work.say("At these numbers the integral diverges.", verified="numeric")
+        work.refuse("infinite_risk", "the integral that defines the answer diverges at these numbers")
+    except Inconclusive:
+        raise Unknown(_INCONCLUSIVE) from None
+    return Answer(formula, look, value=found, implicit=True)
+
+
+def _by_rows(sampling: Sampling, definition: Callable[[Mean], sp.Expr]) -> sp.Expr | None:
+    """A polynomial in sums needs only integrals over one observation, whatever the sample size."""
+    work = sampling.work
+
+    def row_mean(g: sp.Expr, sample: Sample) -> sp.Expr:
+        x = sample.observation
+        if g.has(*sample.covariates) or sample.density.has(*sample.covariates):
+            raise Stuck("each row has an integral of its own")
+        return integral(g * sample.density, [x], sample.support, sampling.case) if g.has(x) else g
+
+    with suppress(Stuck), work.case.trial():
+        return definition(lambda g: sampling.by_cumulants(g, row_mean))
+    return None
 
 
 def _written(sampling: Sampling, rule: Estimator, g: sp.Expr, blocks: list[Block] | None) -> sp.Expr:
@@ -74,8 +110,8 @@ def _reduced(sampling: Sampling, kernel: sp.Basic) -> Model | None:
     return replace(model, samples=samples, lets={}, numbers=Numbers(model.numbers.values))
 
 
-def _number(work: Work, model: Model, quantity: sp.Expr, averaged: bool) -> float | None:
-    """None while a symbol has no value."""
+def _place(work: Work, model: Model, quantity: sp.Expr, averaged: bool) -> tuple[Numbers, Values] | None:
+    """The numbers of the constants and of the parameters, or None while a symbol has no value."""
     raw = quantity.has(Quantity)
     parts = [quantity, *(part for s in model.samples for part in (s.density, *s.support, s.count) if raw)]
     if quantity.atoms(Quantity) - quantity.atoms(SampleExpect) and model.prior is not None:
@@ -91,11 +127,4 @@ def _number(work: Work, model: Model, quantity: sp.Expr, averaged: bool) -> floa
         return None
     fixed = {p: values[p] for p in model.parameters if p in wanted}
     data = work.model.numbers.data if model.samples == work.model.samples else ()
-    numbers = Numbers({s.name: values[s] for s in wanted if s not in fixed}, data)
-    try:
-        return plain(Oracle(model, numbers, work.statistics).value(quantity, fixed))
-    except Divergent:
-        work.say("At these numbers the integral diverges.", verified="numeric")
-        work.refuse("infinite_risk", "the integral that defines the answer diverges at these numbers")
-    except Inconclusive:
-        raise Unknown("there is no closed form, and the numerical integration was inconclusive") from None
+    return Numbers({s.name: values[s] for s in wanted if s not in fixed}, data), fixed

@@ -11,18 +11,19 @@ import sympy as sp
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.evaluate import truth
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import SampleSum
+from symbayes.algebra.functions import Aggregate, SampleSum
 from symbayes.algebra.polynomials import coefficients, factored, vanishes
-from symbayes.algebra.regions import BRANCHING
-from symbayes.algebra.symbols import exact, is_inequality, margin, relation, symbols_in
+from symbayes.algebra.regions import BRANCHING, span
+from symbayes.algebra.symbols import exact, is_inequality, margin, ordered, relation, symbols_in
 from symbayes.algebra.tidy import shortest, size, tidy
 from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.integrate import require_convergence
 from symbayes.calculus.kernel import linear_parts
 from symbayes.derivation.display import Plus, Power, Shown, Times, call, value
 from symbayes.derivation.steps import Text, chain, text
 from symbayes.errors import InputError, Refusal
 from symbayes.methods import notation
-from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.estimators import Estimator, estimator
 from symbayes.methods.frequentist.numerics import by_definition
 from symbayes.methods.frequentist.sampling import Sampling
@@ -87,7 +88,7 @@ def _averaged(
     check_place(work)
     rule = estimator(work)
     look, definition = defined(rule)
-    with page.attempt(work):
+    with work.attempt():
         if not rule.closed:
             raise Stuck("the rule has no closed form")
         found = closed(Sampling(work), rule)
@@ -132,7 +133,7 @@ def mean_and_variance(sampling: Sampling, rule: sp.Expr, what: str) -> tuple[sp.
         second = sampling.mean(core**2)
     except (Divergent, Stuck) as failure:
         if isinstance(failure, Stuck):
-            failure = _infinite_term(sampling, core) or failure
+            failure = _in_one_row(sampling, core**2) or failure
         if isinstance(failure, Stuck) or not sampling.case.suppose(sp.Ne(scale, 0)):
             raise Stuck("the second moment has no closed form") from None
         refuse_infinite(sampling, core, core**2, failure, what, "infinite_risk")
@@ -140,17 +141,37 @@ def mean_and_variance(sampling: Sampling, rule: sp.Expr, what: str) -> tuple[sp.
     return sampling.neat(offset + scale * first), sampling.neat(scale**2 * sampling.neat(second - first**2))
 
 
-def _infinite_term(sampling: Sampling, core: sp.Expr) -> Divergent | None:
-    """A sum of independent terms has a finite variance only if each of them has."""
-    _, whole = sampling.opened(core).as_independent(SampleSum, as_Add=False)
-    if isinstance(whole, SampleSum) and len(whole.atoms(sp.Function) & set(whole.args[0].atoms(SampleSum))) == 0:
-        try:
-            with suppress(Stuck), sampling.case.trial():
-                sampling.work.closed_forms()
-                sampling.row_mean(whole.args[0] ** 2, sampling.model.sample_of(whole))
-        except Divergent as divergence:
-            return divergence
+def _in_one_row(sampling: Sampling, g: sp.Expr) -> Divergent | None:
+    """By Fubini's theorem, a function of sums has no mean if it has none over one row, whatever the others are."""
+    e = sampling.opened(g)
+    sums = [a for a in ordered(e.atoms(Aggregate)) if sampling.is_random(a)]
+    samples = {sampling.model.sample_of(a) for a in sums}
+    if len(samples) != 1 or not all(isinstance(a, SampleSum) and not a.args[0].has(Aggregate) for a in sums):
+        return None
+    (sample,) = samples
+    x, rests = sample.observation, {a: sp.Dummy("rest", real=True) for a in sums}
+    case = sampling.case.inside((), *rests.values(), *sample.covariates)
+    one_row = e.xreplace({a: rest + a.args[0] for a, rest in rests.items()}) * sample.density
+    try:
+        with suppress(Stuck), case.trial():
+            sampling.work.closed_forms()
+            for on in span(sample.support, x, case):
+                require_convergence(one_row, x, on, case)
+    except Divergent as divergence:
+        return Divergent(x, divergence.point, sp.S(divergence.like).xreplace(dict.fromkeys(rests.values(), 0)))
     return None
+
+
+def is_nonnegative(problem: Decision, facts: Facts) -> bool:
+    """Whether the loss is a named one, is plainly never negative, or is convex and flat at a zero."""
+    facts, a, loss = facts.given(*problem.constraints), problem.action, problem.loss
+    if problem.title or facts.nonnegative(loss):
+        return True
+    if loss.has(*BRANCHING) or len(problem.actions) > 1:
+        return False
+    zeros = symbols_in(loss) if problem.target is None else [problem.target]
+    flat = any(all(tidy(e.xreplace({a: zero}), facts) == 0 for e in (loss, loss.diff(a))) for zero in zeros)
+    return flat and facts.nonnegative(sp.Add(*map(factored, sp.Add.make_args(loss.diff(a, 2)))))
 
 
 def _finite(sampling: Sampling, g: sp.Expr, what: str, cause: str) -> sp.Expr:
@@ -189,6 +210,8 @@ def _explained(sampling: Sampling, about: sp.Expr, divergence: Divergent) -> Tex
         return text(
             "it is infinite at {}, which has positive probability", chain(names.get(t, t), ":=", divergence.point)
         )
+    if any(sample.size and t == sample.observation for sample in sampling.model.samples):
+        return text("as a function of one observation, {}", behaviour(divergence))
     return behaviour(Divergent(names.get(t, t), divergence.point, sp.S(divergence.like).xreplace(names)))
 
 
@@ -201,6 +224,9 @@ def risk_function(sampling: Sampling, rule: Estimator, boxed: bool = False) -> s
     smooth = sampling.is_random(rule.formula) and not rule.formula.has(*BRANCHING)
     if smooth and (square := squared_error(rule.problem, sampling.case.facts)) is not None:
         return _by_bias_and_variance(sampling, rule, *square, boxed)
+    if sampling.values and rule.loss.has(*BRANCHING):
+        with sampling.work.attempt():
+            return _value_by_value(sampling, rule, boxed)
     work, model, problem = sampling.work, sampling.model, rule.problem
     at_data = _at_data(work, rule)
     means = _term_by_term(sampling, rule) if smooth else {}
@@ -208,10 +234,10 @@ def risk_function(sampling: Sampling, rule: Estimator, boxed: bool = False) -> s
     if found is None:
         try:
             found = sampling.mean(rule.loss)
-        except Divergent as divergence:
-            facts = sampling.case.facts.given(*problem.constraints)
-            if not (problem.title or facts.nonnegative(problem.loss)):
-                raise Stuck("the loss may have either sign") from None
+        except (Divergent, Stuck) as failure:
+            divergence = failure if isinstance(failure, Divergent) else _in_one_row(sampling, rule.loss)
+            if divergence is None or not is_nonnegative(problem, sampling.case.facts):
+                raise Stuck("the risk has no closed form") from None
             refuse_infinite(sampling, rule.formula, rule.loss, divergence, "risk", "infinite_risk")
     sampling.state(rule.formula)
     if means:
@@ -229,6 +255,23 @@ def risk_function(sampling: Sampling, rule: Estimator, boxed: bool = False) -> s
     return found
 
 
+def _value_by_value(sampling: Sampling, rule: Estimator, boxed: bool) -> sp.Expr:
+    """A parameter with a few values has a line for each."""
+    (theta,), (blocks, loss) = sampling.model.parameters, sampling.blocks(rule.loss)
+    lines, cases = [], []
+    for point in sampling.values:
+        there, e = [block.at(theta, point) for block in blocks], loss.xreplace({theta: point})
+        try:
+            found = sampling.neat(sampling.over(there, e))
+        except Divergent:
+            raise Stuck("the risk may be infinite") from None
+        lines.append(chain(Shown(call("R", point, rule.name), sampling.against(there, e)), "=", found, boxed=boxed))
+        cases.append((found, sp.Eq(theta, point) if point != sampling.values[-1] else True))
+    sampling.state(rule.formula)
+    sampling.work.say("At each value of {}, the risk is", theta, show=lines)
+    return sp.Piecewise(*cases)
+
+
 def _keep_in_domain(sampling: Sampling, rule: Estimator) -> None:
     """Where actions are positive, a constant factor of the rule must be so too."""
     for limit in filter(is_inequality, rule.problem.constraints):
@@ -240,7 +283,7 @@ def _keep_in_domain(sampling: Sampling, rule: Estimator) -> None:
 
 def quiet_risk(sampling: Sampling, rule: Estimator) -> sp.Expr:
     """A finite risk function, with nothing written."""
-    with page.draft(sampling.work, keep=False):
+    with sampling.work.draft(keep=False):
         try:
             return risk_function(sampling, rule)
         except Refusal:
@@ -266,6 +309,7 @@ def _by_bias_and_variance(sampling: Sampling, rule: Estimator, w: sp.Expr, g: sp
     work, model, at_data = sampling.work, sampling.model, _at_data(sampling.work, rule)
     mean, spread = mean_and_variance(sampling, rule.formula, "risk")
     error = sampling.neat(mean - g)
+    error = -error if error.could_extract_minus_sign() else error
     found, (above, below) = w * (spread + error**2), sp.fraction(error)
     if size(found) < _LONGEST_TIDIED:
         joined = sampling.neat(w / below**2) * (sampling.neat(spread * below**2) + above**2)
@@ -276,11 +320,7 @@ def _by_bias_and_variance(sampling: Sampling, rule: Estimator, w: sp.Expr, g: sp
     )
     lines = [chain(sampling.expectation(at_data, rule.formula), "=", mean), chain(left, "=", spread)]
     work.say("The rule has mean and variance", show=lines)
-    parts = (
-        spread
-        if error == 0
-        else Plus(spread, Power(error, 2) if not error.could_extract_minus_sign() else Power(-error, 2))
-    )
+    parts = spread if error == 0 else Plus(spread, Power(error, 2))
     parts = parts if w == 1 else Times(w, parts)
     weight = "" if w == 1 else "the weight times "
     lead = (
@@ -288,6 +328,6 @@ def _by_bias_and_variance(sampling: Sampling, rule: Estimator, w: sp.Expr, g: sp
         if error == 0
         else f"Its risk is {weight}its variance plus its squared bias,"
     )
-    forms = ["=", parts] + ["=", found] * (value(parts) != found or not found.is_Add)
+    forms = ["=", parts] + ["=", found] * (value(parts) != found)
     work.say(lead, show=chain(Shown(looks.risk(model, rule.name), sampling.quantity(rule.loss)), *forms, boxed=boxed))
     return found

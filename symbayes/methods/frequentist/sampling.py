@@ -1,7 +1,8 @@
 """Means over repeated samples, with the parameters held fixed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import sympy as sp
 
@@ -12,7 +13,7 @@ from symbayes.algebra.regions import branches, span
 from symbayes.algebra.symbols import both, ordered, relation, restate
 from symbayes.algebra.tidy import size, tidy
 from symbayes.calculus.endpoints import Divergent
-from symbayes.calculus.integrate import at_point, integrate, points
+from symbayes.calculus.integrate import at_point, definite, integrate, points
 from symbayes.calculus.kernel import linear_parts
 from symbayes.derivation.display import Name, Shown, call, value
 from symbayes.derivation.quantities import ObservationExpect, SampleExpect
@@ -20,6 +21,8 @@ from symbayes.derivation.steps import Formula, chain, listed
 from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.cumulants import by_cumulants
 from symbayes.methods.frequentist.joint import Block, Joint, added
+from symbayes.methods.information.pivots import pivot
+from symbayes.methods.information.regularity import Row
 from symbayes.methods.laws import integral
 from symbayes.methods.likelihood import state_sampling
 from symbayes.methods.statistics import new_definitions, row_facts
@@ -42,14 +45,16 @@ def require_sampling(work: Work) -> None:
 class Sampling:
     """The distribution of the data, for parameters that satisfy `where`.
 
-    Where the result must hold `throughout`, nothing is supposed about the parameters.
+    Where the result must hold `throughout`, nothing is supposed about the parameters. `values` are those of a single
+    parameter that has only a few.
     """
 
     def __init__(self, work: Work, where: Sequence[sp.Basic] = (), throughout: bool = False) -> None:
         self.work, self.model = work, work.model
         self.case: Case = work.case.inside([*work.model.space, *where], *work.model.parameters * throughout)
+        self.values = work.table_ranges.get(work.model.parameters[0], []) if len(work.model.parameters) == 1 else []
         self.joint = Joint(work, self.case)
-        self._row_means: dict[tuple[sp.Expr, Sample, tuple[sp.Basic, ...]], sp.Expr] = {}
+        self._row_means: dict[tuple[sp.Expr, Sample], tuple[sp.Expr, set[sp.Basic]]] = {}
 
     def neat(self, e: sp.Expr) -> sp.Expr:
         constants = [s for s, role in self.work.roles.items() if role == "other" and e.has(s)]
@@ -104,18 +109,19 @@ class Sampling:
         """The mean of g over one observation."""
         if not g.has(sample.observation):
             return g
-        if (known := self._row_means.get((g, sample, tuple(self.case.supposed)))) is None:
+        known = self._row_means.get((g, sample))
+        if known is None or not known[1] <= set(self.case.supposed):
             inner = self.case.inside((), *sample.covariates * bool(sample.size))
-            known = self.neat(integrate(g * sample.density, [sample.observation], sample.support, inner))
-            self._row_means[g, sample, tuple(self.case.supposed)] = known
-        return known
+            mean = self.neat(_over_one_row(g, sample, self.model.parameters, inner))
+            known = self._row_means[g, sample] = mean, set(self.case.supposed)
+        return known[0]
 
     def mean(self, g: sp.Expr) -> sp.Expr:
         """The mean of a function of the data, or `Divergent`, or `Stuck`."""
         self.work.closed_forms()
         with suppress(Stuck), self.case.trial():
             try:
-                return self.neat(self._by_cumulants(g))
+                return self.neat(self.by_cumulants(g, self.row_mean))
             except Divergent:
                 raise Stuck("a moment is infinite") from None
         self.require_tractable(g)
@@ -158,18 +164,13 @@ class Sampling:
                 e = e.xreplace({last: sample.count - sp.Add(*counts)})
         return e
 
-    def _by_cumulants(self, g: sp.Expr) -> sp.Expr:
+    def by_cumulants(self, g: sp.Expr, row_mean: Callable[..., sp.Expr]) -> sp.Expr:
         e = self.without_last_cell(moments(self.model, self.opened(g)))
         for sample in (s for s in self.model.samples if e.has(s.observation)):
             if sample.size is None:
                 raise Stuck("a single observation has its own law")
-            e = by_cumulants(
-                e,
-                sample,
-                lambda term, sample=sample: self.row_mean(term, sample),  # type: ignore[misc]
-                lambda term, sample=sample: added(self.work, sample, term),  # type: ignore[misc]
-                self.case.facts,
-            )
+            mean, total = partial(row_mean, sample=sample), partial(added, self.work, sample)
+            e = by_cumulants(e, sample, mean, total, self.case.facts)
         return e.xreplace({a: added(self.work, self.model.sample_of(a), a.args[0]) for a in e.atoms(SampleSum)})
 
     def over(self, blocks: list[Block], e: sp.Expr) -> sp.Expr:
@@ -269,11 +270,26 @@ class Sampling:
 
     def _state_moments(self) -> None:
         lines = []
-        for (g, sample, _), mean in sorted(self._row_means.items(), key=lambda item: size(item[0][0])):
+        for (g, sample), (mean, needs) in sorted(self._row_means.items(), key=lambda item: size(item[0][0])):
+            if not needs <= set(self.case.supposed):
+                continue
             look = looks.under(self.model, "E", looks.in_row(sample, g))
             lines.append(chain(Shown(look, ObservationExpect(g, sample.observation)), "=", looks.indexed(sample, mean)))
-        if lines := list(dict.fromkeys(lines)):
+        if lines:
             self.work.say("The observations are independent, with {}.", listed(lines))
+
+
+def _over_one_row(g: sp.Expr, sample: Sample, parameters: tuple[sp.Symbol, ...], case: Case) -> sp.Expr:
+    """The mean as it stands, or else in the standardised observation."""
+    x = sample.observation
+    with suppress(Stuck), case.trial():
+        return integrate(g * sample.density, [x], sample.support, case)
+    if (change := pivot(Row(sample, parameters, span(sample.support, x, case), case), "@z")) is None:
+        raise Stuck(f"the mean of {g} has no closed form")
+    try:
+        return definite(g.xreplace({x: change.back}) * change.density, change.z, change.on, case)
+    except Divergent:
+        raise Stuck(f"the mean of {g} does not exist") from None
 
 
 def _outer(e: sp.Basic) -> list[sp.Expr]:

@@ -17,7 +17,8 @@ from symbayes.derivation.quantities import ObservationExpect
 from symbayes.derivation.steps import chain, text
 from symbayes.errors import InputError, Unknown
 from symbayes.methods import notation
-from symbayes.methods.frequentist import looks, page
+from symbayes.methods.frequentist import looks
+from symbayes.methods.frequentist.analytic import require_analytic
 from symbayes.methods.frequentist.blackwell import (
     chance_of,
     conditional_chance,
@@ -49,7 +50,7 @@ def umvu(work: Work) -> Answer:
         event = None  # a multiple of the statistic needs no conditioning
     before = list(work.case.supposed)
     alternating = any(sampling.is_random(p.exp) and not work.facts.nonnegative(p.base) for p in h.atoms(sp.Pow))
-    with page.draft(work, keep=False):  # the conditions of the variance decide where the verifier can look
+    with work.draft(keep=False):  # the conditions of the variance decide where the verifier can look
         _state_variance(sampling, h, event)
         mean, written = sampling.quantity(h, raw=not (h.has(sp.hyper) or alternating)), sampling.written(h)
     work.case.supposed[:] = before
@@ -108,6 +109,7 @@ def _solution(sampling: Sampling, complete: Complete, g: sp.Expr, event: sp.Basi
             masks = {part: sp.Dummy(real=True) for part in ordered(h.atoms(sp.binomial))}
             h = looks.simplest(h.xreplace(masks), facts.facts, variables).xreplace({m: e for e, m in masks.items()})
             return h.xreplace(dict(zip(variables, complete.names))), how
+    require_analytic(sampling, g)
     raise Unknown("no unbiased function of the complete sufficient statistic was found")
 
 

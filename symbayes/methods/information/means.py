@@ -1,5 +1,8 @@
 """Means over one observation: from the score's zero mean where that settles them, and else by integration."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
@@ -73,6 +76,9 @@ def symmetric_integral(e: sp.Expr, z: sp.Symbol, on: Interval, case: Case) -> sp
         raise Stuck("the density is not specified")
     if on.low == -on.high and tidy(e + e.xreplace({z: -z}), case.facts) == 0:
         return sp.S.Zero
+    if on.low == -on.high and tidy(e - e.xreplace({z: -z}), case.facts) == 0:
+        with suppress(Stuck), case.trial():
+            return tidy(2 * definite(e, z, replace(on, low=sp.S.Zero), case), case.facts)
     e = e.rewrite(sp.sinh, sp.cosh, sp.tanh, sp.exp)
     return tidy(definite(e, z, on, case), case.facts)
 

@@ -7,6 +7,7 @@ import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.regions import Interval, pieces, span
+from symbayes.algebra.symbols import ordered
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import limit
 from symbayes.derivation.steps import Text, chain, text
@@ -79,6 +80,9 @@ def require_regular(work: Work, row: Row) -> None:
 
 def _height(formula: sp.Expr, x: sp.Symbol, end: sp.Expr, side: int, case: Case) -> sp.Expr:
     try:
+        for power in ordered(formula.atoms(sp.Pow)):  # the sign of its exponent settles a factor that vanishes
+            if power.base.xreplace({x: end}) == 0 and case.sign(power.exp) == 0:
+                formula = formula.xreplace({power: sp.S.One})
         return limit(formula, x, end, side, case)
     except Stuck:
         raise Unknown("it could not be decided whether the model is regular") from None

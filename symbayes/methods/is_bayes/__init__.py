@@ -16,12 +16,12 @@ from symbayes.derivation.display import Name
 from symbayes.derivation.steps import chain, text
 from symbayes.errors import Unknown
 from symbayes.methods.is_bayes.arguments import Finding, conjugate, constant, not_monotone, on_two_points, out_of_range
+from symbayes.methods.is_bayes.bias import not_bayes_by_bias
 from symbayes.methods.is_bayes.normal import no_marginal
 from symbayes.methods.is_bayes.setting import Setting, setting
 from symbayes.methods.work import Answer, Work
 
 _MOST_CASES = 24
-_UNDECIDED = "it could not be decided whether some proper prior has this rule as its posterior mean"
 
 
 @dataclass(frozen=True)
@@ -32,19 +32,25 @@ class Branch:
 
 def is_bayes(work: Work) -> Answer:
     """Where the answer turns on the rule's constants, every case is argued and the expression is the condition."""
+    for argue in (_in_an_exponential_family, not_bayes_by_bias):
+        with work.attempt():
+            condition = argue(work)
+            _conclude(work, condition)
+            work.provided()
+            return Answer(condition)
+    raise Unknown("it could not be decided whether some proper prior has this rule as its posterior mean")
+
+
+def _in_an_exponential_family(work: Work) -> sp.Basic:
     problem = setting(work)
     branches = _branches(work, problem)
     if any(branch.finding is None for branch in branches):
-        case = work.case
-        if (finding := _decided(problem, case)) is None:
-            raise Unknown(_UNDECIDED)
+        if (finding := _decided(problem, work.case)) is None:
+            raise Stuck("no argument applies")
         branches = [Branch((), finding)]
     true = [both(b.conditions) for b in branches if b.finding and b.finding.holds]
     _write(work, branches)
-    condition = sp.true if len(true) == len(branches) else sp.Or(*true) if len(true) != 1 else true[0]
-    _conclude(work, condition)
-    work.provided()
-    return Answer(condition)
+    return sp.true if len(true) == len(branches) else sp.Or(*true) if len(true) != 1 else true[0]
 
 
 def _write(work: Work, branches: list[Branch]) -> None:

@@ -106,7 +106,7 @@ def _limit(problem: Setting, end: sp.Expr, side: int, case: Case) -> sp.Expr:
 def not_monotone(problem: Setting, case: Case) -> Finding:
     """With a monotone likelihood ratio, a posterior mean is strictly monotone in the statistic or else constant."""
     facts = problem.row.case.facts
-    if not (way := facts.sign(factored(problem.form.natural[0].diff(problem.theta)))):
+    if not (way := facts.sign(factored(problem.form.natural[0].diff(problem.theta)))) or _may_degenerate(problem):
         raise Stuck("the natural parameter may not be monotone")
     words = "the likelihood ratio is monotone, so a posterior mean is either constant or strictly "
     words += ("increasing" if way > 0 else "decreasing") + " in {}. This rule is neither."
@@ -114,6 +114,13 @@ def not_monotone(problem: Setting, case: Case) -> Finding:
     if any(side == -way for side in steps) or (0 in steps and any(steps)):
         return by_theorem(False, words, problem.shown)
     raise Stuck("the rule may be monotone")
+
+
+def _may_degenerate(problem: Setting) -> bool:
+    """Whether the space holds an end at which the natural parameter is infinite, so that most samples rule it out."""
+    space, eta = problem.space, problem.form.natural[0]
+    ends = [end for end, is_open in ((space.low, space.low_open), (space.high, space.high_open)) if not is_open]
+    return any(eta.xreplace({problem.theta: end}).has(sp.zoo, sp.nan, sp.oo, -sp.oo) for end in ends)
 
 
 def _steps(problem: Setting, case: Case) -> Iterator[int | None]:

@@ -13,7 +13,7 @@ from symbayes.calculus.endpoints import limit
 from symbayes.calculus.pushforward import monotone_pieces
 from symbayes.derivation.display import Random, call, value
 from symbayes.derivation.steps import chain
-from symbayes.errors import InputError, Unknown
+from symbayes.errors import InputError
 from symbayes.methods.conjugacy.canonical import Canonical, canonical
 from symbayes.methods.conjugacy.form import only_row
 from symbayes.methods.information.regularity import Row
@@ -59,14 +59,9 @@ def setting(work: Work) -> Setting:
         raise InputError("rule: a rule is a function of the data, and may not hold the parameter")
     if row.sample.size is not None and written.has(row.x):
         raise InputError(f"rule: with a sample, write the rule in statistics such as sum({row.x}) and mean({row.x})")
-    try:
-        if len(model.parameters) > 1 or row.moving_ends or model.functions or len(row.intervals) != 1:
-            raise Stuck("this is no exponential family with one parameter")
-        problem = _reduced(work, row, value(written))
-    except Stuck:
-        raise Unknown(
-            "the arguments need an exponential family with one parameter, and a rule in its sufficient statistic"
-        ) from None
+    if len(model.parameters) > 1 or row.moving_ends or model.functions or len(row.intervals) != 1:
+        raise Stuck("this is no exponential family with one parameter")
+    problem = _reduced(work, row, value(written))
     if definitions := new_definitions(work):
         work.say("and write", show=definitions)
     work.say(

@@ -60,6 +60,46 @@ def test_a_bayes_rule_with_no_closed_form_is_averaged_over_its_sufficient_statis
     assert sb.risk(model, at={"theta": 0.7}).value() == pytest.approx(wanted, rel=1e-6)
 
 
+@pytest.mark.parametrize("find", ["risk", "bayes_risk"])
+def test_a_posterior_median_is_averaged_count_by_count(find):
+    model = sb.Model("Binomial(3, p)", "Beta(2, 5)", "p")
+    medians = stats.beta.ppf(0.5, 2 + np.arange(4), 8 - np.arange(4))
+
+    def risk(p):
+        return binomial_risk(3, p, lambda t: abs(medians - p))
+
+    average = integrate.quad(lambda p: risk(p) * stats.beta.pdf(p, 2, 5), 0, 1, points=medians)[0]
+    found = model.ask(find, loss="absolute", at={"p": 0.3}).value()
+    assert found == pytest.approx(risk(0.3) if find == "risk" else average, rel=1e-7)
+
+
+def test_a_sum_with_no_known_law_and_no_closed_moments_gets_its_number():
+    model = sb.Model("Rayleigh(s)", parameter="s", iid="n", values={"n": 40})
+    first, second = (stats.rayleigh(scale=0.7).expect(lambda x, k=k: np.log1p(x) ** k) for k in (1, 2))
+    found = sb.variance(model, rule="mean(log(1 + x))", at={"s": 0.7})
+    assert (found.status, found.value()) == ("implicit", pytest.approx((second - first**2) / 40, rel=1e-7))
+
+
+def test_a_prior_that_bounds_the_data_keeps_its_support():
+    model = sb.Model("Uniform(t - 1, t + 1)", "Uniform(-1, 1)", "t")
+    found = sb.bayes_risk(model, verify=False)  # the rule is x/2, and its error is half a difference of two uniforms
+    assert (found.expression, found.conditions) == (sp.Rational(1, 6), ())
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "loss"),
+    [
+        ("StudentT(3, t, 1)", "(a - t)**4"),
+        ("StudentT(3, t, 1)", "linex(1)"),
+        ("Bernoulli(t)", "t*log(t/a) + (1 - t)*log((1 - t)/(1 - a))"),
+    ],
+)
+def test_an_infinite_risk_needs_no_closed_form(likelihood, loss):
+    with pytest.raises(sb.Refusal) as refusal:
+        sb.risk(sb.Model(likelihood, parameter="t", iid="n"), rule="xbar", loss=loss, verify=False)
+    assert refusal.value.cause == "infinite_risk"
+
+
 def test_the_law_of_the_excesses_over_the_minimum_matches_simulation():
     model = sb.Model("Pareto(c, k)", parameter=["c", "k"], iid="n", values={"n": 12})
     draws = 2 * (1 + np.random.default_rng(0).pareto(3, (200_000, 12)))

@@ -53,6 +53,41 @@ def test_a_target_outside_the_tables_is_not_refused():
         sb.umvu(sb.Model("Poisson(theta)", parameter="theta", iid="n"), target="cos(theta)", verify=False)
 
 
+@pytest.mark.parametrize(
+    ("likelihood", "target"),
+    [
+        ("Normal(t, 1)", "1/t"),
+        ("Normal(t, 1)", "indicator(t > 0)"),
+        ("Bernoulli(t)", "Abs(t - 1/2)"),
+        ("Exponential(t)", "Max(t, 2)"),
+        ("Poisson(t)", "1/(1 - exp(-t))"),
+    ],
+)
+def test_a_rough_target_has_no_unbiased_estimator(likelihood, target):
+    with pytest.raises(sb.Refusal) as refusal:
+        sb.umvu(sb.Model(likelihood, parameter="t", iid="n"), target=target, verify=False)
+    assert refusal.value.cause == "no_unbiased_estimator"
+
+
+def test_a_pole_outside_the_parameter_space_proves_nothing():
+    with pytest.raises(sb.Unknown):  # Mills' ratio is unbiased for the reciprocal of a positive mean
+        sb.umvu(sb.Model("Normal(t, 1)", parameter="t", assume="t > 0"), target="1/t", verify=False)
+
+
+def test_a_power_above_the_number_of_geometric_counts_alternates():
+    model = sb.Model("Geometric(p)", parameter="p", iid="n", values={"n": 2})
+    estimator = sb.umvu(model, target="p**4", verify=False).expression.subs("n", 2)
+    mean = sum(stats.nbinom.pmf(t, 2, 0.4) * float(estimator.subs("T", t)) for t in range(6))
+    assert mean == pytest.approx(0.4**4)
+
+
+def test_survival_beyond_an_unknown_threshold_is_unbiased():
+    model = sb.Model("k*exp(-k*(x - mu))", parameter=["mu", "k"], iid="n", assume=["x >= mu", "k > 0"])
+    estimator = sp.lambdify(sp.symbols("T xmin"), sb.umvu(model, event="x > 1", verify=False).expression.subs("n", 4))
+    draws = 0.3 + np.random.default_rng(2).exponential(0.8, (200_000, 4))
+    assert estimator(draws.sum(axis=1), draws.min(axis=1)).mean() == pytest.approx(np.exp(-0.7 / 0.8), abs=2e-3)
+
+
 def test_the_variance_has_its_own_condition():
     model = sb.Model("Pareto(c, k)", parameter="c", iid="n")
     assert sb.umvu(model, verify=False).conditions == (sp.Symbol("k") * sp.Symbol("n") > 2,)
