@@ -16,9 +16,10 @@ from symbayes.errors import InputError
 from symbayes.model.model import Data
 from symbayes.read import limits
 from symbayes.read.expression import Reader
-from symbayes.read.place import check_keys, one_of, place
+from symbayes.read.place import PlacedError, check_keys, one_of, place
 from symbayes.read.spelling import plain, quoted
 from symbayes.read.spreadsheet import read_columns
+from symbayes.read.vocabulary import nearest
 
 
 def read_number(item: object) -> sp.Expr:
@@ -61,8 +62,15 @@ def read_data(given: Any, names: Sequence[str], folder: Path = Path()) -> Data:
     return data
 
 
+def _check_columns(table: Mapping[str, Any], known: list[str]) -> None:
+    for key in (key for key in table if key not in known and not nearest(key, known, 0.5)):
+        cause = f"unknown key; the observation is {known[0]!r}, and other columns need listing in 'covariates'"
+        raise PlacedError((key[:70],), cause)
+    check_keys(table, known)
+
+
 def _from_file(table: Mapping[str, Any], names: Sequence[str], folder: Path) -> dict[str, Sequence[Any]]:
-    check_keys(table, [*names, "file", "frequency", "decimal"])
+    _check_columns(table, [*names, "file", "frequency", "decimal"])
     for key, entry in table.items():
         if not isinstance(entry, str | PathLike):
             raise InputError(f"with a file, {key!r} must be a name in quotes")
@@ -77,7 +85,7 @@ def _from_lists(table: Mapping[str, Any], names: Sequence[str]) -> dict[str, Seq
     if missing := [name for name in names if name not in table]:
         example = ", ".join(f"{name} = [...]" for name in names)
         raise InputError(f"there is no column for {missing[0]}; write {{ {example} }}")
-    check_keys(table, [*names, "frequency"])
+    _check_columns(table, [*names, "frequency"])
     columns: dict[str, Sequence[Any]] = {}
     for name in (*names, *({"frequency"} & table.keys())):
         with place(name):

@@ -152,3 +152,8 @@ def test_several_samples():
     assert [(sample.observation.name, str(sample.size)) for sample in model.samples] == [("x", "n"), ("y", "None")]
     with pytest.raises(InputError, match="sample 2, dta: .*'data'"):
         problem_from({"parameter": "theta", "sample": [samples[0], samples[1] | {"dta": [1]}]})
+
+
+def test_a_column_that_is_no_covariate_says_so():
+    with pytest.raises(InputError, match="data, m: .*'covariates'"):
+        problem_from(MODEL | {"data": {"x": [1, 2], "m": [5, 7]}})

@@ -114,7 +114,8 @@ def james_stein(ensemble: Ensemble) -> Procedure:
 def _are_alike(ensemble: Ensemble, noise: sp.Expr, y: sp.Expr, rows: Rows, units: Rows) -> bool:
     """Whether the units have the sampling variance of the first row, at the rows' mean estimate."""
     middle = {ensemble.theta: rows.mean(ensemble.numbers(y, rows))}
-    return np.allclose(*(ensemble.numbers(noise, part, middle) for part in (units, rows[:1])), rtol=1e-9, atol=0)
+    variances, first = (ensemble.numbers(noise, part, middle) for part in (units, rows[:1]))
+    return np.allclose(variances, first, rtol=1e-9, atol=0)
 
 
 def _shrinkage_form(ensemble: Ensemble, y: sp.Expr, noise: sp.Expr, b: sp.Symbol) -> tuple[sp.Expr | None, bool]:
