@@ -323,7 +323,9 @@ class Facts:
             winning = [relation(part, sign, other) for other in parts if other != part]
             case = Facts(conjuncts(*self.conditions, *winning, relation(extreme, "==", part)), self.definitions)
             case._depth, case._searches = self._depth, self._searches
-            if (signs := signs | case.signs(e.xreplace({extreme: part}))) == ANY:
+            signs |= case.signs(e.xreplace({extreme: part}))
+            self._searches = case._searches
+            if signs == ANY:
                 break
         return signs
 

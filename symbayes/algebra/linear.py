@@ -7,7 +7,7 @@ from math import gcd, lcm
 
 import sympy as sp
 
-_MOST_ROWS = 400
+_MOST_ROWS = 200
 _HIGHEST = 8
 
 
@@ -56,6 +56,8 @@ def contradictory(rows: list[Row]) -> bool:
         atom = min(tally, key=lambda a: tally[a][0] * tally[a][1] - sum(tally[a]))
         lower = [line for line in system if line[0].get(atom, 0) > 0]
         upper = [line for line in system if line[0].get(atom, 0) < 0]
+        if len(lower) * len(upper) > _MOST_ROWS:
+            return False
         system = [line for line in system if atom not in line[0]]
         for low, low_constant, low_strict in lower:
             for high, high_constant, high_strict in upper:

@@ -9,6 +9,7 @@ from operator import or_
 import sympy as sp
 
 _MOST_TERMS = 600
+_MANY_FUNCTIONS = 8
 _MOST_BITS = 1000  # factoring looks for a prime of this size, which no time limit can interrupt
 
 
@@ -29,7 +30,8 @@ def opaquely(operation: Callable[[sp.Expr], sp.Expr], expression: sp.Expr) -> sp
     top, below = _terms(plain)
     huge = any(max(abs(r.p), r.q).bit_length() > _MOST_BITS for r in plain.atoms(sp.Rational))
     steep = any(abs(p.exp) > _MOST_TERMS for p in plain.atoms(sp.Pow))
-    if huge or steep or max(top, _multiplied(below)) > _MOST_TERMS:
+    functions = sum(not e.is_Symbol for e in masks)  # sums of many different functions seldom factor
+    if huge or steep or max(top, _multiplied(below)) > _MOST_TERMS / (1 if functions < _MANY_FUNCTIONS else 20):
         return expression
     return _unmasked(operation(plain), {mask: e for e, mask in masks.items()})
 

@@ -98,13 +98,16 @@ def definite(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
 
 
 def _short_sum(e: sp.Expr, t: sp.Symbol, on: Interval, values: list[sp.Expr], case: Case) -> sp.Expr:
-    """Term by term, unless the terms are many, hold binomial coefficients and add up to one formula."""
-    if len(values) > FEW_POINTS and e.has(sp.binomial, sp.factorial, sp.gamma) and not e.has(*BRANCHING):
+    """Term by term, unless the terms are many and symbolic: then as one formula, or under a summation sign."""
+    if len(values) > FEW_POINTS and e.free_symbols - {t} and not any(part.has(t) for part in e.atoms(sp.Eq, sp.Ne)):
         inner = case.aside().inside(on.interior(t), t)
         with suppress(Stuck):
             k = kernel(e, [t], inner.facts)
-            if not (found := lattice_sum(k, t, on, inner)).has(sp.Sum, sp.hyper) and not inner.supposed:
+            if not (found := lattice_sum(k, t, on, inner)).has(sp.Sum, sp.zeta, sp.lerchphi) and not inner.supposed:
                 return k.constant * found
+        constant, varying = e.as_independent(t, as_Add=False)
+        if varying.free_symbols - {t} and not varying.has(*BRANCHING):
+            return constant * finite_sum(varying, t, on.low, on.high)
     return sp.Add(*(at_point(e, {t: value}) for value in values))
 
 
@@ -167,7 +170,7 @@ def _require_ends(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> None:
 
 def _smooth(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
     if (values := points(t, on)) is not None:
-        return sp.Add(*(at_point(e, {t: value}) for value in values))
+        return _short_sum(e, t, on, values, case)
     e = e.rewrite([sp.cosh, sp.sinh], sp.exp) if e.has(sp.cosh, sp.sinh) else e
     if e.has(*_TRIGONOMETRIC) and any(f.has(t) for f in e.atoms(*_TRIGONOMETRIC)):
         return _by_sympy(e, t, on)

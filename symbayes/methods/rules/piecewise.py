@@ -14,7 +14,7 @@ from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.kernel import linear_parts
 from symbayes.calculus.optimise import lowest_by_slope
 from symbayes.derivation.display import Plus, Shown, Times, call
-from symbayes.derivation.quantities import BestAction, Quantile
+from symbayes.derivation.quantities import BestAction, Expect, Mode, Quantile
 from symbayes.derivation.steps import chain, text
 from symbayes.methods import notation
 from symbayes.methods.intervals import quantile_equation, quantiles
@@ -187,7 +187,8 @@ def by_mode(setting: Setting) -> Rule | None:
             heaviest = image.components()[0].density.xreplace({image.variables[0]: answer.expression})
         return setting.state_risk(look, miss * (1 - work.neat(heaviest)))
 
-    return Rule(answer, risk, risk_definition=None if atomic else miss)
+    missed = miss * (1 - Expect(indicator(relation(g, "==", Mode(g)))))
+    return Rule(answer, risk, risk_definition=missed if atomic else miss)
 
 
 def by_interval(setting: Setting) -> Rule | None:
