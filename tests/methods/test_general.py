@@ -77,3 +77,11 @@ def test_the_bayes_risk_takes_the_models_letters_and_names_its_theorems():
     assert r"\int_{\mathcalY}C\{\delta(y),y\}\,m_\pi(dy)" in page and "C(d,y)" in page and "Fubini" in page
     assert "tower" in sb.general_risk(model, by="expectations").latex()
     assert r"\frac{p(y\mid\lambda)\pi(\lambda)}{m_\pi(y)}" in squeezed(sb.general_posterior(model))
+
+
+@pytest.mark.parametrize("keys", [None, {}, {"by": "expectations"}])
+def test_lines_without_numbers_claim_no_numerical_check(keys):
+    result = sb.general_posterior(POSITIVE) if keys is None else sb.general_risk(POSITIVE, **keys)
+    assert {step.verified for step in result.steps} <= {"definition", "theorem"}
+    boxed = [step for step in result.outcome.steps if any(line.boxed for line in step.chains())]
+    assert [step.verified for step in boxed] == ["theorem"]

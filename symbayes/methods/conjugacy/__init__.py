@@ -123,7 +123,7 @@ def _state_family(work: Work, density: sp.Expr, support: list[sp.Basic]) -> str 
         conditions = list(conjuncts(*(readable(c, work.facts) for c in case.supposed)))
         when = text("for {}", listed(conditions)) if conditions else text("for all these hyperparameters")
         if (law := named_law(density, theta, on, inner)) is None:
-            work.say("The prior is proper {}.", when, verified="definition")
+            work.say("By the comparison test, the prior is proper {}.", when, verified="theorem")
             return None
         work.ranges += conditions
         line = distributed(work, density, law, support)

@@ -19,8 +19,9 @@ from symbayes.methods import notation
 from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.coverage import exceptions
 from symbayes.methods.frequentist.estimators import Estimator, estimator, stated_problem
+from symbayes.methods.frequentist.infinite import is_nonnegative
 from symbayes.methods.frequentist.numerics import by_definition
-from symbayes.methods.frequentist.risk import is_nonnegative, risk_function
+from symbayes.methods.frequentist.risk import risk_function
 from symbayes.methods.frequentist.sampling import Sampling, require_sampling
 from symbayes.methods.laws import integral, integral_of
 from symbayes.methods.loss import decision_problem
@@ -112,7 +113,7 @@ def _by_posterior_risk(work: Work, rule: Estimator, prior: Measure, boxed: bool)
         raise Stuck("the mean of the posterior risk may be infinite") from None
     left = Shown(written, quantity)
     work.say(
-        "Its mean over the data is the Bayes risk,",
+        "The Bayes risk is the posterior risk averaged over all the data that may occur,",
         show=chain(looks.bayes_risk(rule.name), ":=", left, "=", mean, boxed=boxed),
     )
     return mean
@@ -128,7 +129,9 @@ def _over_the_marginal(sampling: Sampling, prior: Measure, g: sp.Expr) -> tuple[
         found = _short(work, prior.expect(given, work.case))
         sampling.state(g)
         shown = looks.random(model, g)
-        work.say("Given the parameter, this has mean", show=chain(sampling.expectation(shown, g), "=", given))
+        work.say(
+            "Given the parameter, the posterior risk has mean", show=chain(sampling.expectation(shown, g), "=", given)
+        )
         return PriorExpect(given), found
     blocks, e = sampling.blocks(g)
     variables, support = [t for b in blocks for t in b.variables], [c for b in blocks for c in b.support]

@@ -62,7 +62,7 @@ def _rivals(sampling: Sampling, rule: Estimator) -> Iterator[sp.Expr]:
     work = sampling.work
     if (against := work.ask.options.get("against")) is not None:
         with work.draft(keep=False):
-            given = read_rule(work, against, _RIVAL, "")
+            given = read_rule(work, against, _RIVAL)
         yield given
     yield from _retuned(sampling, rule, rule.formula)
     square = squared_error(rule.problem, sampling.case.facts)

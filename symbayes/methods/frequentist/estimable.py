@@ -27,6 +27,7 @@ from symbayes.model.statistics import moments
 
 _MOST_CUT = 10
 _HIGHEST_ORDER = 4
+_DIFFERENCING = "Subtracting the conditions of unbiasedness at neighbouring ends of the support"
 _DIFFERENTIATING = "Differentiating the condition of unbiasedness in the end of the support"
 
 
@@ -85,7 +86,7 @@ def _solved(lever: sp.Expr, theta: sp.Symbol, r: sp.Symbol, case: Case) -> sp.Ex
 def _inverted(sampling: Sampling, block: Block, theta: sp.Symbol, g: sp.Expr, case: Case) -> tuple[sp.Expr, str]:
     (t,), lever = block.variables, _lever(sampling, block)
     if block.law is None:
-        return _at_the_end(sampling, block, theta, g, case), _DIFFERENTIATING
+        return _at_the_end(sampling, block, theta, g, case), _DIFFERENCING if t.is_integer else _DIFFERENTIATING
     if isinstance(cases := sp.piecewise_fold(g), sp.Piecewise) and not any(c.has(theta) for _, c in cases.args):
         return _case_by_case(sampling, block, theta, cases, case)
     transform = TRANSFORMS[block.law.family.name]

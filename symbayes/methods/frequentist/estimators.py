@@ -6,7 +6,7 @@ import sympy as sp
 
 from symbayes.algebra.symbols import ordered, symbols_in
 from symbayes.derivation.display import Name, call, value
-from symbayes.derivation.steps import chain
+from symbayes.derivation.steps import Text, chain, text
 from symbayes.errors import InputError
 from symbayes.methods import notation
 from symbayes.methods.decision import find_rule
@@ -63,7 +63,7 @@ def estimator(work: Work) -> Estimator:
     return Estimator(formula, answer.look, stated_problem(work), closed)
 
 
-def read_rule(work: Work, rule: sp.Expr, name: sp.Expr, lead: str) -> sp.Expr:
+def read_rule(work: Work, rule: sp.Expr, name: sp.Expr, lead: str | Text = "Consider the rule") -> sp.Expr:
     """Write down a rule of the user's, with the statistics in it."""
     model, written = work.model, work.adopt(rule)
     formula = value(written)
@@ -72,7 +72,7 @@ def read_rule(work: Work, rule: sp.Expr, name: sp.Expr, lead: str) -> sp.Expr:
     for column in (c for sample in model.samples if sample.size for c in sample.columns if formula.has(c)):
         raise InputError(f"{work.ask.find}: in the rule, {column} needs sum, mean, max or min over the sample")
     work.roles |= {s: "other" for s in symbols_in(formula) if s not in work.roles}
-    work.say(lead, show=chain(call(name, *notation.data(model)), ":=", looks.random(model, written)))
+    work.say("{}", lead, show=chain(call(name, *notation.data(model)), ":=", looks.random(model, written)))
     if definitions := new_definitions(work):
         work.say("where", show=definitions)
     sizes = [sample.size for sample in model.samples if sample.size is not None]
@@ -84,7 +84,9 @@ def read_rule(work: Work, rule: sp.Expr, name: sp.Expr, lead: str) -> sp.Expr:
 
 def given_rule(work: Work, rule: sp.Expr) -> Estimator:
     name = Name("d" if "delta" in work.taken else r"\delta")
-    return Estimator(read_rule(work, rule, name, "Consider the rule"), name, stated_problem(work))
+    other = work.ask.target is not None and work.ask.find != "variance"
+    lead = text("To estimate {}, consider the rule", work.scalar_target()) if other else text("Consider the rule")
+    return Estimator(read_rule(work, rule, name, lead), name, stated_problem(work))
 
 
 def stated_problem(work: Work) -> Decision:

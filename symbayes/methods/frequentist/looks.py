@@ -46,6 +46,10 @@ def risk(model: Model, rule: sp.Basic) -> sp.Expr:
     return call("R", *model.parameters, rule)
 
 
+def variance(model: Model, rule: sp.Basic) -> sp.Expr:
+    return under(model, r"\operatorname{Var}", rule)
+
+
 def bayes_risk(rule: sp.Basic) -> sp.Expr:
     return call("r", Name(r"\pi"), rule)
 

@@ -45,13 +45,19 @@ def minimax(work: Work) -> Answer:
         raise Unknown(_NOT_FOUND)
     sampling = Sampling(work, throughout=True)
     for ends in _limits(work, free, needs):
-        for goals, rule, level in _candidates(sampling, bayes, ends, free):
-            with work.attempt():
-                if ends:
-                    return _by_limit(sampling, bayes, rule, level, goals, needs)
-                return _by_equaliser(sampling, bayes, rule, level, goals, needs)
+        with work.attempt():
+            return _by_candidates(sampling, bayes, ends, free, needs)
     _refuse_if_unbounded(work, bayes, free, needs)
     raise Unknown(_NOT_FOUND)
+
+
+def _by_candidates(
+    sampling: Sampling, bayes: Estimator, ends: Goals, free: list[sp.Symbol], needs: list[sp.Basic]
+) -> Answer:
+    for goals, rule, level in _candidates(sampling, bayes, ends, free):
+        with sampling.work.attempt():
+            return (_by_limit if ends else _by_equaliser)(sampling, bayes, rule, level, goals, needs)
+    raise Stuck("no candidate is minimax")
 
 
 def _free(work: Work) -> list[sp.Symbol]:

@@ -1,34 +1,31 @@
-"""The risk function of a rule, its bias and variance, and its Bayes risk."""
+"""The risk function of a rule, and its bias and variance."""
 
 from collections import ChainMap
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import NoReturn
 
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.evaluate import truth
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Aggregate, SampleSum
 from symbayes.algebra.polynomials import coefficients, factored, vanishes
-from symbayes.algebra.regions import BRANCHING, span
-from symbayes.algebra.symbols import exact, is_inequality, margin, ordered, relation, symbols_in
+from symbayes.algebra.regions import BRANCHING
+from symbayes.algebra.symbols import exact, is_inequality, margin, relation, symbols_in
 from symbayes.algebra.tidy import shortest, size, tidy
 from symbayes.calculus.endpoints import Divergent
-from symbayes.calculus.integrate import require_convergence
 from symbayes.calculus.kernel import linear_parts
 from symbayes.derivation.display import Plus, Power, Shown, Times, call, value
-from symbayes.derivation.steps import Text, chain, text
+from symbayes.derivation.steps import chain
 from symbayes.errors import InputError, Refusal
 from symbayes.methods import notation
 from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.estimators import Estimator, estimator
+from symbayes.methods.frequentist.infinite import diverges_in_one_row, finite_mean, is_nonnegative, refuse_infinite
 from symbayes.methods.frequentist.numerics import by_definition
 from symbayes.methods.frequentist.sampling import Sampling
 from symbayes.methods.loss import Decision
-from symbayes.methods.posterior import behaviour
 from symbayes.methods.work import Answer, Work
 
 _LONGEST_TIDIED = 100
@@ -43,7 +40,7 @@ def risk(work: Work) -> Answer:
 
 def bias(work: Work) -> Answer:
     def closed(sampling: Sampling, rule: Estimator) -> sp.Expr:
-        mean = _finite(sampling, rule.formula, "mean", "no_mean")
+        mean = finite_mean(sampling, rule.formula, "mean", "no_mean")
         sampling.state(rule.formula)
         expected, found = sampling.expectation(_at_data(work, rule), rule.formula, raw=True), sampling.neat(mean - g)
         work.say("The rule has mean", show=chain(expected, "=", mean))
@@ -61,7 +58,7 @@ def variance(work: Work) -> Answer:
         work.ask = replace(work.ask, target=work.model.parameters[0])
 
     def look(rule: Estimator) -> sp.Expr:
-        return looks.under(work.model, r"\operatorname{Var}", _at_data(work, rule))
+        return looks.variance(work.model, _at_data(work, rule))
 
     def closed(sampling: Sampling, rule: Estimator) -> sp.Expr:
         mean, found = mean_and_variance(sampling, rule.formula, "variance")
@@ -133,7 +130,7 @@ def mean_and_variance(sampling: Sampling, rule: sp.Expr, what: str) -> tuple[sp.
         second = sampling.mean(core**2)
     except (Divergent, Stuck) as failure:
         if isinstance(failure, Stuck):
-            failure = _in_one_row(sampling, core**2) or failure
+            failure = diverges_in_one_row(sampling, core**2) or failure
         if isinstance(failure, Stuck) or not sampling.case.suppose(sp.Ne(scale, 0)):
             raise Stuck("the second moment has no closed form") from None
         refuse_infinite(sampling, core, core**2, failure, what, "infinite_risk")
@@ -141,78 +138,11 @@ def mean_and_variance(sampling: Sampling, rule: sp.Expr, what: str) -> tuple[sp.
     return sampling.neat(offset + scale * first), sampling.neat(scale**2 * sampling.neat(second - first**2))
 
 
-def _in_one_row(sampling: Sampling, g: sp.Expr) -> Divergent | None:
-    """By Fubini's theorem, a function of sums has no mean if it has none over one row, whatever the others are."""
-    e = sampling.opened(g)
-    sums = [a for a in ordered(e.atoms(Aggregate)) if sampling.is_random(a)]
-    samples = {sampling.model.sample_of(a) for a in sums}
-    if len(samples) != 1 or not all(isinstance(a, SampleSum) and not a.args[0].has(Aggregate) for a in sums):
-        return None
-    (sample,) = samples
-    x, rests = sample.observation, {a: sp.Dummy("rest", real=True) for a in sums}
-    case = sampling.case.inside((), *rests.values(), *sample.covariates)
-    one_row = e.xreplace({a: rest + a.args[0] for a, rest in rests.items()}) * sample.density
-    try:
-        with suppress(Stuck), case.trial():
-            sampling.work.closed_forms()
-            for on in span(sample.support, x, case):
-                require_convergence(one_row, x, on, case)
-    except Divergent as divergence:
-        return Divergent(x, divergence.point, sp.S(divergence.like).xreplace(dict.fromkeys(rests.values(), 0)))
-    return None
-
-
-def is_nonnegative(problem: Decision, facts: Facts) -> bool:
-    """Whether the loss is a named one, is plainly never negative, or is convex and flat at a zero."""
-    facts, a, loss = facts.given(*problem.constraints), problem.action, problem.loss
-    if problem.title or facts.nonnegative(loss):
-        return True
-    if loss.has(*BRANCHING) or len(problem.actions) > 1:
-        return False
-    zeros = symbols_in(loss) if problem.target is None else [problem.target]
-    flat = any(all(tidy(e.xreplace({a: zero}), facts) == 0 for e in (loss, loss.diff(a))) for zero in zeros)
-    return flat and facts.nonnegative(sp.Add(*map(factored, sp.Add.make_args(loss.diff(a, 2)))))
-
-
-def _finite(sampling: Sampling, g: sp.Expr, what: str, cause: str) -> sp.Expr:
-    try:
-        return sampling.mean(g)
-    except Divergent as divergence:
-        refuse_infinite(sampling, g, g, divergence, what, cause)
-
-
-def refuse_infinite(
-    sampling: Sampling, about: sp.Expr, g: sp.Expr, divergence: Divergent, what: str, cause: str
-) -> NoReturn:
-    work = sampling.work
-    sampling.state(about)
-    when = work.new_conditions()
-    verdict = "is infinite" if cause == "infinite_risk" else "does not exist"
-    size_of = g if sampling.case.facts.nonnegative(g) or what == "risk" else sp.Abs(g)
-    work.say(
-        "{} density times {} is not integrable: {}. So {}, and the " + f"{what} {verdict}.",
-        text("When {}, the", when) if when else text("The"),
-        looks.random(work.model, g),
-        _explained(sampling, about, divergence),
-        chain(sampling.expectation(looks.random(work.model, size_of), size_of), "=", sp.oo),
-    )
-    work.refuse(cause, f"the {what} of the rule {verdict}")
-
-
-def _explained(sampling: Sampling, about: sp.Expr, divergence: Divergent) -> Text:
-    """Where a mean diverges, in the statistic's own name."""
-    t = divergence.variable
-    names: dict[sp.Symbol, sp.Expr] = {}
-    with suppress(Stuck):
-        for block in sampling.blocks(about)[0]:
-            names |= dict(zip(block.variables, map(sampling.named, block.statistics)))
-    if t.is_integer and divergence.point.is_finite:
-        return text(
-            "it is infinite at {}, which has positive probability", chain(names.get(t, t), ":=", divergence.point)
-        )
-    if any(sample.size and t == sample.observation for sample in sampling.model.samples):
-        return text("as a function of one observation, {}", behaviour(divergence))
-    return behaviour(Divergent(names.get(t, t), divergence.point, sp.S(divergence.like).xreplace(names)))
+def state_mean_and_variance(sampling: Sampling, look: sp.Expr, rule: sp.Expr, mean: sp.Expr, spread: sp.Expr) -> None:
+    sampling.state(rule)
+    left = Shown(looks.variance(sampling.model, look), sampling.quantity((rule - mean) ** 2, raw=False))
+    lines = [chain(sampling.expectation(look, rule), "=", mean), chain(left, "=", spread)]
+    sampling.work.say("The rule has mean and variance", show=lines)
 
 
 def risk_function(sampling: Sampling, rule: Estimator, boxed: bool = False) -> sp.Expr:
@@ -235,7 +165,7 @@ def risk_function(sampling: Sampling, rule: Estimator, boxed: bool = False) -> s
         try:
             found = sampling.mean(rule.loss)
         except (Divergent, Stuck) as failure:
-            divergence = failure if isinstance(failure, Divergent) else _in_one_row(sampling, rule.loss)
+            divergence = failure if isinstance(failure, Divergent) else diverges_in_one_row(sampling, rule.loss)
             if divergence is None or not is_nonnegative(problem, sampling.case.facts):
                 raise Stuck("the risk has no closed form") from None
             refuse_infinite(sampling, rule.formula, rule.loss, divergence, "risk", "infinite_risk")
@@ -314,19 +244,14 @@ def _by_bias_and_variance(sampling: Sampling, rule: Estimator, w: sp.Expr, g: sp
     if size(found) < _LONGEST_TIDIED:
         joined = sampling.neat(w / below**2) * (sampling.neat(spread * below**2) + above**2)
         found = shortest(sampling.neat(found), *[joined] * (error != 0))
-    sampling.state(rule.formula)
-    left = Shown(
-        looks.under(model, r"\operatorname{Var}", at_data), sampling.quantity((rule.formula - mean) ** 2, raw=False)
-    )
-    lines = [chain(sampling.expectation(at_data, rule.formula), "=", mean), chain(left, "=", spread)]
-    work.say("The rule has mean and variance", show=lines)
+    state_mean_and_variance(sampling, at_data, rule.formula, mean, spread)
     parts = spread if error == 0 else Plus(spread, Power(error, 2))
     parts = parts if w == 1 else Times(w, parts)
     weight = "" if w == 1 else "the weight times "
     lead = (
         f"It is unbiased, so its risk is {weight}its variance,"
         if error == 0
-        else f"Its risk is {weight}its variance plus its squared bias,"
+        else "Its risk is its variance plus its squared bias," + " all times the weight," * (w != 1)
     )
     forms = ["=", parts] + ["=", found] * (value(parts) != found)
     work.say(lead, show=chain(Shown(looks.risk(model, rule.name), sampling.quantity(rule.loss)), *forms, boxed=boxed))

@@ -25,6 +25,7 @@ from symbayes.methods.information.pivots import pivot
 from symbayes.methods.information.regularity import Row
 from symbayes.methods.laws import integral
 from symbayes.methods.likelihood import state_sampling
+from symbayes.methods.predictive import require_sampling_distribution
 from symbayes.methods.statistics import new_definitions, row_facts
 from symbayes.methods.work import Work
 from symbayes.model.model import Sample
@@ -36,10 +37,7 @@ _LONGEST = 60
 def require_sampling(work: Work) -> None:
     """Say how the data arise, or refuse where the problem does not say."""
     state_sampling(work)
-    if not work.model.samples or any(sample.proportional for sample in work.model.samples):
-        given = "only a kernel in the parameter" if work.model.samples else "only the posterior"
-        work.say(f"This needs the distribution of the data, and {given} is given.", verified="definition")
-        work.refuse("no_sampling_distribution", f"this needs the distribution of the data, and {given} is given")
+    require_sampling_distribution(work)
 
 
 class Sampling:

@@ -33,7 +33,7 @@ CLOSED = {
     "Poisson": Closed((0,), "independent Poisson counts add up to a Poisson count"),
     "Binomial": Closed((0,), "a count of independent successes is binomial"),
     "NegativeBinomial": Closed((0,), "independent waits for a success add up to a negative binomial count"),
-    "Gamma": Closed((0,), "independent Gamma variables with one rate add their shapes"),
+    "Gamma": Closed((0,), "independent exponential or Gamma variables with one rate add up to a Gamma one"),
     "Cauchy": Closed((0, 1), "independent Cauchy variables add their locations and their scales"),
 }
 # The power of a factor by which each parameter changes when the variable is multiplied by it.

@@ -126,7 +126,7 @@ def _by_conditioning(
         shift, scale, law = (part.xreplace(dict(zip(variables, names))) for part in given)
         first = looks.in_row(sample, standardised(sample.observation, shift, scale, sampling.case.facts), one)
         work.say(
-            "Given the statistic, its law is free of the parameter:",
+            "Given the statistic, that observation has a law that is free of the parameter,",
             show=chain(Given([first], names), "~", law),
             verified="theorem",
         )

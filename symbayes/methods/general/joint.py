@@ -1,4 +1,7 @@
-"""The joint law of parameter and data factors in two ways, and that turns a Bayes risk into a posterior loss."""
+"""The joint law of parameter and data factors in two ways, and that turns a Bayes risk into a posterior loss.
+
+Nothing here has a number, so no line is checked numerically: each is a definition or names its theorem.
+"""
 
 from dataclasses import dataclass
 
@@ -63,7 +66,7 @@ def general_posterior(work: Work) -> Answer:
         show=chain(joint.marginal.measure, ":=", joint.prior.integral(joint.sampling.measure)),
     )
     work.say(
-        "and the posterior is whatever completes it to the same joint law,",
+        "and the posterior is defined as what completes it to the same joint law,",
         show=chain(forwards, ":=", backwards),
     )
     likelihood = call("f" if "p" in work.taken else "p", x, given=[theta])
@@ -117,7 +120,7 @@ def _by_integrals(work: Work, joint: _Joint, bayes_risk: sp.Expr, risk: sp.Expr)
     after = joint.marginal.integral(joint.posterior.integral(suffered))
     folded = after.xreplace({meaning.xreplace({a: action}): cost.xreplace({a: action})})
     work.say(
-        "The loss is never negative, so by the Fubini–Tonelli theorem we may integrate along either factorisation "
+        "For a loss that is never negative, the Fubini–Tonelli theorem lets us integrate along either factorisation "
         "of the joint law:",
         show=chain(bayes_risk, ":=", before, "=", after, "=", folded),
         verified="theorem",
@@ -138,7 +141,8 @@ def _by_expectations(work: Work, joint: _Joint, bayes_risk: sp.Expr, risk: sp.Ex
     together = Times(Name("E_{#1,#2}", joint.theta, joint.random), loss)
     nested = joint.marginal.mean(joint.posterior.mean(loss))
     work.say(
-        "The Bayes risk is the mean loss under the joint law. By the tower property, conditioning on the data,",
+        "The Bayes risk is the mean loss under the joint law. For a loss that is never negative, the tower property"
+        " gives",
         show=chain(bayes_risk, ":=", joint.prior.integral(risk), "=", together, "=", nested),
         verified="theorem",
     )
@@ -146,4 +150,5 @@ def _by_expectations(work: Work, joint: _Joint, bayes_risk: sp.Expr, risk: sp.Ex
     work.say(
         "The inner mean is the posterior expected loss of the action that the rule takes, so",
         show=chain(bayes_risk, ":=", cost, boxed=True),
+        verified="theorem",
     )

@@ -55,13 +55,18 @@ def mean(e: sp.Expr, row: Row) -> sp.Expr:
     return sp.Add(*(definite(e * row.sample.density, row.x, on, row.case) for on in row.intervals))
 
 
+def masses(row: Row, on: Interval) -> list[sp.Expr] | None:
+    """The probabilities of the outcomes in a short range."""
+    cells = points(row.x, on)
+    return cells and [mass for cell in cells if (mass := at_point(row.sample.density, {row.x: cell})) != 0]
+
+
 def by_pieces(one: sp.Symbol, other: sp.Symbol, row: Row) -> sp.Expr:
     """The mean of the product of two scores, over each smooth piece of the density."""
     total = sp.S.Zero
     for on in row.intervals:
-        if (cells := points(row.x, on)) is not None:
-            masses = [mass for cell in cells if (mass := at_point(row.sample.density, {row.x: cell})) != 0]
-            total += sp.Add(*(tidy(m.diff(one) * m.diff(other) / m, row.case.facts) for m in masses))
+        if (cells := masses(row, on)) is not None:
+            total += sp.Add(*(tidy(m.diff(one) * m.diff(other) / m, row.case.facts) for m in cells))
             continue
         for formula, part in pieces(row.sample.density, row.x, on, row.case):
             if formula.has(one) and formula.has(other):

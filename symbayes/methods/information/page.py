@@ -49,9 +49,10 @@ class Page:
         *parts: Formula | Text,
         found: ImmutableMatrix,
         curvature: bool = False,
+        by: sp.Expr | None = None,
         verified: Verified | None = None,
     ) -> None:
-        """I = its definition = what was found."""
+        """I = its definition = what was found, `by` way of a further side if there is one."""
         theta, sides = self.row.parameters[0], []
         if len(found) == 1:
             slope = self.derivative(*[theta] * (1 + curvature), random=True).args[0]
@@ -59,7 +60,7 @@ class Page:
             sides = [":=", Shown(Name(form, slope), self.definition()[0])]
         look = call(self.head, *self.arguments)
         left = look if sides else Shown(look, upper_triangle(self.definition()))
-        line = chain(left, *sides, "=", laid_out(found), boxed=self.boxed)
+        line = chain(left, *sides, *["=", by] * (by is not None), "=", laid_out(found), boxed=self.boxed)
         self.work.say(lead, *parts, show=line, verified=verified)
 
 

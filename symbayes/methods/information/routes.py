@@ -10,12 +10,12 @@ from symbayes.algebra.case import Stuck
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import indicator
 from symbayes.algebra.polynomials import factored, vanishes
-from symbayes.algebra.symbols import free_name, ordered
+from symbayes.algebra.symbols import both, free_name, ordered
 from symbayes.algebra.tidy import shortest, size, tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import points, require_convergence
 from symbayes.calculus.kernel import linear_parts
-from symbayes.derivation.display import Random, Shown, call, value
+from symbayes.derivation.display import Frac, Plus, Power, Random, Shown, call, value
 from symbayes.derivation.quantities import ObservationExpect
 from symbayes.derivation.steps import Chain, chain, listed, text
 from symbayes.methods.information import means
@@ -23,6 +23,8 @@ from symbayes.methods.information.factors import as_product
 from symbayes.methods.information.page import Page
 from symbayes.methods.information.pivots import pivot
 from symbayes.methods.information.regularity import Row
+
+_MOST_CELLS = 6
 
 
 def information(page: Page) -> ImmutableMatrix:
@@ -131,8 +133,16 @@ def _by_squares(page: Page, scores: list[sp.Expr]) -> ImmutableMatrix:
     if page.work.model.functions:
         raise Stuck("the density is not specified")
     found = page.matrix(lambda i, j: _neat(means.by_pieces(row.parameters[i], row.parameters[j], row), row))
+    cells = [mass for on in row.intervals for mass in means.masses(row, on) or ()]
     if not row.sample.density.has(sp.Piecewise):
         page.state_scores(scores, "Differentiating the log density,")
+    elif len(found) == 1 and 0 < len(cells) <= _MOST_CELLS:
+        slopes = [tidy(mass.diff(*row.parameters), row.case.facts) for mass in cells]
+        terms = Plus(*(Frac(Power(slope, 2), mass) for slope, mass in zip(slopes, cells) if slope != 0))
+        page.state(
+            "Each outcome contributes its probability's squared slope over that probability, so", by=terms, found=found
+        )
+        return found
     how = "Summing" if row.x.is_integer else "Integrating"
     page.state(how + " over the sample space, the information in one observation is", found=found)
     return found
@@ -167,9 +177,10 @@ def _by_pivot(page: Page, scores: list[sp.Expr]) -> ImmutableMatrix:
 
     gone = [theta for theta in row.parameters if row.sample.density.has(theta) and not change.density.has(theta)]
     work.say(
-        "The variable {} has the density {}, which is free of {}.",
+        "The variable {} has the density {}{}, which is free of {}.",
         chain(z, ":=", change.forward),
         change.density,
+        text(" for {}", both(limits)) if (limits := change.on.bounds(z)) else (),
         listed(gone),
     )
     found = page.matrix(entry)

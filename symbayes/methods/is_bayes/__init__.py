@@ -129,9 +129,9 @@ def _essential(work: Work, conditions: Sequence[sp.Basic]) -> tuple[sp.Basic, ..
 def _conclude(work: Work, condition: sp.Basic) -> None:
     if condition in (sp.true, sp.false):
         words = r"\text{a proper Bayes rule}" if condition is sp.true else r"\text{not a proper Bayes rule}"
-        work.say("So, under squared-error loss, the rule is", show=chain(Name(words), boxed=True))
+        work.say("Under squared-error loss the rule is therefore", show=chain(Name(words), boxed=True))
     else:
         work.say(
-            "So, under squared-error loss, the rule is a proper Bayes rule exactly when",
+            "Under squared-error loss the rule is therefore a proper Bayes rule exactly when",
             show=chain(condition, boxed=True),
         )

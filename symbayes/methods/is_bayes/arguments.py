@@ -200,7 +200,7 @@ def conjugate(problem: Setting, case: Case) -> Finding:
 def _improper(problem: Setting, prior: sp.Expr, divergence: Divergent) -> Finding:
     return by_theorem(
         False,
-        "the rule is the generalized Bayes rule for {}, which is improper: {}. By the identity of "
+        "this is the generalized Bayes rule for {}, which is improper: {}. By the identity of "
         + ("Robbins" if problem.t.is_integer else "Tweedie")
         + " a posterior mean fixes the marginal up to a constant, and in an exponential family the marginal fixes"
         " the prior. So no proper prior gives this rule.",

@@ -3,17 +3,14 @@
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
-from symbayes.derivation.display import Name, Shown, call
-from symbayes.derivation.steps import chain
+from symbayes.derivation.display import call
 from symbayes.errors import Refusal
 from symbayes.methods import notation
-from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.estimators import read_rule
-from symbayes.methods.frequentist.risk import mean_and_variance
+from symbayes.methods.frequentist.risk import mean_and_variance, state_mean_and_variance
 from symbayes.methods.frequentist.sampling import Sampling, require_sampling
+from symbayes.methods.is_bayes.setting import DELTA
 from symbayes.methods.work import Work
-
-_DELTA = Name(r"\delta")
 
 
 def not_bayes_by_bias(work: Work) -> sp.Basic:
@@ -25,7 +22,7 @@ def not_bayes_by_bias(work: Work) -> sp.Basic:
     if others or written is None or work.model.functions:
         raise Stuck("the argument needs one parameter and a specified likelihood")
     require_sampling(work)
-    rule, sampling = read_rule(work, written, _DELTA, "Consider the rule"), Sampling(work, throughout=True)
+    rule, sampling = read_rule(work, written, DELTA), Sampling(work, throughout=True)
     try:
         mean, spread = mean_and_variance(sampling, rule, "variance")
     except Refusal:
@@ -35,11 +32,7 @@ def not_bayes_by_bias(work: Work) -> sp.Basic:
     downward = facts.nonnegative(theta) and facts.nonnegative(-bias)
     if not facts.positive(spread) or not (bounded or downward):
         raise Stuck("the bias may change sign")
-    sampling.state(rule)
-    look = call(_DELTA, *notation.data(work.model))
-    variance = Shown(looks.under(work.model, r"\operatorname{Var}", look), sampling.quantity((rule - mean) ** 2))
-    lines = [chain(sampling.expectation(look, rule), "=", mean), chain(variance, "=", spread)]
-    work.say("The rule has mean and variance", show=lines)
+    state_mean_and_variance(sampling, call(DELTA, *notation.data(work.model)), rule, mean, spread)
     if bias == 0:
         words = "An unbiased rule is a posterior mean only if it equals {} almost surely (Blackwell and Girshick)"
         work.say(words + ", and this one has positive variance.", theta, verified="theorem")

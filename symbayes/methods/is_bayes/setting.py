@@ -11,16 +11,17 @@ from symbayes.algebra.regions import Interval
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import limit
 from symbayes.calculus.pushforward import monotone_pieces
-from symbayes.derivation.display import Random, call, value
-from symbayes.derivation.steps import chain
-from symbayes.errors import InputError
+from symbayes.derivation.display import Name
 from symbayes.methods.conjugacy.canonical import Canonical, canonical
 from symbayes.methods.conjugacy.form import only_row
+from symbayes.methods.frequentist.estimators import read_rule
 from symbayes.methods.information.regularity import Row
 from symbayes.methods.objective.propriety import nested_ranges
 from symbayes.methods.statistics import new_definitions, statistic
 from symbayes.methods.work import Work
 from symbayes.model.statistics import moments
+
+DELTA = Name(r"\delta")
 
 
 @dataclass(frozen=True)
@@ -54,19 +55,12 @@ class Setting:
 def setting(work: Work) -> Setting:
     row, model = only_row(work), work.model
     assert work.ask.rule is not None
-    written = work.adopt(work.ask.rule)
-    if written.has(*model.parameters):
-        raise InputError("rule: a rule is a function of the data, and may not hold the parameter")
-    if row.sample.size is not None and written.has(row.x):
-        raise InputError(f"rule: with a sample, write the rule in statistics such as sum({row.x}) and mean({row.x})")
+    rule = read_rule(work, work.ask.rule, DELTA)
     if len(model.parameters) > 1 or row.moving_ends or model.functions or len(row.intervals) != 1:
         raise Stuck("this is no exponential family with one parameter")
-    problem = _reduced(work, row, value(written))
+    problem = _reduced(work, row, rule)
     if definitions := new_definitions(work):
-        work.say("and write", show=definitions)
-    work.say(
-        "Consider the rule {}.", chain(call(r"\delta", Random(row.x) if row.sample.size else row.x), ":=", written)
-    )
+        work.say("The sufficient statistic is", show=definitions)
     return problem
 
 

@@ -19,7 +19,7 @@ from symbayes.calculus.kernel import kernel
 from symbayes.derivation.quantities import PriorDensity
 from symbayes.derivation.steps import Chain
 from symbayes.methods import notation
-from symbayes.methods.posterior import article
+from symbayes.methods.posterior import article, behaviour
 from symbayes.methods.work import Work
 from symbayes.model.distributions import Law
 from symbayes.model.model import Component, Prior
@@ -80,9 +80,10 @@ def state_propriety(work: Work, density: sp.Expr) -> bool | None:
             converges.append(not case.supposed)
         except Stuck:
             converges.append(False)
-        except Divergent:
+        except Divergent as divergence:
             if not case.supposed:
-                work.say("Its integral is infinite, so this prior is improper.", verified="definition")
+                words = "By the comparison test this prior is improper: {}."
+                work.say(words, behaviour(divergence), verified="theorem")
                 return False
             converges.append(False)
     parts = [*sp.Mul.make_args(density), *work.model.space]
@@ -93,5 +94,5 @@ def state_propriety(work: Work, density: sp.Expr) -> bool | None:
             line = distributed(work, density, law)
             work.say("This is the kernel of {} distribution, so the prior is proper:", article(law), show=line)
             return True
-    work.say("Its integral is finite, so this prior is proper.", verified="definition")
+    work.say("By the comparison test its integral is finite, so this prior is proper.", verified="theorem")
     return True

@@ -81,6 +81,13 @@ def spike_and_slab(work: Work) -> tuple[Component, Component] | None:
     return (spike, slab) if inside and not spike.density.has(*model.parameters) else None
 
 
+def required_parts(work: Work) -> tuple[Component, Component]:
+    if (parts := spike_and_slab(work)) is None:
+        example = "(1 - w)*PointMass(0) + w*Laplace(0, b)"
+        raise InputError(f"{work.ask.find}: the prior must be a point mass plus a slab, as in {example}")
+    return parts
+
+
 def normal_likelihood(work: Work) -> tuple[sp.Expr, sp.Expr]:
     """The centre of the likelihood and its variance. Gets `Stuck` where it is not a normal curve."""
     (mu,), sampled = work.model.parameters, likelihood(work)
@@ -193,11 +200,7 @@ def _off(mu: sp.Symbol, on: Interval, spike: sp.Expr) -> sp.Basic:
 
 
 def inclusion(work: Work) -> Answer:
-    if (parts := spike_and_slab(work)) is None:
-        raise InputError(
-            "inclusion: the prior must be a point mass plus a slab, as in (1 - w)*PointMass(0) + w*Laplace(0, b)"
-        )
-    (spike, slab), (mu,) = parts, work.model.parameters
+    (spike, slab), (mu,) = required_parts(work), work.model.parameters
     work.ask = replace(work.ask, event=relation(mu, "!=", spike.atoms[0][1]))
     if not slab.density.has(AppliedUndef):
         from symbayes.methods.probability import probability

@@ -13,23 +13,20 @@ from symbayes.algebra.symbols import exact, relation, symbols_in
 from symbayes.algebra.tidy import tidy
 from symbayes.derivation.display import Frac, Name, Plus, Power, Shown, Times, call, value
 from symbayes.derivation.steps import chain
-from symbayes.errors import InputError, Unknown
+from symbayes.errors import Unknown
 from symbayes.methods import notation
 from symbayes.methods.likelihood import likelihood
 from symbayes.methods.numbers import values_for
 from symbayes.methods.prior import state_prior
 from symbayes.methods.sparse.penalties import penalty_of, shrinker
 from symbayes.methods.sparse.rules import state_sides
-from symbayes.methods.sparse.spike import normal_likelihood, sparse_posterior, spike_and_slab
+from symbayes.methods.sparse.spike import normal_likelihood, required_parts, sparse_posterior
 from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Component
 
 
 def threshold(work: Work) -> Answer:
-    if (parts := spike_and_slab(work)) is None:
-        raise InputError(
-            "threshold: the prior must be a point mass plus a slab, as in (1 - w)*PointMass(0) + w*Laplace(0, b)"
-        )
+    parts = required_parts(work)
     (spike, slab), (mu,) = parts, work.model.parameters
     try:
         if spike.atoms[0][1] != 0 or slab.support or not vanishes(slab.density.xreplace({mu: -mu}) - slab.density):

@@ -140,6 +140,16 @@ def test_the_minimax_rule_names_its_least_favourable_prior():
     assert_compiles(found.latex())
 
 
+def test_a_rejected_candidate_leaves_no_condition_behind():
+    with pytest.raises(sb.Refusal) as refusal:
+        sb.minimax(sb.Model("Exponential(t)", "Gamma(a, b)", "t", iid="n"), verify=False)
+    assert (refusal.value.cause, refusal.value.derivation.conditions) == ("infinite_risk", ())
+
+
+def test_a_rule_is_introduced_with_its_target():
+    assert "To estimate" in sb.risk(BERNOULLI, rule="xbar", target="p/2", verify=False).latex()
+
+
 def test_nothing_is_claimed_of_a_rule_that_no_theorem_covers():
     with pytest.raises(sb.Unknown):
         sb.admissible(sb.Model("Uniform(0, theta)", parameter="theta"), rule="3*x/2", verify=False)
