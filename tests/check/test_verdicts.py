@@ -40,6 +40,11 @@ def test_lines_that_carry_a_slip_follow_and_the_result_is_wrong(check):
         POISSON + r"$E_{}[\lambda|x] = (a+T) n^{-1}/(1+b n^{-1})$",
         r"$\prod_{i=1}^n e^{-\mu} \cdot \mu^{a} = \mu^a e^{-n\mu}$",
         r"$(u+v)² = u² + 2uv + v²$",
+        r"$\prod_{i=1}^r \mu e^{-\mu t_i} \prod_{i=r+1}^n e^{-\mu t_i} = \mu^r e^{-\mu \sum_{i=1}^n t_i}$",
+        BINOMIAL + r"$P(y|p) = \left(\begin{array}{c} n \\ y \end{array}\right) p^y (1-p)^{n-y}$",
+        r"$f(x|\mu) = \left\{\begin{array}{ll} 1/\mu & 0<x<\mu \\ 0 & \mbox{else}\end{array}\right.$, "
+        r"$E(x|\mu) = \mu/2$",
+        r"$N = 6$, $N \sim Poisson(1.5\mu)$, $\mu \sim Gamma(2,0.5)$, $\mu \mid N \sim Gamma(8,2)$",
         r"$\sum_{k=m}^\infty \frac{1}{k(k+1)} = 1/m$",
         r"$$(u+v)^2 = u^2 + v^2 \quad \text{(the squares)} \\ + 2uv$$",
         r"$X_1,\dots,X_n \sim Bern(p)$, $p \sim U(0,1)$, $\int Var(p|x) m(dx) = \frac{1}{6(n+2)}$",
@@ -48,27 +53,6 @@ def test_lines_that_carry_a_slip_follow_and_the_result_is_wrong(check):
 def test_true_links_hold_however_they_are_typed(check, text):
     report = check(text)
     assert report.correct and report.links[-1].verdict == "holds"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        r"With $\gamma = 1$ we simulate. The posterior mean of $\log(\gamma) = 1.02$.",
-        r"The chance that the share is less than $2/7 = 0.56$.",
-        r"$z_i \sim N(x_i'\beta,1)$, $y_i = \mathbf{1}(z_i>0)$, $P(y_i=1 \mid \beta) = \Phi(x_i'\beta)$",
-        r"$\theta \sim Gamma(12,1)$, $\theta \mid y \sim Gamma(25,2)$, so $E(\theta) = 25/2$",
-        r"$N - x \mid X = x, \theta = t \sim Poisson(\lambda(1-\theta))$",
-        r"$I_\eta \cdot \frac{1}{\theta(1-\theta)} = \theta^{-1}(1-\theta)^{-1}$",
-        r"$T \sim Poisson(e^\eta)$ and $f(t|\eta) = \exp\{\eta^T t - e^\eta\}/t!$",
-        BINOMIAL + r"It is tempting to write $E(1/p|y) = (a+b+n)/(a+y)$.",
-        BINOMIAL + r"The interval is $[l,u] = [y/n - c, y/n + c]$.",
-        r"$\mu|y \sim 0.5 N(-3,1) + 0.5 N(3,1)$. Given the label, $\mu|\delta,y \sim N(3,1)$.",
-        r"$\pi(\lambda_i|y,a,b) \propto \lambda_i^{y_i+a-1} e^{-b\lambda_i} = Ga(y_i+a,b)$",
-        r"$y_1,\dots,y_n \sim Bern(p)$, $p \sim Beta(a,b)$, $E(p|y) = (a+y)/(a+b+n)$",
-    ],
-)
-def test_loose_notation_is_not_accused(check, text):
-    assert check(text).wrong == []
 
 
 def test_hints_give_the_model_and_the_form_and_silence_a_line(check):

@@ -163,7 +163,10 @@ def _range(term: Term, frame: Frame) -> Support:
 
 
 def _sum_or_integral(term: Term, frame: Frame) -> Wide:
-    return frame.over(term.name, _range(term, frame), lambda inner: inner.of(term.args[0]))
+    support = _range(term, frame)
+    total = frame.over(term.name, support, lambda inner: inner.of(term.args[0]))
+    backwards = term.op == "sum" and not support.values and frame.plain(support.low) > frame.plain(support.high) + 1
+    return total.where(~backwards, np.nan) if np.any(backwards) else total
 
 
 def _over_indices(term: Term, frame: Frame) -> Wide:
@@ -176,7 +179,7 @@ def _over_indices(term: Term, frame: Frame) -> Wide:
     values = frame.bind({term.name: Wide(np.minimum(k, high))}, deeper=1).of(term.args[0]).spread(k)
     guard(values.factor.size)
     if term.op == "prod":
-        return values.where(k <= high + 1e-9, 1.0).product()
+        return values.where(k <= high + 1e-9, 1.0).product().where(low <= high + 1, np.nan)
     return Wide(getattr(np, term.op)(values.plain, axis=0))
 
 
@@ -193,7 +196,10 @@ def _derivative(term: Term, frame: Frame) -> Wide:
     frame.point.loosen(1e-6 if order == t.ONE else 2e-5)
     values = [frame.bind({term.name: Wide(x + k * step)}).of(body) for k in offsets]
     total = reduce(add, (value * Wide(weight) for value, weight in zip(values, weights)))
-    return (total / Wide(step ** int(order.name))).where(~(total.log < values[0].log - 29))
+    slope = (total / Wide(step ** int(order.name))).where(~(total.log < values[0].log - 29))
+    if values[0].scale is None or values[-1].scale is None:
+        return slope
+    return slope.where(~(abs(values[0].scale - values[-1].scale) > 0.6), np.nan)  # too steep for the step
 
 
 def _argmin(term: Term, frame: Frame) -> Wide:

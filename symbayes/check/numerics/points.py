@@ -84,6 +84,8 @@ class Point:
             for value in facts.values_ahead + [value for value in facts.values[:-60:-1] if not facts.stale(value)]:
                 try:
                     subject = value.subject
+                    if isinstance(subject, Term) and subject.op == "symbol":
+                        subject = t.symbol(facts.canonical(subject.name))
                     with self.reading.silently():
                         self._values.append((self.reading.term(subject), value))
                 except Unreadable:

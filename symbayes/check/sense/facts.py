@@ -39,6 +39,8 @@ class Factor(Fact):
     sample: bool = False  # stated for X_1, ..., X_n
     joint: bool = False  # the formula is the likelihood of all the data at once
     spoken: bool = False  # taken from words, not from a formula
+    doubt: str = ""  # why it may not be the distribution that the text goes on to use
+    setting: set[Formula] = field(default_factory=set)  # the given numbers, for a posterior that is stated outright
     covariates: tuple[str, ...] = ()
     used: bool = False  # something has been derived from it
     late: bool = False  # it joined the model after that, as future data do

@@ -216,6 +216,8 @@ class Meaning:
         """x_i, x_1 or an order statistic; None where the subscript is only part of a name."""
         sample, text = self.sample_name(letter), label.plain()
         known = sample in self.facts.samples
+        if indexed(label):
+            self.reading.doubt(f"`{letter}` has a subscript that is itself a variable", hard=True)
         for index in INDICES if text in self.bound or text in INDICES else ():
             if self.reading.definition(name := f"{sample}_{{{index}}}"):
                 return Term("at", (t.symbol(name), t.symbol(text)), index) if text in self.bound else t.symbol(name)

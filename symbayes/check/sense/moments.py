@@ -13,6 +13,7 @@ from symbayes.check.sense.names import (
     variable,
 )
 from symbayes.check.sense.terms import Term
+from symbayes.check.sense.variables import is_the_rest
 from symbayes.read.latex.syntax import Node, Unreadable
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ class Moments:
             after, below = (after or []) + labelled, None
         parts = [self._body(node) for node in before]
         given = self.queries.variables.items(after or [], True)
+        if any(map(is_the_rest, after or [])):
+            given = [item for item in given if item.name not in self.reading.symbols(t.listed(*parts))]
         if kind == "Cov" and len(parts) == 2:
             term = t.add(
                 self.expect(t.mul(*parts), given, below), t.neg(t.mul(*(self.expect(p, given, below) for p in parts)))

@@ -98,6 +98,8 @@ class Operators:
                 else ()
             ):
                 self.facts.sizes.setdefault(sample, high)
+            if high.op == "symbol" and low.op == "add" and high.name not in self.meaning.bound:  # from k + 1 to n
+                self.facts.sizes.update({name: high for name in samples if self.facts.sizes.get(name) in low.args})
         elif samples:
             high = Term("size", (), samples[0])
         elif index in INDICES and low == t.NATURAL:

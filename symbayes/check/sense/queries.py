@@ -93,7 +93,8 @@ class Queries:
             return t.ONE if bound and name in ("\\nu", "\\mu", "\\lambda") else None
         if label_of(name) in ("J", "Jeffreys", "Jeff") and split_given(inside)[1] is None:
             return self.meaning.calls.roles.jeffreys(inside)
-        if re.fullmatch(r"\d+|n", label_of(name)) or name.endswith(("^{*}", "'")):
+        proposal = letter_of(name) == "q" and all(factor.head != name for factor in self.facts.factors.values())
+        if proposal or re.fullmatch(r"\d+|n", label_of(name)) or name.endswith(("^{*}", "'")):
             self.reading.doubt(f"`{name}` may be another density than the model's", hard=True)
         return self.probability(letter_of(name), scripts, inside)
 

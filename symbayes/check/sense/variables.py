@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from symbayes.check.sense import terms as t
+from symbayes.check.sense.facts import is_greek
 from symbayes.check.sense.names import (
     Run,
     bare,
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
     from symbayes.check.sense.queries import Queries
 
 _DATA = re.compile(r"(?i)\\text\{(?:the )?(?:data|obs\w*|sample)\}|D(?:_\{n\})?|[xy](?:_\{obs\}|\^\{obs\})?")
+
+
+def is_the_rest(node: Node) -> bool:
+    """Whether it stands for every other variable, as in a full conditional."""
+    return node.kind == "DOTS" or node.kind == "PROSE" and bool(re.search(r"(?i)\b(rest|else|others)$", node.text))
 
 
 class Variables:
@@ -59,6 +65,9 @@ class Variables:
             if entry.last.kind == "NAME" and entry.last.text != "i":
                 facts.sizes.setdefault(sample, entry.last)
             return [self._whole(sample)]
+        if given and is_the_rest(entry):
+            data = self.reading.data()
+            return self.data() + [t.item(name) for name in self.reading.ancestors(data) if name not in data]
         if entry.kind == "relation":
             if len(entry.parts) != 3 or entry.parts[1].text != "=":
                 raise Unreadable("conditioning on an inequality is not checked")
@@ -156,7 +165,9 @@ class Variables:
         if given and any(self.facts.factors[data].joint for data in reading.data()) and self._is_counts(name):
             return self.data()
         factors = (*self.facts.factors.values(), *self.facts.posterior)
-        known = {symbol.removesuffix("[]") for f in factors for symbol in (*reading.symbols_of(f), *f.given)}
+        known = {symbol.removesuffix("[]") for f in factors for symbol in reading.symbols_of(f)}
+        if not is_greek(name) or all(value.subject != t.symbol(name) for value in self.facts.values):
+            known.update(symbol for f in factors for symbol in f.given)
         foreign = not known & {name, name.removesuffix("^2"), f"{name}^2"} and not reading.definition(name)
         if given and factors and foreign and name != "n":
             reading.doubt(f"the distribution of {name} is not stated; add `symbayes: model ...`", hard=True)

@@ -1,6 +1,7 @@
 """One statement: decide for each of its signs whether it declares, defines or claims, and judge the claims."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from symbayes.check.report import Link, Result
 from symbayes.check.sense.facts import Belief, Definition, Equation, Value
@@ -21,10 +22,16 @@ from symbayes.check.text.naming import DEFINING, Naming
 from symbayes.check.verdict.claims import Claim
 from symbayes.check.verdict.judge import Finding, judge
 from symbayes.read.latex.lexemes import Lexeme, latex_of
-from symbayes.read.latex.statements import Statement
+from symbayes.read.latex.statements import Side, Statement
 from symbayes.read.latex.syntax import Node, Unreadable
 
 _SIGNS = ("=", "\\propto", "\\sim", "=:", *DEFINING)
+
+
+def _differentials(side: Side) -> list[str]:
+    """The letters that follow a d, in a side that has no integral."""
+    found = [name.text for d, name in pairwise(side) if d.text == "d" and name.kind == "NAME"]
+    return [] if any(lexeme.text == "\\int" for lexeme in side) else found
 
 
 class Chain:
@@ -177,6 +184,7 @@ class Chain:
         earlier = next((j for j in range(k - 1, self.start - 1, -1) if isinstance(self.sides[j], Node)), None)
         if earlier is None:
             self.restart(k + 1)
+            self.loose = self.statement.signs[k].text == "\\propto"
             return Finding("unchecked", str(error))
         return self.claimed(k, "\\propto" if self.loose else self.statement.signs[k].text, earlier)
 
@@ -203,6 +211,12 @@ class Chain:
             claim.doubts["the words before it make it an equation or a condition"] = statement.signs[k].note == "set"
         if prose.DENIAL.search(facts.cue + " " + self.context.following[:60]):
             claim.doubts["the words beside it say that it is not exactly true"] = True
+        if prose.QUIZ.search(self.context.text[-500:]):
+            claim.doubts["it may be one of several answers on offer"] = True
+        claim.strict = bool(prose.SPECIAL_CASE.search(facts.cue))
+        changed = [_differentials(statement.sides[j]) for j in (left, k + 1)]
+        if all(len(names) == 1 for names in changed) and changed[0] != changed[1]:
+            claim.doubts["differentials are not checked"] = True
         qualifier = prose.QUALIFIER.search(facts.cue) if k == 0 and is_numeric(sides[1]) else None
         if qualifier and not (qualifier["summary"] and is_numeric(sides[0])):
             claim.doubts["the words before it may belong to its left side"] = True

@@ -90,6 +90,10 @@ class Context:
         for run in with_runs(entries(self.nodes(position)[0])) if not statement.signs and self.nodes(position) else ():
             if isinstance(run, Run):
                 facts.samples.add(facts.canonical(run.letter))
+        if not statement.signs and prose.EXPLANATION.match(statement.after):
+            for name in filter(None, map(variable, self.nodes(position))):
+                if name in facts.definitions and facts.stale(facts.definitions[name]):
+                    del facts.definitions[name]
         if statement.signs:
             self._note_names(position)
             self.lookout.look_ahead(position)
@@ -119,6 +123,9 @@ class Context:
             facts.loss = loss
         facts.loss_recalled |= bool(prose.EARLIER_LOSS.search(words))
         facts.new_numbers |= prose.numbers_in(words) - facts.numerals - {"0", "1"}
+        latest = max(facts.factors.values(), key=lambda factor: factor.position, default=None)
+        if latest and not latest.used and latest.support is None and prose.RESTRICTION.search(words):
+            latest.doubt = f"the words restrict the range of {latest.variable}; write its density with an indicator"
         families = {self.family_of(factor.formula) for factor in facts.factors.values()}
         for role, family in prose.families_named(words):
             self.spoken[role] = family

@@ -1,6 +1,7 @@
 """Take a written density, a probability or a family named in words into the model."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from symbayes.check.sense import terms as t
@@ -98,6 +99,8 @@ class Declarer:
                     for name, b in calls
                     if name in ("f", "g", "h") and b.parts[0].kind in ("sum", "fraction", "term")
                 )
+        if head.setting and any(f.setting - head.setting for f in facts.posterior if f.variable in head.names):
+            claim.doubts["the posterior was stated for other values"] = True
         if (
             not factor
             or head.learning
@@ -117,6 +120,8 @@ class Declarer:
                 not factor.named or novel or facts.position - factor.position > 12
             )
             claim.strict = True
+            if head.letter not in ("p", "P", "\\pi") and not prose.DENSITY.search(facts.cue):
+                claim.doubts[f"`{head.name}` may be any function, not the prior"] = True
         elif self.modeller.broken or novel or not factor.named and not head.likelihood:
             proper = not head.likelihood and claim.sign == "=" and self._factors(head, right, True, 0)[0].normalised
             claim.doubts["it may state a new model"] = proper
@@ -198,7 +203,10 @@ class Declarer:
             lacking &= finding.differs or not finding.modelled or finding.incomplete
             if not lacking or not (factors := self.posterior(node, formula, line)) or facts.fixed and old:
                 return None
-            self.modeller.state_posterior(factors)
+            derivable = old and old.formula and not facts.stale(old) and Reading(facts, {}).data()
+            self.modeller.state_posterior([replace(factor, setting=head.setting) for factor in factors])
+            if derivable and not finding.modelled:
+                return finding
             return Finding(
                 "definition",
                 "it states a posterior, which is taken as given: no model is stated from which to derive it",

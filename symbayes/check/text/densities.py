@@ -87,12 +87,9 @@ class Densities:
         ):
             return True
         unclaimed = factor is None or facts.stale(factor) or self.modeller.broken and bool(factor.head)
-        return (
-            head.letter == "f"
-            or unclaimed
-            and not re.search(r"(?i)estimat|target|function|loss|weight", facts.cue)
-            and bool(Reading(facts, {}).data())
-        )
+        if re.search(r"(?i)estimat|target|function|loss|weight|\bratio\b", facts.cue):
+            return head.letter == "f" and head.observed
+        return head.letter == "f" or unclaimed and bool(Reading(facts, {}).data())
 
     def is_premise(self, node: Node | Unreadable) -> bool:
         """Whether the side only restates a factor of the model, so that checking it is not yet a use of the model."""

@@ -6,12 +6,14 @@ from symbayes.check.sense.facts import is_greek
 from symbayes.check.sense.names import (
     as_call,
     indexed,
+    is_numeric,
     label_of,
     letter_of,
     split_given,
     variable,
 )
 from symbayes.check.sense.reading import Reading
+from symbayes.check.sense.terms import symbol
 from symbayes.read.latex.syntax import Node
 
 if TYPE_CHECKING:
@@ -52,5 +54,9 @@ class Head:
             if value and not indexed(self.before[0].parts[-1]) and value.lower() not in map(str.lower, self.names)
             else ""
         )
+        numbers = {value.subject: value.formula for value in densities.facts.values[-60:]}
+        self.setting = {entry for entry in after or [] if entry.kind == "relation" and is_numeric(entry.parts[-1])} | {
+            numbers[symbol(name)] for name in self.given if symbol(name) in numbers
+        }  # the numbers at which the given variables stand
         self.observed = bool(self.names) and all(map(reading.is_observed, self.names))
         self.learning = bool(self.names) and not self.likelihood and modeller.is_learning(self.names, self.given)

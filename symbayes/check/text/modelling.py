@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from symbayes.check.sense import terms as t
-from symbayes.check.sense.facts import Definition, Factor, Facts, Value, is_greek
-from symbayes.check.sense.families import as_law, centred_on
+from symbayes.check.sense.facts import Definition, Factor, Facts, Formula, Value, is_greek
+from symbayes.check.sense.families import as_law, centred_on, family_of, is_law
 from symbayes.check.sense.names import (
     INDICES,
     Run,
@@ -25,6 +25,16 @@ from symbayes.check.text.written import WrittenDensities
 from symbayes.read.latex.syntax import Node, Unreadable
 
 _NOISES = ("\\epsilon", "\\varepsilon", "\\xi", *"euvwzUVWZ")
+
+
+def _are_rivals(earlier: Formula | None, later: Formula | None) -> bool:
+    """Whether they are two different laws, and not one in symbols that is then made particular."""
+    if not isinstance(earlier, Node) or not isinstance(later, Node) or not is_law(earlier) or not is_law(later):
+        return False
+    if family_of(earlier.parts[0], 2) != family_of(later.parts[0], 2):
+        return True
+    general, particular = (set(names_in(law.parts[1])) for law in (earlier, later))
+    return earlier.parts[1].plain() != later.parts[1].plain() and not particular < general
 
 
 class Modeller:
@@ -81,7 +91,7 @@ class Modeller:
             parts = (entry.letter, entry.last) if isinstance(entry, Run) else indexed(entry)
             sample = bool(parts and (isinstance(entry, Run) or parts[1].plain() in (*INDICES, "k", "1n")))
             name = parts[0] if parts and sample else None if isinstance(entry, Run) else variable(entry)
-            if isinstance(entry, Node) and (entry.kind == "PROSE" or entry.plain() == "data"):
+            if isinstance(entry, Node) and (entry.kind in ("PROSE", "DOTS") or entry.plain() == "data"):
                 name = "D"
             if name is None:
                 return None
@@ -240,6 +250,8 @@ class Modeller:
         observed = not self.facts.is_unknown(name) and not self._is_parent(name)
         related = any(facts.is_random(n) and not facts.stale(facts.factors.get(n, factor)) for n in self._names(factor))
         twin = facts.sample_of(name) != name
+        if old and not old.used and not facts.stale(old) and _are_rivals(old.formula, factor.formula):
+            factor.doubt = f"the text gives several distributions for {name}; state again the one in use"
         if old and old.formula is None and not old.used and not facts.stale(old):
             factor.sample |= old.sample
         elif (

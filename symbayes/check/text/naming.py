@@ -209,6 +209,8 @@ class Naming(ChainPart):
             term = reading.term(left)
         except Unreadable:
             return None
+        if term.op == "density" and not term.name:
+            return None  # the words have made it some other function
         if term.has(*t.MODEL_OPS, "sum", "max", "min", "derivative"):
             return left
         words = prose.SUMMARY.search(self.facts.cue)

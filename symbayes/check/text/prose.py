@@ -18,8 +18,15 @@ EQUATION = re.compile(
 DENIAL = re.compile(
     r"(?i)\b(wrong(ly)?|incorrect(ly)?|mistake\w*|tempting|false|erroneous\w*|naive(ly)?|not true|cannot (write|say)|"
     r"does not (hold|follow|imply|mean)|approximat\w+|asymptotic\w*|whether|tends? to|"
-    r"large «n»)\b"
+    r"large[ -]samples?|in the limit|central limit|CLT|roughly)\b|large «n»"
 )
+QUIZ = re.compile(r"(?i)which (one )?of (the following|these)|true or false")
+SPECIAL_CASE = re.compile(r"(?i)\b((single|one|first) (observation|trial|draw)|symmetric|case|letting)\b")
+RESTRICTION = re.compile(
+    r"(?i)\b(truncated|restricted|constrained) (to|at|below|above)|"
+    r"known to (lie|exceed|be (positive|non-?negative|less|greater|at least|at most|below|above|between))"
+)
+EXPLANATION = re.compile(r"\s*(is|be|now|denotes?|stands for)\b")
 NOVELTY = re.compile(
     r"(?i)\b(now|instead|another|new|alternativ\w+|different|suppose|let|define|consider|second|redefin\w+)\b"
 )
@@ -30,6 +37,7 @@ WHERE = re.compile(r"(?i)\b(where|with|here|writing|in which|putting|defining|le
 HEDGE = re.compile(
     r"(?i)\b(for|when|whenever|if|provided|on|support|zero|otherwise|vanish\w*|above|below|exceeds?|range|long as)\b"
 )
+DENSITY = re.compile(r"(?i)prior|density|p\.?[dm]\.?f")
 MARGINAL = re.compile(r"(?i)marginal|prior[ -]predictive|unconditional")
 HYPOTHESIS = re.compile(r"«([HM]_\{?\w\}?|\\mathcal\{[HM]\}_\w)»[\s:,]*(?:is|says|states)?(?: that)?\s*$")
 QUALIFIER = re.compile(

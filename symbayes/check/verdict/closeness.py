@@ -92,12 +92,9 @@ class Closeness:
         rounding = self._rounding(trial, gaps, "right", mode)
         if np.all((size <= tolerance + rounding * 1.02)[known]) or self._is_cut_short(trial):
             return "agree"
-        slack = (
-            max(30 * tolerance, 1e-7)
-            + rounding * (3 if self._is_precise() else 1.02)
-            + self._rounding(trial, gaps, "left", mode)
-        )
-        slack += 0.004 * bool(np.any(rounding)) + 0.25 * (self.claim.sign == "\\approx")
+        inherited = self._rounding(trial, gaps, "left", mode)
+        slack = max(30 * tolerance, 1e-7) + rounding * (3 if self._is_precise() else 1.02) + inherited
+        slack += 0.004 * bool(np.any(rounding + inherited)) + 0.25 * (self.claim.sign == "\\approx")
         return "differ" if np.any((size > slack)[known]) and not self._is_rounded_integer(trial) else "near"
 
     def _decimals(self, side: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Compare the two sides of a link at seeded points, under one reading."""
 
 import re
+from operator import sub, truediv
 
 import numpy as np
 
@@ -91,6 +92,8 @@ class Comparison:
             elif not any(reading.is_observed(item.name) for item in targets) or claim.sign == "\\sim":
                 self.variables = own
             elif scaled:
+                if not own and any(reading.factor(item.name) and reading.is_observed(item.name) for item in given):
+                    reading.doubt("proportionality in a whole vector is not checked", hard=True)
                 self.variables = reading.choose("proportional in", self._options(unknowns) + [own] * bool(own) or [[]])
         elif core.op == "changed":
             self.variables, self.at = [core.name], core.args[1]
@@ -302,6 +305,23 @@ class Comparison:
 
     def _variables_in(self, term: Term) -> set[str]:
         return {part.name for part in term.walk() if part.op == "symbol" and part.name in self.variables}
+
+    def is_off_by_a_constant(self, mode: Mode) -> bool:
+        """Whether the sides' ratio or difference stays the same as each of the parameters in them changes."""
+        if self.variables:
+            return all(self.closeness.status(trial, mode) == "agree" for trial in self.trials)
+        trial, contrast = self.trials[0], sub if mode == "shift" else truediv
+        shared = sorted((trial.left_read & trial.right_read) - trial.frame.point.pinned)
+        unknowns = [name for name in shared if self.reading.is_parameter(name)]
+        names = (
+            [name for name in shared if name in self.reading.parameters]
+            or [name for name in unknowns if self.reading.facts.is_random(name)]
+            or [name for name in unknowns if "_" not in name]
+        )
+        frames = [trial.frame._replace(point=trial.frame.point.redrawn(name)) for name in names]
+        moved = [(frame.of(self.left), frame.of(self.right)) for frame in frames]
+        others = [contrast(left, right).plain for left, right in moved if left.plain != trial.left.plain]
+        return bool(others) and np.allclose(others, contrast(trial.left, trial.right).plain, rtol=1e-5, atol=0)
 
     def depends_on(self, name: str) -> bool:
         """Whether the left side changes with a symbol."""

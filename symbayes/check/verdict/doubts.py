@@ -45,11 +45,33 @@ def doubts_about(comparison: Comparison) -> dict[str, bool]:
         and not is_about_support(comparison)
     ):
         reading.doubt("it is true for some values; state the condition beside it")
+    _about_constants(comparison)
+    if (
+        comparison.right.op == "law"
+        and comparison.right.name == "Normal"
+        and comparison.left.op == "density"
+        and any(trial.frame.natural(name)[:2] != t.REAL[:2] for name in comparison.variables)
+        and any(factor.named for factor in reading.consulted if factor.variable in comparison.variables)
+    ):
+        reading.doubt("the normal law may be meant as an approximation", hard=True)
     if comparison.constants - {"const"}:
         reading.doubt("it has an unknown constant")
     if claim.sign == "\\approx" and (free or comparison.left.has(*t.MODEL_OPS) or not t.is_literal(comparison.right)):
         reading.doubt("it is an approximation", hard=True)
     return dict(sorted(reading.doubts.items(), key=lambda doubt: not doubt[1]))
+
+
+def _about_constants(comparison: Comparison) -> None:
+    """Authors drop a constant from a logarithm, and after a `\\propto`, and still write `=`."""
+    if comparison.mode != "equal":
+        return
+    head = comparison.head
+    logged = [part.args[0] for part in head.walk() if part.name == "log" and not head.has("derivative", "expect")]
+    if (densities := [part for part in logged if part.op == "density"]) and comparison.is_off_by_a_constant("shift"):
+        posterior = any(comparison.reading.is_parameter(item.name) for item in densities[0].args[0].args)
+        comparison.reading.doubt("true only up to an added constant", hard=posterior)
+    if comparison.claim.loose and not comparison.variables and comparison.is_off_by_a_constant("ratio"):
+        comparison.reading.doubt("true only up to a constant factor; `\\propto` is the sign for that", hard=True)
 
 
 def failing(comparison: Comparison) -> Trial:
@@ -187,6 +209,8 @@ def _about_the_model(comparison: Comparison, trial: Trial) -> None:
             reading.doubt(f"the distribution of {factor.variable} is not stated; add `symbayes: model ...`")
         elif facts.stale(factor):
             reading.doubt(f"the model on line {factor.line} may belong to an earlier problem")
+        if factor.doubt:
+            reading.doubt(factor.doubt, hard=True)
         if factor.spoken:
             reading.doubt(f"the distribution of {factor.variable} is given only in words")
         if factor.position < (facts.changed if reading.is_observed(factor.variable) else facts.prior_changed):

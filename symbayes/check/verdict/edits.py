@@ -141,8 +141,9 @@ def _signs(side: Formula) -> Iterator[Edit]:
 
 
 def _ends(side: Formula) -> list[int]:
-    """The places at which a term could be added."""
-    return [k for k, lexeme in enumerate(side) if lexeme.kind in (*_CLOSERS, "COMMA")] + [len(side)]
+    """The places at which a term could be added, which those in a name's label are not."""
+    labels = {k for start, end in atoms(side) for k in range(start, end)}
+    return [k for k, x in enumerate(side) if x.kind in (*_CLOSERS, "COMMA") and k not in labels] + [len(side)]
 
 
 def _off_by_one(side: Formula, spans: list[tuple[int, int]]) -> Iterator[Edit]:
@@ -163,8 +164,9 @@ def _off_by_one(side: Formula, spans: list[tuple[int, int]]) -> Iterator[Edit]:
 
 
 def _powers_and_factors(side: Formula, spans: list[tuple[int, int]]) -> Iterator[Edit]:
+    limits = [_end(side, k + 2) for k, lexeme in enumerate(side[:-1]) if lexeme.kind == "BIG"]
     for k, lexeme in enumerate(side):
-        if lexeme.kind == "SUP":
+        if lexeme.kind == "SUP" and k not in limits:
             yield [*side[:k], *side[_end(side, k + 1) :]], "a power is too many"
         elif lexeme.text == "\\frac":
             end = _end(side, _end(side, k + 1))

@@ -78,7 +78,13 @@ class _Judge:
             if not queue:
                 return
             choices = queue.popleft()
-            reading, comparison, status = self.compare(choices, believing)
+            try:
+                reading, comparison, status = self.compare(choices, believing)
+            except OutOfTime:
+                if not choices and not believing:
+                    raise
+                self.exhausted, self.facts.effort = False, 0
+                return
             if not (comparison and status == "agree" and comparison.is_special_case()):
                 yield comparison, status
             for key, count in list(reading.asked.items()):
@@ -191,11 +197,7 @@ class _Judge:
         self.facts.effort = 0
         finding = attempt(SECONDS / 2, lambda: self._explained(best, rivals)) or Finding("wrong")
         self.facts.effort = 0
-        scaled = (
-            bool(best.variables)
-            and best.mode == "equal"
-            and all(best.closeness.status(x, "ratio") == "agree" for x in best.trials)
-        )
+        scaled = bool(best.variables) and best.mode == "equal" and best.is_off_by_a_constant("ratio")
         if finding.cause == "a power is too many" and "^{T}" in "".join(lexeme.text for lexeme in self.claim.source):
             return Finding("unchecked", "`^T` may be a transpose")
         if (

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 BRACED = " names "  # in the note of the first lexeme under a brace, between the brace's label and what it spans
 
+_COUNT = ("NAME", "NUMBER", "SIGN", "THIN", "ROW")
 _PRINTED = {"indicator": "\\mathbf{1}", "E": "E", "P": "P"} | {
     w: f"\\{w}" for w in ("exp", "log", "ln", "max", "min", "inf")
 }
@@ -49,6 +51,25 @@ def with_letters_as_operators(found: list[Lexeme]) -> list[Lexeme]:
             r"_\{[ijk]=|(_\{[ij]\})?\(?[a-zXY]_\{[ij]\}", "".join(x.text for x in found[k + 1 : k + 12])
         ):
             found[k] = lexeme._replace(kind="BIG", text="\\sum" if lexeme.text == "\\Sigma" else "\\prod")
+    return found
+
+
+def with_columns(found: list[Lexeme]) -> list[Lexeme]:
+    """An array after a brace is `cases`. In brackets it is a matrix, unless it is two counts before another factor."""
+    starts = [k for k, (first, second) in enumerate(pairwise(found)) if first.kind == "OPEN" and second.note == "array"]
+    for start in starts[::-1]:
+        end = next((k for k in range(start + 2, min(start + 30, len(found))) if found[k].kind not in _COUNT), start)
+        at, rows = found[start], [k for k in range(start, end) if found[k].kind == "ROW"]
+        counts = len(rows) == 1 and not any(x.text[1:].isalpha() for x in found[start:end])
+        after = next((x.kind for x in found[end + 1 : end + 5] if x.kind != "THIN"), "")
+        if at.text == "\\{" and (close := next((k for k in range(start, len(found)) if found[k].note == "null"), 0)):
+            found[start] = at._replace(kind="CASES", text="\\begin{cases}")
+            found[close] = found[close]._replace(kind="ENDCASES", text="\\end{cases}", note="")
+        elif counts and at.text + found[end].text == "()" and after in ("NAME", "TIMES", "FRAC", "WORD"):
+            top, bottom = braced(found[start + 2 : rows[0]], at), braced(found[rows[0] + 1 : end], at)
+            found[start : end + 1] = [at._replace(kind="FRAC", text="\\binom"), *top, *bottom]
+        else:
+            found[start + 1] = at._replace(kind="UNKNOWN", text="\\begin{array}")
     return found
 
 

@@ -11,6 +11,7 @@ from symbayes.read.latex.lexemes import (
     Lexeme,
     braced,
     latex_of,
+    with_columns,
     with_inverse_chi_squared,
     with_letters_as_operators,
 )
@@ -23,7 +24,7 @@ _LABELS = {"*": "*", "\\ast": "*", "\\star": "*", "\\prime": "'", "\\prime\\prim
 
 def lex(tokens: list[Token]) -> list[Lexeme]:
     """The lexemes of one formula or one group in braces."""
-    found = with_letters_as_operators(with_inverse_chi_squared(list(_Lexer(tokens).run())))
+    found = with_columns(with_letters_as_operators(with_inverse_chi_squared(list(_Lexer(tokens).run()))))
     for k, lexeme in enumerate(found):
         if lexeme.kind == "INFIX":
             return [lexeme._replace(kind="FRAC"), *braced(found[:k], lexeme), *braced(found[k + 1 :], lexeme)]
@@ -316,9 +317,14 @@ class _Lexer:
     def environment(self, command: str, name: str) -> Iterator[Lexeme]:
         if name in ("cases", "dcases"):
             yield self.new("CASES" if command == "\\begin" else "ENDCASES", f"{command}{{cases}}")
+        elif name == "pmatrix" and command == "\\begin":
+            yield from (self.new("OPEN", "("), self.new("THIN", "", "array"))
+        elif name == "pmatrix":
+            yield self.new("CLOSE", ")")
         elif not _LAYOUTS.fullmatch(name):
             yield self.new("UNKNOWN", f"{command}{{{name}}}")
             yield self.new("OPEN", "(") if command == "\\begin" else self.new("CLOSE", ")")
         elif command == "\\begin" and name in ("array", "alignedat"):
             self.stream.option()
             self.stream.argument()
+            yield self.new("THIN", "", name)

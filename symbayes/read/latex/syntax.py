@@ -112,7 +112,9 @@ def _without_layout(side: Sequence[Lexeme]) -> list[Lexeme]:
     """Drop spaces and line breaks. The rows of `cases` become `value ; condition ; ...`."""
     kept: list[Lexeme] = []
     in_cases = 0
-    for lexeme in side:
+    for lexeme, following in zip(side, [*side[1:], Lexeme("CLOSE", "")]):
+        if lexeme.text == "\\cdot" and following.kind == "CLOSE" and kept and kept[-1].kind in ("GIVEN", "BAR"):
+            lexeme = Lexeme("DOTS", "\\dots")  # everything else, in a full conditional
         kind = lexeme.kind
         in_cases += (kind == "CASES") - (kind == "ENDCASES")
         if kind == "ENDCASES" or in_cases and kind in ("TAB", "ROW"):

@@ -1,0 +1,61 @@
+"""Correct mathematics whose sides differ as they are typeset. None of it may be called wrong."""
+
+import pytest
+
+BINOMIAL = r"$y \mid p \sim Bin(n,p)$ and $p \sim Beta(a,b)$. "
+NORMAL = r"$x_1,\dots,x_n \mid \mu \sim N(\mu,\sigma^2)$ and $\mu \sim N(0,\tau^2)$. "
+
+TEXTS = {
+    "a dropped constant in a logarithm": BINOMIAL + r"$\log p(p|y) = (a+y-1)\log p + (b+n-y-1)\log(1-p)$",
+    "a dropped factor after an unreadable head": (
+        r"$$p(\phi|\data) \propto \phi^{3/2} e^{-k\phi} = (k\phi)^{1/2} \phi e^{-k\phi}$$"
+    ),
+    "a normal approximation": r"$y|p \sim Bin(n,p)$, $p \sim U(0,1)$, so $p|y \sim N(y/n, y(n-y)/n^3)$.",
+    "a special case in words": (
+        NORMAL + r"With a single observation, $Var(\mu|x) = \sigma^2\tau^2/(\sigma^2+\tau^2)$."
+    ),
+    "a truncation in words": (
+        r"$x|\mu \sim N(\mu,1)$ and $p(\mu) \propto 1$, but $\mu$ is known to be positive. "
+        r"Then $E(\mu|x) = x + \phi(x)/\Phi(x)$."
+    ),
+    "the options of a quiz": BINOMIAL + r"Which of the following holds? (a) $p|y \sim Beta(a+y,b+n)$",
+    "several priors side by side": (
+        r"$y|p \sim Bin(10,p)$, $y = 7$. Ann has $p \sim Beta(1,1)$ and Bob $p \sim Beta(1,3)$. "
+        r"For Ann, $p|y \sim Beta(8,4)$."
+    ),
+    "posteriors at two values": r"$p(\theta|y=1) \propto \theta(1-\theta)$ and $p(\theta|y=2) \propto \theta^2$",
+    "a name that the words reuse": (
+        "## 1\n$X \\sim Exp(\\mu)$, $\\mu \\sim Gamma(a,b)$, $s = b+x$, $E(\\mu|x) = (a+1)/s$\n"
+        "## 2\n$X \\sim Poisson(\\mu)$. Here $s$ is the total $a+x$, so $E(\\mu|x) = s/(b+1)$."
+    ),
+    "differentials": r"Put $u = b/v$, so $dv = -b u^{-2} du$.",
+    "a proposal density": r"$x|\mu \sim N(\mu,1)$, $\mu \sim N(0,1)$. We propose from $q(\mu|\mu') = q(\mu) = N(2,1)$.",
+    "a function called f": (
+        r"$\mu_1 \sim Gamma(2,1)$, $\mu_2 \sim Gamma(3,1)$. We want the ratio $f(\mu_1,\mu_2) = \mu_1/\mu_2$."
+    ),
+    "a random subscript": r"$$\prod_{i=1}^n \mu_{z_i} = \prod_{i=1}^n \mu_1^{z_i} \mu_0^{1-z_i} = \mu_1^m \mu_0^k$$",
+    "column vectors": (
+        r"$\begin{pmatrix}1\\2\end{pmatrix} + \begin{pmatrix}3\\1\end{pmatrix} = \begin{pmatrix}4\\3\end{pmatrix}$"
+    ),
+    "rounded decimals and a fraction": r"The odds are $0.0228/0.9772 = 1/43$.",
+    "a mixture's label": r"$\mu|y \sim 0.5 N(-3,1) + 0.5 N(3,1)$. Given the label, $\mu|\delta,y \sim N(3,1)$.",
+    "one unit of many": r"$\pi(\lambda_i|y,a,b) \propto \lambda_i^{y_i+a-1} e^{-b\lambda_i} = Ga(y_i+a,b)$",
+    "a sample's letter for its sum": r"$y_1,\dots,y_n \sim Bern(p)$, $p \sim Beta(a,b)$, $E(p|y) = (a+y)/(a+b+n)$",
+    "a qualifier in words": r"With $\gamma = 1$ we simulate. The posterior mean of $\log(\gamma) = 1.02$.",
+    "a sentence that runs into a formula": r"The chance that the share is less than $2/7 = 0.56$.",
+    "a prime as a transpose": (
+        r"$z_i \sim N(x_i'\beta,1)$, $y_i = \mathbf{1}(z_i>0)$, $P(y_i=1 \mid \beta) = \Phi(x_i'\beta)$"
+    ),
+    "a T as a transpose": r"$T \sim Poisson(e^\eta)$ and $f(t|\eta) = \exp\{\eta^T t - e^\eta\}/t!$",
+    "a mean with no bar": r"$\theta \sim Gamma(12,1)$, $\theta \mid y \sim Gamma(25,2)$, so $E(\theta) = 25/2$",
+    "the law of a difference": r"$N - x \mid X = x, \theta = t \sim Poisson(\lambda(1-\theta))$",
+    "an unexplained factor": r"$I_\eta \cdot \frac{1}{\theta(1-\theta)} = \theta^{-1}(1-\theta)^{-1}$",
+    "a mistake shown as one": BINOMIAL + r"It is tempting to write $E(1/p|y) = (a+b+n)/(a+y)$.",
+    "an interval": BINOMIAL + r"The interval is $[l,u] = [y/n - c, y/n + c]$.",
+}
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+def test_loose_notation_is_not_accused(check, kind):
+    report = check(TEXTS[kind])
+    assert report.links and report.wrong == []
