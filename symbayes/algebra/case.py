@@ -26,23 +26,26 @@ class Case:
         self.variables, self.foreseen = variables, tuple(foreseen)
         self.supposed: list[sp.Basic] = []
         self.known = facts
+        self._forgotten: tuple[sp.Symbol, ...] = ()
         self._cached: tuple[list[sp.Basic], Facts] = ([], facts)
 
     @property
     def facts(self) -> Facts:
         if self._cached[0] != self.supposed:
-            self._cached = (list(self.supposed), self.known.given(*self.supposed))
+            kept = [condition for condition in self.supposed if not condition.has(*self._forgotten)]
+            self._cached = (list(self.supposed), self.known.given(*kept))
         return self._cached[1]
 
     def inside(self, conditions: Sequence[sp.Basic], *variables: sp.Symbol) -> "Case":
         """The case in which `variables` range over a set on which the conditions hold."""
         child = Case(self.known.given(*conditions), (*self.variables, *variables), self.foreseen)
-        child.supposed = self.supposed
+        child.supposed, child._forgotten = self.supposed, self._forgotten
         return child
 
     def forgetting(self, symbol: sp.Symbol) -> "Case":
+        """The case without what is known or supposed of the symbol."""
         child = Case(self.known.forgetting(symbol), self.variables, self.foreseen)
-        child.supposed = self.supposed
+        child.supposed, child._forgotten = self.supposed, (*self._forgotten, symbol)
         return child
 
     def learn(self, *conditions: sp.Basic, definitions: dict[sp.Symbol, sp.Expr] | None = None) -> None:

@@ -1,6 +1,6 @@
 """Symbols, exact numbers and relations."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import ROUND_HALF_UP, Context
 from fractions import Fraction
 from itertools import chain, count
@@ -86,3 +86,9 @@ def margin(inequality: Relational) -> tuple[sp.Expr, bool]:
 
 def is_inequality(condition: sp.Basic) -> bool:
     return isinstance(condition, Relational) and condition.rel_op in ("<", "<=", ">", ">=")
+
+
+def almost_surely(condition: sp.Basic, variables: Sequence[sp.Symbol]) -> sp.Basic:
+    """A bound on a continuous variable, made strict."""
+    bound = is_inequality(condition) and any(v in condition.args and not v.is_integer for v in variables)
+    return relation(condition.gts, ">", condition.lts) if bound else condition

@@ -10,7 +10,7 @@ from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.functions import indicator
 from symbayes.algebra.polynomials import coefficients
 from symbayes.algebra.regions import BRANCHING, Interval, pieces, region, span
-from symbayes.algebra.symbols import conjuncts, is_inequality, ordered, relation, restate
+from symbayes.algebra.symbols import almost_surely, conjuncts, ordered, relation, restate
 from symbayes.algebra.tidy import size, tidy
 from symbayes.calculus.endpoints import Divergent, require_integrable
 from symbayes.calculus.integrals import RECORDS, Nudge
@@ -64,18 +64,12 @@ def _iterated(e: sp.Expr, variables: Sequence[sp.Symbol], support: Sequence[sp.B
 
 def _inner(e: sp.Expr, t: sp.Symbol, outer: Sequence[sp.Symbol], support: Sequence[sp.Basic], case: Case) -> sp.Expr:
     rest = [c for c in support if not c.has(t)]
-    inner = case.inside([_almost_surely(c, (*case.variables, *outer)) for c in rest], *outer)
+    inner = case.inside([almost_surely(c, (*case.variables, *outer)) for c in rest], *outer)
     total = sp.S.Zero
     for interval in span([c for c in support if c.has(t)], t, inner):
         value = definite(e, t, interval, inner.inside(interval.guards))
         total += integrate(tidy(value, inner.facts) if outer else value, outer, [*rest, *interval.guards], case)
     return total
-
-
-def _almost_surely(condition: sp.Basic, variables: Sequence[sp.Symbol]) -> sp.Basic:
-    """A bound on a continuous variable, made strict."""
-    bound = is_inequality(condition) and any(v in condition.args and not v.is_integer for v in variables)
-    return relation(condition.gts, ">", condition.lts) if bound else condition
 
 
 def points(t: sp.Symbol, on: Interval) -> list[sp.Expr] | None:
@@ -122,13 +116,15 @@ def at_point(e: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
 
 
 def _regular_pieces(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> Iterator[tuple[sp.Expr, Interval]]:
-    """The smooth pieces, cut again wherever a denominator may vanish or a negative base is raised to a power."""
+    """The smooth pieces, cut again wherever a denominator or its slope may change sign."""
     for formula, part in pieces(e, t, on, case):
         if formula == 0:
             continue
         facts = case.inside(part.interior(t)).facts
         bases = [p.base for p in ordered(formula.atoms(sp.Pow)) if p.base.has(t) and p.exp.is_Integer and p.exp < 0]
-        doubtful = [base for base in bases if facts.direction(base) is None and len(coefficients(base, t) or []) == 2]
+        slopes = {base: line[1] for base in bases if len(line := coefficients(base, t) or []) == 2}
+        doubtful = [base for base in slopes if facts.direction(base) is None]
+        doubtful += [slope for slope in slopes.values() if facts.sign(slope) is None and slope.has(*case.variables)]
         if doubtful and not t.is_integer:
             yield from (
                 (formula, half) for sign in "<>" for half in region(relation(doubtful[0], sign, 0), t, part, case)

@@ -52,6 +52,11 @@ class Kernel:
         return sp.Mul(*self.factors())
 
     @property
+    def logarithm(self) -> Parts:
+        """The logarithm of the shape, as {function of the variables: coefficient}."""
+        return _added({sp.log(base): power for base, power in self.powers.items()}, self.exponent)
+
+    @property
     def expression(self) -> sp.Expr:
         return self.constant * self.shape
 

@@ -91,7 +91,7 @@ def _highest(density: sp.Expr, t: sp.Symbol, intervals: list[Interval], case: Ca
             k = kernel(formula, [t], case.inside(part.interior(t)).facts)
             if part.high == sp.oo and set(k.exponent) == {t} and not k.exponent[t].has(*case.variables):
                 case.suppose(relation(k.exponent[t], "<", 0))  # of the two signs, this one has a maximum
-            logs = [p * sp.log(b) for b, p in k.powers.items()] + [c * basis for basis, c in k.exponent.items()]
+            logs = [c * basis for basis, c in k.logarithm.items()]
             found.append((-sp.Add(sp.log(k.constant), *logs), part))
     return _lowest(found, t, case, continuous=not density.has(sp.Piecewise) and len(intervals) == 1)
 

@@ -61,6 +61,10 @@ class Step:
     minor: bool = False
     topic: str = ""
 
+    def unboxed(self) -> "Step":
+        display = tuple(replace(f, boxed=False) if isinstance(f, Chain) else f for f in self.display)
+        return replace(self, display=display)
+
     def chains(self) -> list[Chain]:
         return [part for part in (*self.text, *self.display) if isinstance(part, Chain)]
 

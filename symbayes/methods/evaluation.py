@@ -9,7 +9,7 @@ from symbayes.algebra.evaluate import NoValue
 from symbayes.derivation.quantities import Expect, HighestDensity, Marginal, Quantity
 from symbayes.errors import Unknown
 from symbayes.methods.bayes_table import state_bayes_table
-from symbayes.methods.numbers import closed_value, defined_value, state_numbers, values_for
+from symbayes.methods.numbers import closed_value, defined_value, state_numbers, uses_the_data, values_for
 from symbayes.methods.work import Answer, Work
 from symbayes.model.statistics import over_rows
 from symbayes.verify import Divergent, Inconclusive
@@ -42,7 +42,8 @@ def put_numbers_in(work: Work, answer: Answer, expression: sp.Basic) -> Any:
         if closed_value(mass, values_for(work, mass)) == 0:
             work.refuse("data_outside_support", "the model gives these data probability zero")
         raise Stuck("the formula is undefined at these numbers") from error
-    state_bayes_table(work)
+    if uses_the_data(work):
+        state_bayes_table(work)
     state_numbers(work, answer, found, values)
     return found
 

@@ -59,6 +59,11 @@ def values_for(work: Work, *also: sp.Basic) -> Values:
     return values
 
 
+def uses_the_data(work: Work) -> bool:
+    """False for an average over repeated samples."""
+    return work.ask.find not in ("risk", "bayes_risk", "bias", "variance", "admissible", "best_constant")
+
+
 def plain(found: Any) -> Any:
     """A float where one can hold the number, and lists for tuples."""
     if isinstance(found, tuple | list):
@@ -157,7 +162,8 @@ def decimal(found: Any) -> sp.Basic:
 
 def as_typed(found: sp.Expr, from_data: bool) -> tuple[str, sp.Basic]:
     """A number as a student would copy it down, with the sign that goes before it."""
-    if found.is_Integer or (found.is_Rational and not from_data and found.q < 1000):
+    percentage = found.is_Rational and found.q in (20, 25, 50, 100)
+    if found.is_Integer or (found.is_Rational and not (from_data or percentage) and found.q < 1000):
         return ":=", found
     if found.is_Rational and 10**8 % found.q == 0:
         return ":=", sp.Float(found, len(str(abs(found.p * 10**8 // found.q)).rstrip("0")))
@@ -182,6 +188,8 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
         for s in inputs
         if s in values and (closed or s in work.statistics or s not in {**work.abbreviations, **work.model.lets})
     ]
+    if not (closed or uses_the_data(work)):
+        inputs = [s for s in inputs if roles.get(s.name) != "statistic"]
     inputs.sort(key=lambda s: order.get(roles.get(s.name, ""), len(order)))
     whole = all(e.is_Integer for e in (expression if isinstance(expression, sp.Tuple) else [expression]))
     if closed and not inputs and whole:
@@ -189,9 +197,10 @@ def state_numbers(work: Work, answer: Answer, found: Any, values: Values) -> Non
     given = [
         chain(s, *as_typed(values[s], roles.get(s.name) in ("statistic", "observation", "parameter"))) for s in inputs
     ]
-    named = [s for s in work.abbreviations if s in values and (expression.has(s) or not closed)]
+    unsolved = not closed and uses_the_data(work)
+    named = [s for s in work.abbreviations if s in values and (expression.has(s) or unsolved)]
     given += [chain(s, *as_typed(values[s], True)) for s in named]
-    if not closed and "posterior" in work.memo and not work.statistics:
+    if unsolved and "posterior" in work.memo and not work.statistics:
         given += _listed_data(work.model)
     sides: list[Any] = []
     worked = _exactly(work.written_out(expression), values) if closed and inputs else None

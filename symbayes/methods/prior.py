@@ -6,7 +6,7 @@ from itertools import filterfalse
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
-from symbayes.algebra.symbols import both, conjuncts, restate
+from symbayes.algebra.symbols import almost_surely, both, conjuncts, restate
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.measure import Measure
@@ -145,7 +145,8 @@ def _state_given(work: Work, prior: Prior, components: list[Component]) -> None:
     density = notation.prior_density(model)
     if _is_named(prior):
         laws = [chain(_subject(work, p, e, []), "~", e) for p, e in zip(model.parameters, prior.written)]
-        cut = cuts(model, prior.components[0].support) if len(prior.components) == 1 else []
+        inside = tuple(almost_surely(c, model.parameters) for c in prior.components[0].support)
+        cut = cuts(model, inside) if len(prior.components) == 1 else []
         work.say(
             "Take the prior"
             if len(laws) == 1 or any(isinstance(c.sides[0], Given) for c in laws)

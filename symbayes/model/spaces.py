@@ -169,7 +169,7 @@ def restated(model: Model, renaming: Mapping[sp.Symbol, sp.Symbol]) -> Model:
     def as_written(e: sp.Expr) -> sp.Expr:
         """An indicator keeps the conditions that the new signs would decide."""
         return e.xreplace(
-            {**renaming, **{gate: indicator(restate(*gate.args, renaming)) for gate in e.atoms(indicator)}}
+            {**renaming, **{gate: indicator(restate(gate.args[0], renaming)) for gate in e.atoms(indicator)}}
         )
 
     samples = []
