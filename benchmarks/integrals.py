@@ -110,12 +110,19 @@ def _measured(tool: str, name: str) -> tuple[float, str]:
     return float(line[1]), "right" if error < 1e-9 else "wrong" if error >= 1e-9 else "unevaluated"
 
 
+def _median(tool: str, name: str) -> tuple[float, str]:
+    """Of five runs, where the first is short."""
+    runs = [_measured(tool, name)]
+    runs += [_measured(tool, name) for _ in range(4 if runs[0][0] < 2 else 0)]
+    return statistics.median_low(runs)
+
+
 def integrals() -> None:
     tools = ["symbayes", "sympy", *["maxima"] * bool(shutil.which("maxima"))]
     print(f"{'':22}" + "".join(f"{tool:24}" for tool in tools))
     ratios = []
     for name, problem in PROBLEMS.items():
-        row = [_measured(tool, name) for tool in tools]
+        row = [_median(tool, name) for tool in tools]
         print(f"{name:22}" + "".join(f"{f'{seconds:.2f} {verdict}':24}" for seconds, verdict in row), flush=True)
         ratios += [row[1][0] / row[0][0]] * problem.conjugate_model
     print(f"SymPy over symbayes, geometric mean of the first four: {statistics.geometric_mean(ratios):.1f}")

@@ -74,7 +74,7 @@ def _by_definition(setting: Setting) -> Rule:
         "and no closed form was found for its minimiser,",
         show=chain(setting.look, ":=", Name(r"\arg\min_{#1}#2", problem.action, look), boxed=True),
     )
-    least = sp.Function("argmin")(cost, problem.action)
+    least = work.unbeaten(cost, "<=", [problem.action])
     return Rule(Answer(least, setting.look, BestAction(problem.loss, problem.action, problem.constraints)))
 
 

@@ -60,13 +60,13 @@ def posterior_mode(work: Work, target: sp.Basic, look: sp.Basic) -> Answer:
         "No closed form was found for the highest point of the posterior,",
         show=chain(look, ":=", Name(r"\arg\max #1", density), boxed=True),
     )
-    return Answer(_highest(work.memo["kernel"], model.parameters), look, Mode(target))
+    return Answer(_highest(work, work.memo["kernel"]), look, Mode(target))
 
 
-def _highest(components: list[Component], variables: tuple[sp.Symbol, ...]) -> sp.Basic:
+def _highest(work: Work, components: list[Component]) -> sp.Basic:
     places = [[*c.support, *(relation(v, "==", point) for v, point in c.atoms)] for c in components]
     density = sp.Add(*(c.density * indicator(both(place)) for c, place in zip(components, places)))
-    return sp.Function("argmax")(density, *variables)
+    return work.unbeaten(density, ">=", work.model.parameters)
 
 
 def _interior(work: Work, point: sp.Expr) -> sp.Expr:
@@ -184,7 +184,7 @@ def mle(work: Work) -> Answer:
         ),
     )
     whole = Component(sampled.kernel.shape, conjuncts(*in_every_row(work, model.space), *sampled.support))
-    return Answer(_highest([whole], parameters), look, MaximumLikelihood(target))
+    return Answer(_highest(work, [whole]), look, MaximumLikelihood(target))
 
 
 def _refuse_unattained(work: Work, escape: NoOptimum) -> NoReturn:

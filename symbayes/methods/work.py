@@ -228,6 +228,11 @@ class Work:
         self.case.learn(definitions={name: meaning})
         return name
 
+    def unbeaten(self, objective: sp.Expr, sign: str, variables: Sequence[sp.Symbol]) -> sp.Basic:
+        """The inequality that an optimum satisfies against any other point."""
+        rivals = {v: sp.Symbol(free_name([f"{v}_any"], self.taken), **v.assumptions0) for v in variables}
+        return relation(objective, sign, objective.xreplace(rivals))
+
     def visible(self, expression: sp.Basic) -> sp.Basic:
         return restate(expression, self.hidden) if self.hidden else expression
 
