@@ -1,6 +1,7 @@
 """Go through a document's statements in order, learning from those that declare and judging those that claim."""
 
 import re
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -65,6 +66,7 @@ class _Checker:
         self.context = Context(self.statements, self.modeller)
         self.blamed: dict[int, Link] = {}  # slips in a "where ..." that has yet to be reached
         self.pending: Result | None = None
+        self.recent: deque[str] = deque(maxlen=8)  # the latest verdicts
         self.ignored: set[int] = set()  # formulas
 
     def run(self) -> Report:
@@ -93,6 +95,8 @@ class _Checker:
             if position not in self.hinted:
                 self.report.links += chain.links
                 self.pending = chain.result or self.pending
+                self.recent.extend(link.verdict for link in chain.links if link.verdict != "definition")
+                self.facts.unchecked = self.recent.count("unchecked")
             elif failed := next((link for link in chain.links if link.verdict == "unchecked"), None):
                 raise InputError(f"{failed.file}:{failed.line}: the model in the hint cannot be used: {failed.message}")
         self._close_part()

@@ -28,6 +28,11 @@ TEXTS = {
         "## 1\n$X \\sim Exp(\\mu)$, $\\mu \\sim Gamma(a,b)$, $s = b+x$, $E(\\mu|x) = (a+1)/s$\n"
         "## 2\n$X \\sim Poisson(\\mu)$. Here $s$ is the total $a+x$, so $E(\\mu|x) = s/(b+1)$."
     ),
+    "steps of an algorithm": r"Otherwise $\theta^{t} = \theta^{t-1}$.",
+    "functions of time": r"Euler's step is $x_i(t+h) = x_i(t) + h v_i(t) = x_i(t) + h x_i(t)$.",
+    "a macro's arguments": BINOMIAL + r"$P(y|p) = \branch{p}{y = 1}{1-p}{y = 0}$",
+    "the observed information": r"$y_1,\dots,y_n \sim Poisson(\mu)$ and $J(\mu) = \sum_i y_i/\mu^2$",
+    "a joint maximum": r"$y_1,\dots,y_n \sim N(\mu,\sigma^2)$, $\hat\sigma^2_{MLE} = \sum_i (y_i-\bar y)^2/n$",
     "differentials": r"Put $u = b/v$, so $dv = -b u^{-2} du$.",
     "a proposal density": r"$x|\mu \sim N(\mu,1)$, $\mu \sim N(0,1)$. We propose from $q(\mu|\mu') = q(\mu) = N(2,1)$.",
     "a function called f": (

@@ -130,6 +130,7 @@ class Facts:
     declared: set[str] = field(default_factory=set)  # the symbols of a model given from outside
     tables: dict[str, dict[Term, Term]] = field(default_factory=dict)  # priors given value by value, while incomplete
     hypotheses: dict[str, Value | None] = field(default_factory=dict)  # H_0: θ = 0; None for one that is the prior
+    unchecked: int = 0  # how many of the last few links were
     cue: str = ""  # the words that lead to the current statement
     effort: int = 0  # the evaluations of integrands spent on the current link
     model: Model | None = None  # one that comes from outside the document

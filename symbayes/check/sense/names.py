@@ -8,6 +8,7 @@ from symbayes.read.latex.syntax import Node
 
 INDICES = ("i", "j")
 _UPPER_LABEL = re.compile(r"rep|new|obs|pred|old|post|prior|MLE|ML|MAP|Bayes|EB|JS|\((\d|[tsb]([-+]1)?)\)")
+HYPOTHESIS_NAME = re.compile(r"(\\mathcal\{[HM]\}|[HM])(_.*)?")
 _ACCENTED = re.compile(r"(\\[A-Za-z]+|.)(.*)")
 
 

@@ -183,6 +183,10 @@ class Roles:
         ):
             return self._loss(self.meaning.of(nodes[1]), self.meaning.of(nodes[0]))[1]
         if letter in INFORMATION_LETTERS and len(nodes) == 1 and names[0] and self.reading.is_parameter(names[0]):
+            observable = letter == "J" or "observed" in self.facts.cue.lower()
+            if observable and self.reading.choose("observed information", (False, True)):
+                likelihood = self.queries.joint(self.queries.variables.data(), [t.item(names[0])], "L")
+                return t.neg(Term("derivative", (t.call("log", likelihood), t.symbol(names[0]), t.TWO), names[0]))
             return self._information(names[0], label_of(name))
         if (letter in ("\\delta", "d", "a") or letter.startswith("\\hat")) and (after is None and self._is_data(nodes)):
             hat = self.symbol(name) if letter.startswith("\\hat") else None

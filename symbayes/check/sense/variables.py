@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.facts import is_greek
 from symbayes.check.sense.names import (
+    HYPOTHESIS_NAME,
     Run,
     bare,
     entries,
@@ -160,7 +161,7 @@ class Variables:
             point = self.facts.hypotheses[label]
             reading.doubt(f"the model under `{label}` is taken from the words")
             return [t.item(reading.term(point.subject).name, reading.term(point.formula))] if point else []
-        if entry.kind == "PROSE" or re.fullmatch(r"(\\mathcal\{[HM]\}|[HM])(_.*)?", name):
+        if entry.kind == "PROSE" or HYPOTHESIS_NAME.fullmatch(name):
             raise Unreadable(f"`{entry.plain()[:30]}` is not a variable of the model")
         if given and any(self.facts.factors[data].joint for data in reading.data()) and self._is_counts(name):
             return self.data()

@@ -10,6 +10,7 @@ from symbayes.check.sense.names import (
     as_call,
     is_numeric,
     node_of,
+    spell,
     split_given,
     variable,
 )
@@ -198,6 +199,8 @@ class Chain:
         claim = Claim(sides[left], sign, sides[k + 1], sides[self.start], statement.sides[k + 1], loose=self.loose)
         claim.earlier = tuple(sides[self.start : left])
         claim.alone = len(statement.signs) == 1
+        if claim.alone and all(side.kind == "sup" and spell(side.parts[0]) for side in sides[:2]):
+            claim.doubts["the superscripts may number the steps of an algorithm"] = True
         if statement.implied and claim.alone and not as_call(sides[left]):
             claim.doubts["it may be an equation, not an identity"] = False
         last = k == len(statement.signs) - 1

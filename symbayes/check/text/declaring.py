@@ -9,6 +9,7 @@ from symbayes.check.sense.facts import Definition, Factor, Value
 from symbayes.check.sense.families import call_node, has_law
 from symbayes.check.sense.laws import FORMS
 from symbayes.check.sense.names import (
+    HYPOTHESIS_NAME,
     INDICES,
     as_call,
     indexed,
@@ -189,6 +190,8 @@ class Declarer:
         """Take a density that could not be confirmed into the model, where the model has nothing better."""
         facts, head = self.facts, Head(node, self.densities)
         old = facts.factor(head.names[0])
+        if "_" in head.names[0] and HYPOTHESIS_NAME.fullmatch(head.names[0]):
+            return None
         if self.densities.is_changed(head.names[0]):
             facts.prior_changed = facts.prior_changed if head.learning else facts.position
             return None

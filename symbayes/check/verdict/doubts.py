@@ -1,6 +1,7 @@
 """Reasons not to accuse a link whose sides differ, and the counterexample for when there are none.
 
-A hard doubt always stops the accusation. A soft one gives way if a single edit makes the link true.
+A hard doubt always stops the accusation. A soft one gives way if a single edit makes the link true, and the links just
+before it were understood: in loose notes, formulas that are one edit apart often mean different things.
 """
 
 import re
@@ -146,6 +147,9 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
                 or numeric
                 and not comparison.variables
                 or name not in known
+                or comparison.left.has("argmin")
+                and reading.is_parameter(name)
+                and any(name in reading.symbols_of(reading.factor(own)) for own in reading.data())
             )
             reading.doubt(
                 f"`{name.removesuffix('[]')}` is on the left side only; "

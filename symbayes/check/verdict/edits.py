@@ -158,7 +158,8 @@ def _off_by_one(side: Formula, spans: list[tuple[int, int]]) -> Iterator[Edit]:
                 )
     for sign in (_MINUS, _PLUS):
         for k in _ends(side):
-            yield [*side[:k], sign, _ONE, *side[k:]], "it is off by one"
+            if [x.text for x in side[k - 2 : k]] not in (["+", "1"], ["-", "1"]):
+                yield [*side[:k], sign, _ONE, *side[k:]], "it is off by one"
         for start, end in spans:
             yield [*side[:start], _OPEN, *side[start:end], sign, _ONE, _CLOSE, *side[end:]], "it is off by one"
 

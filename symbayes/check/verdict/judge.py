@@ -189,7 +189,7 @@ class _Judge:
         except Unreadable as error:
             return Finding("unchecked", str(error))
         doubts = self._doubts(best)
-        if any(doubts.values()):
+        if any(doubts.values()) or doubts and self.facts.unchecked > 1:
             return Finding("unchecked", next(iter(doubts)))
         forms = [describe(family, form) for family, form in best.reading.forms.items()]
         if line := self._carries_a_slip(best):

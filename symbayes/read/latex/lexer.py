@@ -227,10 +227,12 @@ class _Lexer:
             if name == "\\\\" and stream.rest and stream.rest[-1].text == "[":
                 stream.option()
             yield self.new(*words.SYMBOLS[name])
+        elif len(name) > 3 and words.is_known(name[1:]):
+            yield self.new("WORD", name[1:])
         else:
-            yield (
-                self.new("WORD", name[1:]) if len(name) > 3 and words.is_known(name[1:]) else self.new("UNKNOWN", name)
-            )
+            yield self.new("UNKNOWN", name)
+            while stream.peek() == "{":  # its arguments, whose signs are not the statement's
+                yield from self.argument()
 
     def derivative(self, d: str) -> Iterator[Lexeme]:
         """The physics package's \\dv[2]{f}{x} and \\dv{x}."""
