@@ -236,6 +236,7 @@ UNBIASED = [
     (UNIFORM, "Min(1, t0/theta)", "(n - 1)*t0/(n*M)"),
     (UNIFORM | {"data": [0.8]}, "1/theta", "NO_UNBIASED_ESTIMATOR"),
     (iid("Uniform(-theta, theta)", [0.3, -1.9, 1.2]), "theta", "(n + 1)*1.9/n"),
+    (iid("theta", UNIT, assume=["theta > 0", "0 < x*theta < 1"]), "theta", "(n - 1)/(n*M)"),
     (iid("2*x/theta**2", POSITIVES, assume=["0 < x < theta"]), "theta", "(2*n + 1)*M/(2*n)"),
     (one("Uniform(0, theta)", 1.3), "theta**2", "3*x**2"),
     (INTERVAL, "theta - mu", "(n + 1)*(M - L)/(n - 1)"),

@@ -50,6 +50,10 @@ def test_the_information_of_the_tables(likelihood, parameter, assume, truth):
     assert float(at_point(result.expression)) == pytest.approx(float(at_point(truth)))
 
 
+def test_a_parameter_that_avoids_zero_has_no_kink():
+    assert str(sb.fisher_information(model("Normal(s, s**2)", "s", "s!=0")).expression) == "3/s**2"
+
+
 def test_a_matrix_and_its_number():
     result = sb.fisher_information(model("Gamma(a, r)", "a r"), at={"a": 2, "r": 4})
     assert sum(result.outcome.value, []) == pytest.approx([float(mpmath.psi(1, 2)), -1 / 4, -1 / 4, 2 / 16])

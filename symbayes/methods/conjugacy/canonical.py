@@ -10,7 +10,7 @@ from symbayes.algebra.polynomials import factored
 from symbayes.algebra.regions import BRANCHING
 from symbayes.algebra.tidy import size, tidy
 from symbayes.calculus.integrate import at_point, points
-from symbayes.calculus.kernel import Kernel, Parts, kernel, linear_parts
+from symbayes.calculus.kernel import Parts, kernel, linear_parts
 from symbayes.methods.information.regularity import Row
 
 
@@ -22,14 +22,6 @@ class Canonical:
     statistics: tuple[sp.Expr, ...]
     natural: tuple[sp.Expr, ...]
     cumulant: sp.Expr
-
-
-def logarithm(k: Kernel) -> Parts:
-    """The logarithm of the kernel's shape, as {function of the variables: coefficient}."""
-    parts = dict(k.exponent)
-    for base, power in k.powers.items():
-        parts[sp.log(base)] = parts.get(sp.log(base), 0) + power
-    return parts
 
 
 def smooth_density(row: Row) -> sp.Expr:
@@ -46,7 +38,7 @@ def canonical(row: Row, columns: tuple[sp.Symbol, ...]) -> Canonical:
     """The form with the fewest statistics that are functions of `columns`. May get `Stuck`."""
     facts = row.inside.facts
     whole = kernel(smooth_density(row), row.parameters, facts)
-    carrier, parts = whole.constant, logarithm(whole)
+    carrier, parts = whole.constant, whole.logarithm
     if any(basis.has(*columns) for basis in parts):
         raise Stuck("the parameter and the observation do not separate")
     natural: Parts = {}

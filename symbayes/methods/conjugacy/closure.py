@@ -18,7 +18,6 @@ from symbayes.derivation.display import Name, Shown, Times, call, value
 from symbayes.derivation.steps import chain, listed
 from symbayes.errors import InputError, Unknown
 from symbayes.methods import notation
-from symbayes.methods.conjugacy.canonical import logarithm
 from symbayes.methods.likelihood import likelihood
 from symbayes.methods.prior import prior_components, state_prior
 from symbayes.methods.work import Answer, Work
@@ -45,8 +44,8 @@ def is_conjugate(work: Work) -> Answer:
     sampled, family, parameters = likelihood(work), _family(work), work.model.parameters
     state_prior(work)
     facts = work.facts.given(*family.ranges, *family.support, *work.model.space)
-    before = logarithm(kernel(family.density, parameters, facts))
-    gained = logarithm(kernel(sampled.kernel.shape, parameters, facts))
+    before = kernel(family.density, parameters, facts).logarithm
+    gained = kernel(sampled.kernel.shape, parameters, facts).logarithm
     if any(basis.has(*family.own) for basis in before) or any(basis.has(Aggregate) for basis in gained):
         raise Unknown(_UNDECIDED)
     product = sampled.kernel.shape * family.density.xreplace(family.own)

@@ -125,8 +125,7 @@ def _by_karlin(sampling: Sampling, rule: Estimator) -> None:
         raise Stuck("the rule does not shrink")
     slope = slope if case.suppose(relation(slope, "<", 1)) else sp.S.One
     k, c = sampling.neat(1 / slope - 1), sampling.neat(offset / slope)
-    shape = likelihood(work).kernel
-    logs = [p * sp.log(b) for b, p in shape.powers.items()] + [e * b for b, e in shape.exponent.items()]
+    logs = [c * basis for basis, c in likelihood(work).kernel.logarithm.items()]
     normaliser = sp.expand(natural / scale * z - sp.Add(*logs))
     if sampling.is_random(normaliser):
         raise Stuck("the normaliser was not found")

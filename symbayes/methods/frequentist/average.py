@@ -1,7 +1,5 @@
 """The Bayes risk: the risk function averaged over the prior."""
 
-from dataclasses import replace
-
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
@@ -14,7 +12,7 @@ from symbayes.calculus.integrate import at_point, integrate, points
 from symbayes.calculus.measure import Measure
 from symbayes.derivation.display import Against, Name, Shown, Times, call, value
 from symbayes.derivation.quantities import LeastLoss, PriorExpect, SampleExpect
-from symbayes.derivation.steps import Chain, Table, chain, text
+from symbayes.derivation.steps import Table, chain, text
 from symbayes.methods import notation
 from symbayes.methods.frequentist import looks
 from symbayes.methods.frequentist.coverage import exceptions
@@ -91,10 +89,7 @@ def _by_posterior_risk(work: Work, rule: Estimator, prior: Measure, boxed: bool)
     observed = notation.observed(model)
     look, first = call("C", call(rule.name, *observed), *observed), len(work.steps)
     least = (setting.risk_at(found.answer.expression, look) if found.risk is None else found.risk(look)).expression
-    work.steps[first:] = [
-        replace(step, display=tuple(replace(c, boxed=False) if isinstance(c, Chain) else c for c in step.display))
-        for step in work.steps[first:]
-    ]
+    work.steps[first:] = [step.unboxed() for step in work.steps[first:]]
     if exceptions(work):
         raise Stuck("the posterior risk has cases")
     work.release(*model.parameters)

@@ -71,8 +71,7 @@ def complete_statistic(sampling: Sampling) -> Complete:
 
 def natural_form(sampling: Sampling) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """Linearly independent statistics in the log-likelihood, and the functions of the parameters that multiply them."""
-    k = likelihood(sampling.work).kernel
-    pairs = [(sp.log(base), power) for base, power in k.powers.items()] + list(k.exponent.items())
+    pairs = list(likelihood(sampling.work).kernel.logarithm.items())
     if any(sampling.is_random(basis) for basis, _ in pairs):
         raise Unknown(_NOT_FOUND)
     pairs = sorted(((b, c) for b, c in pairs if sampling.is_random(c)), key=lambda pair: size(pair[1]))
@@ -118,7 +117,8 @@ def _truncation(sampling: Sampling) -> tuple[list[sp.Expr], list[sp.Expr]]:
             scale, body = varying.as_independent(x, as_Add=False)
             if body.has(*model.parameters) or not (side := sampling.case.facts.sign(scale)):
                 raise Unknown(_NOT_FOUND)
-            bounded[(SampleMin if side > 0 else SampleMax)(body)] = -end / scale
+            if (end / scale).has(*model.parameters):
+                bounded[(SampleMin if side > 0 else SampleMax)(body)] = -end / scale
         if {SampleMax(x), SampleMin(x)} <= set(bounded) and vanishes(bounded[SampleMax(x)] + bounded[SampleMin(x)]):
             bounded[SampleMax(sp.Abs(x))] = bounded.pop(SampleMax(x))
             del bounded[SampleMin(x)]

@@ -149,12 +149,14 @@ def _at_the_end(sampling: Sampling, block: Block, theta: sp.Symbol, g: sp.Expr, 
     with suppress(Stuck, Divergent):
         for term in sp.Add.make_args(sp.expand_mul(h)) if not h.has(sp.Piecewise) else ():
             require_integrable(kernel(term * block.density, [t], inner.facts), t, fixed, side, inner)
-    left = limit_at(tidy(looks.pinned(target * within, case), inner.facts), t, fixed, side, inner)
+    k = kernel(shrinking := looks.pinned(target * within, case), [t], inner.facts)
+    lasts = fixed == 0 and k.powers.keys() == {t} and not k.exponent and case.facts.nonnegative(-k.powers[t])
+    left = k.constant if lasts else limit_at(tidy(shrinking, inner.facts), t, fixed, side, inner)
     if left != 0 and (left.is_infinite or 0 not in case.facts.signs(left)):
         raise Impossible(
             "As the support shrinks, the mean of any estimator times {} tends to 0."
             " The same multiple of the target does not.",
-            tidy(1 / within, inner.facts).as_independent(t, as_Add=False)[0],
+            kernel(1 / within, [t], inner.facts).constant,
         )
     if left != 0:
         raise Stuck("the end of the support contributes")

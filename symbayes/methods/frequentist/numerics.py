@@ -9,7 +9,7 @@ import sympy as sp
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.symbols import symbols_in
 from symbayes.algebra.tidy import size
-from symbayes.derivation.quantities import SEARCHES, PriorExpect, Quantity, SampleExpect
+from symbayes.derivation.quantities import PriorExpect, Quantity, SampleExpect
 from symbayes.derivation.steps import chain
 from symbayes.errors import Unknown
 from symbayes.methods.frequentist.estimators import Estimator
@@ -23,7 +23,6 @@ from symbayes.model.model import Model, Numbers, Sample
 from symbayes.verify import Divergent, Inconclusive, Oracle
 
 _LONGEST_RULE = 25
-_INCONCLUSIVE = "there is no closed form, and the numerical integration was inconclusive"
 Mean = Callable[[sp.Expr], sp.Expr]
 
 
@@ -62,19 +61,21 @@ def by_definition(
     work.provided()
     if (place := _place(work, model, quantity, bool(prior))) is None:
         return Answer(formula, look, implicit=True)
-    (numbers, fixed), searched = place, rule.formula.has(*SEARCHES)
+    numbers, fixed = place
+    count = [(s.size, s.observation.is_integer) for s in model.samples] == [(None, True)]
     try:
-        if searched and [(s.size, s.observation.is_integer) for s in model.samples] == [(None, True)]:
-            quantity = definition(lambda g: over_outcomes(g, rule.formula, model, numbers, fixed))
-        found = plain(Oracle(model, numbers, work.statistics).value(quantity, fixed))
+        with suppress(Inconclusive):
+            found = Oracle(model, numbers, work.statistics).value(quantity, fixed)
+            return Answer(formula, look, value=plain(found), implicit=True)
     except Divergent:
-        if by_rows is not None or searched:  # the integral that diverged may be only a part
-            raise Unknown(_INCONCLUSIVE) from None
-        work.say("At these numbers the integral diverges.", verified="numeric")
-        work.refuse("infinite_risk", "the integral that defines the answer diverges at these numbers")
-    except Inconclusive:
-        raise Unknown(_INCONCLUSIVE) from None
-    return Answer(formula, look, value=found, implicit=True)
+        if by_rows is None:  # by rows, the integral that diverged is only a part
+            work.say("At these numbers the integral diverges.", verified="numeric")
+            work.refuse("infinite_risk", "the integral that defines the answer diverges at these numbers")
+    with suppress(Inconclusive, Divergent):
+        if count and not rule.closed:
+            found = definition(lambda g: over_outcomes(g, rule.formula, model, numbers, fixed))
+            return Answer(formula, look, value=float(Oracle(model, numbers).value(found, fixed)), implicit=True)
+    raise Unknown("there is no closed form, and the numerical integration was inconclusive")
 
 
 def _by_rows(sampling: Sampling, definition: Callable[[Mean], sp.Expr]) -> sp.Expr | None:

@@ -1,4 +1,4 @@
-"""Averages of a rule that only a numerical search gives: one search for each value of a count."""
+"""Averages of a rule with no closed form, which is computed afresh at each value of a count."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -47,7 +47,7 @@ def umvu(work: Work) -> Answer:
     look = notation.estimate(g, "UMVU")
     data = filter(sampling.is_random, symbols_in(h))
     if work.ask.event is None and all(len(coefficients(h, name) or []) == 2 for name in data):
-        event = None  # a multiple of the statistic needs no conditioning
+        event, how = None, ""  # a multiple of the statistic needs no conditioning, and no method
     before = list(work.case.supposed)
     alternating = any(sampling.is_random(p.exp) and not work.facts.nonnegative(p.base) for p in h.atoms(sp.Pow))
     with work.draft(keep=False):  # the conditions of the variance decide where the verifier can look

@@ -19,6 +19,7 @@ def score(density: sp.Expr, theta: sp.Symbol, row: Row) -> sp.Expr:
     """The derivative of the log density, with a term for each factor."""
     terms = []
     for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(density) if factor.has(theta)):
+        base = base.args[0] if isinstance(base, sp.Abs) and not power.has(theta) else base  # (log|u|)' is u'/u
         terms += [power.diff(theta) * sp.log(base) if power.has(theta) else sp.S.Zero, power * base.diff(theta) / base]
     return termwise(sp.Add(*terms), row)
 
@@ -30,8 +31,9 @@ def termwise(e: sp.Expr, row: Row) -> sp.Expr:
 
 def is_smooth(row: Row) -> bool:
     """Whether the density may be differentiated twice under the integral sign."""
-    kinks = any(part.has(*row.parameters) for part in row.sample.density.atoms(*BRANCHING))
-    return not kinks and not row.moving_ends
+    kinks = [part for part in row.sample.density.atoms(*BRANCHING) if part.has(*row.parameters)]
+    missed = all(isinstance(part, sp.Abs) and 0 not in row.inside.facts.signs(part.args[0]) for part in kinks)
+    return missed and not row.moving_ends
 
 
 def parts_in_x(e: sp.Expr, row: Row) -> Parts:

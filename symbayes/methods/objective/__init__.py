@@ -43,15 +43,9 @@ def jeffreys_density(work: Work) -> sp.Expr:
             if is_open(work.written_out(density)):
                 raise Unknown("the Jeffreys prior of this model has no closed form")
             state_propriety(work, density)
-            work.steps[start:] = [
-                replace(step, display=tuple(map(_unboxed, step.display))) for step in work.steps[start:]
-            ]
+            work.steps[start:] = [step.unboxed() for step in work.steps[start:]]
         work.memo["jeffreys"] = density
     return work.memo["jeffreys"]
-
-
-def _unboxed(formula: object) -> object:
-    return replace(formula, boxed=False) if isinstance(formula, Chain) else formula
 
 
 def derive_jeffreys(work: Work) -> tuple[ImmutableMatrix, sp.Expr]:

@@ -27,8 +27,7 @@ class Shrinker:
 
 def penalty_of(density: sp.Expr, b: sp.Symbol, work: Work, support: tuple[sp.Basic, ...]) -> dict[sp.Expr, sp.Expr]:
     """Minus the logarithm of a density, less its constant, as {function of b: coefficient}."""
-    k = kernel(density, [b], work.facts.given(*support))
-    terms = {**{sp.log(base): power for base, power in k.powers.items()}, **k.exponent}
+    terms = kernel(density, [b], work.facts.given(*support)).logarithm
     away = indicator(relation(b, "!=", 0))
     return {away if _at_zero(f, b) else f: c if _at_zero(f, b) else -c for f, c in terms.items()}
 

@@ -69,6 +69,13 @@ def test_a_rough_target_has_no_unbiased_estimator(likelihood, target):
     assert refusal.value.cause == "no_unbiased_estimator"
 
 
+def test_a_target_that_lasts_as_the_support_shrinks_has_no_estimator():
+    with pytest.raises(sb.Refusal) as refusal:
+        sb.umvu(sb.Model("Uniform(0, t)", parameter="t", iid="n", values={"n": 3}), target="1/t**3")
+    assert refusal.value.derivation.conditions == (sp.Symbol("n") <= 3,)
+    assert "times \\(t^n\\) tends to 0" in refusal.value.derivation.latex().replace("{n}", "n").replace("\n", " ")
+
+
 def test_a_pole_outside_the_parameter_space_proves_nothing():
     with pytest.raises(sb.Unknown):  # Mills' ratio is unbiased for the reciprocal of a positive mean
         sb.umvu(sb.Model("Normal(t, 1)", parameter="t", assume="t > 0"), target="1/t", verify=False)
