@@ -92,6 +92,7 @@ class SampleMin(Aggregate):
     word = "min"
 
 
+FLAT_SOMEWHERE = (indicator, sp.Piecewise, sp.Max, sp.Min, sp.sign, sp.floor, sp.ceiling, sp.Heaviside)
 AGGREGATES = {kind.word: kind for kind in (SampleSum, SampleMean, SampleProduct, SampleMax, SampleMin)}
 
 

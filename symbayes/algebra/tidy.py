@@ -223,12 +223,12 @@ def _merge_multiples(powers: Powers) -> None:
 
 
 def _complements(e: sp.Expr) -> sp.Expr:
-    """1 - Phi(z) as Phi(-z)."""
+    """1 - Phi(z) as Phi(-z), and Phi(z) + Phi(-z) as 1."""
     if not e.is_Add:
         return e
     terms = dict(e.as_coefficients_dict())
     for term, k in list(terms.items()):
-        if isinstance(term, Phi) and terms.get(sp.S.One) == -k:
+        if isinstance(term, Phi) and (terms.get(sp.S.One) == -k or terms.get(Phi(-term.args[0])) == k):
             return e + k - k * term - k * Phi(-term.args[0])
     return e
 

@@ -10,7 +10,7 @@ from typing import Any
 import sympy as sp
 
 from symbayes import render
-from symbayes.algebra.functions import indicator, standard
+from symbayes.algebra.functions import Aggregate, indicator, standard
 from symbayes.algebra.symbols import restate, symbols_in
 from symbayes.api.files import write_files
 from symbayes.api.matrices import matrix_value
@@ -263,4 +263,14 @@ class Result:
             return item
         named = [symbol for symbol in symbols_in(item) if not symbol.is_Dummy]
         renamed = restate(item, {symbol: self.symbols.get(symbol.name, sp.Symbol(symbol.name)) for symbol in named})
-        return standard(renamed).replace(indicator, lambda condition: sp.Piecewise((1, condition), (0, True)))
+        return _with_cases(standard(renamed))
+
+
+def _with_cases(e: sp.Basic) -> sp.Basic:
+    """Each indicator as a Piecewise, but for those in a statistic: a sum or an integral would lift them out of it."""
+    if isinstance(e, Aggregate) or not e.has(indicator):
+        return e
+    parts = [_with_cases(part) for part in e.args]
+    if isinstance(e, indicator):
+        return sp.Piecewise((1, *parts), (0, True))
+    return e.func(*parts)

@@ -85,7 +85,9 @@ def definite(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> sp.Expr:
     if (values := points(t, on)) is not None:
         return _short_sum(e, t, on, values, case)
     total = sp.S.Zero
-    for formula, part in _regular_pieces(e, t, on, case):
+    for formula, part in regular_pieces(e, t, on, case):
+        if formula == 0:
+            continue
         guards = [indicator(guard) for guard in part.guards if guard not in on.guards]
         total += _smooth(formula, t, part, case.inside(part.interior(t), t)) * sp.Mul(*guards)
     return total
@@ -115,11 +117,9 @@ def at_point(e: sp.Expr, point: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
     return found.xreplace({p: indicator(sp.Eq(p.exp, 0)) for p in zeros})
 
 
-def _regular_pieces(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> Iterator[tuple[sp.Expr, Interval]]:
+def regular_pieces(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> Iterator[tuple[sp.Expr, Interval]]:
     """The smooth pieces, cut again wherever a denominator or its slope may change sign."""
     for formula, part in pieces(e, t, on, case):
-        if formula == 0:
-            continue
         facts = case.inside(part.interior(t)).facts
         bases = [p.base for p in ordered(formula.atoms(sp.Pow)) if p.base.has(t) and p.exp.is_Integer and p.exp < 0]
         slopes = {base: line[1] for base in bases if len(line := coefficients(base, t) or []) == 2}
@@ -135,9 +135,10 @@ def _regular_pieces(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> Itera
 
 def require_convergence(e: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> None:
     """Suppose what it takes for the integral to converge, or raise `Divergent`, without evaluating it."""
-    for formula, part in _regular_pieces(e, t, on, case) if points(t, on) is None else ():
-        inner = case.inside(part.interior(t), t)
-        _require_ends(kernel(formula, [t], inner.facts), t, part, inner)
+    for formula, part in regular_pieces(e, t, on, case) if points(t, on) is None else ():
+        if formula != 0:
+            inner = case.inside(part.interior(t), t)
+            _require_ends(kernel(formula, [t], inner.facts), t, part, inner)
 
 
 def _require_ends(k: Kernel, t: sp.Symbol, on: Interval, case: Case) -> None:

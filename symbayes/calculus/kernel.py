@@ -35,13 +35,13 @@ class Kernel:
 
     def factors(self) -> list[sp.Expr]:
         """The factors that hold the variables. A multiple of log q in the exponent goes back to being a power of q."""
-        factors, rest = [base**k for base, k in self.powers.items()], []
+        factors, rest = [base**power for base, power in self.powers.items()], []
         for basis, coefficient in self.exponent.items():
             left = []
             for term in sp.Add.make_args(coefficient):
                 logs = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.log)]
-                if len(logs) == 1 and (term / logs[0]).is_Rational and basis.is_integer:
-                    factors.append(logs[0].args[0] ** (term / logs[0] * basis))
+                if len(logs) == 1 and ((k := term / logs[0]).is_Rational or k.is_integer) and basis.is_integer:
+                    factors.append(logs[0].args[0] ** (k * basis))
                 else:
                     left.append(term)
             rest.append(_times(sp.Add(*left), basis))

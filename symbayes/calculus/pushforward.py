@@ -6,11 +6,11 @@ import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.polynomials import factored
-from symbayes.algebra.regions import Interval, crossing, pieces, region, span
+from symbayes.algebra.regions import Interval, crossing, region, span
 from symbayes.algebra.symbols import relation, restate
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.endpoints import limit
-from symbayes.calculus.integrate import at_point, integrate, points
+from symbayes.calculus.integrate import at_point, integrate, points, regular_pieces
 from symbayes.model.components import split_support
 from symbayes.model.model import Component
 
@@ -40,7 +40,7 @@ def monotone_pieces(g: sp.Expr, t: sp.Symbol, on: Interval, case: Case) -> list[
     """The smooth pieces of g on which it rises (1) or falls (-1)."""
     smooth = sp.Dummy(real=True) if t.is_integer else t
     found = []
-    for formula, part in pieces(g, t, on, case):
+    for formula, part in regular_pieces(g, t, on, case):
         slope = factored(formula.xreplace({t: smooth}).diff(smooth)).xreplace({smooth: t})
         if slope == 0:
             raise Stuck(f"{g} is flat in places")

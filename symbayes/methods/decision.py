@@ -5,8 +5,6 @@ The loss is read by its shape and never by its name, so a named loss and its for
 
 from dataclasses import replace
 
-import sympy as sp
-
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.symbols import both
 from symbayes.derivation.display import Name, call
@@ -15,6 +13,7 @@ from symbayes.derivation.steps import chain
 from symbayes.methods import notation
 from symbayes.methods.laws import integral_of
 from symbayes.methods.loss import Decision, decision_problem
+from symbayes.methods.modes import SMALLEST
 from symbayes.methods.posterior import posterior_measure
 from symbayes.methods.prior import is_proper
 from symbayes.methods.rules import Rule, Setting
@@ -74,6 +73,7 @@ def _by_definition(setting: Setting) -> Rule:
         "and no closed form was found for its minimiser,",
         show=chain(setting.look, ":=", Name(r"\arg\min_{#1}#2", problem.action, look), boxed=True),
     )
+    work.say(SMALLEST, verified="definition")
     least = work.unbeaten(cost, "<=", [problem.action])
     return Rule(Answer(least, setting.look, BestAction(problem.loss, problem.action, problem.constraints)))
 

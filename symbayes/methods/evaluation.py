@@ -1,5 +1,6 @@
 """The number of an answer, and the refusals that only the numbers reveal."""
 
+import math
 from typing import Any
 
 import sympy as sp
@@ -42,6 +43,9 @@ def put_numbers_in(work: Work, answer: Answer, expression: sp.Basic) -> Any:
         if closed_value(mass, values_for(work, mass)) == 0:
             work.refuse("data_outside_support", "the model gives these data probability zero")
         raise Stuck("the formula is undefined at these numbers") from error
+    if found in (math.inf, -math.inf) and answer.value is None:
+        work.say("At these numbers it is infinite.", verified="numeric")
+        work.refuse("infinite_value", "the answer is infinite at these numbers")
     if uses_the_data(work):
         state_bayes_table(work)
     state_numbers(work, answer, found, values)

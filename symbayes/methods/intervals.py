@@ -16,7 +16,7 @@ from symbayes.derivation.steps import chain
 from symbayes.errors import InputError
 from symbayes.methods import notation
 from symbayes.methods.laws import integral_of
-from symbayes.methods.posterior import posterior_measure, target_measure
+from symbayes.methods.posterior import implicit_density, posterior_measure, target_measure, target_variable
 from symbayes.methods.work import Answer, Work
 
 
@@ -56,8 +56,11 @@ def _direction(work: Work, measure: Measure, target: sp.Expr) -> int | None:
 def quantile_equation(work: Work, target: sp.Expr, point: sp.Expr, level: sp.Expr) -> sp.Basic:
     measure = posterior_measure(work)
     below = integral_of(work, measure, indicator(relation(target, "<=", point)))
-    jumps = any(v.is_integer for v in measure.variables) or any(part.atoms for part in measure.parts)
-    return relation(below, ">=" if jumps else "==", level)
+    return relation(below, ">=" if _has_jumps(measure) else "==", level)
+
+
+def _has_jumps(measure: Measure) -> bool:
+    return any(v.is_integer for v in measure.variables) or any(part.atoms for part in measure.parts)
 
 
 def as_decimal(level: sp.Expr) -> sp.Expr:
@@ -74,11 +77,11 @@ def credible_interval(work: Work) -> Answer:
             f"credible_interval: level is a probability strictly between 0 and 1, such as 0.95, not {level}"
         )
     work.case.suppose((level > 0) & (level < 1))
-    low, high = work.symbol("lL"), work.symbol("uU")
+    low, high = (work.symbol(names) for names in (("l", "u") if work.taken.isdisjoint("lu") else ("Ll", "Uu")))
     look, tails = Name("[#1,#2]", low, high), [(1 - level) / 2, (1 + level) / 2]
     hpd = work.ask.options.get("kind") == "hpd"
     definition = HighestDensity(target, level) if hpd else sp.Tuple(*(Quantile(target, q) for q in tails))
-    law = None
+    law, jumps = None, _has_jumps(posterior_measure(work))
     with work.attempt():
         if len(model.parameters) > 1 or target in model.parameters:
             law = target_measure(work, target).law
@@ -86,10 +89,8 @@ def credible_interval(work: Work) -> Answer:
         if hpd:
             lead, ends = _highest_density(work, target, level, tails)
         else:
-            lead, ends = (
-                "The equal-tailed interval leaves probability {} on each side, so it runs between two quantiles:",
-                quantiles(work, target, tails),
-            )
+            lead = "The equal-tailed interval leaves probability " + "at most " * jumps
+            lead, ends = lead + "{} on each side, so it runs between two quantiles:", quantiles(work, target, tails)
         found = sp.Tuple(*ends)
         work.say(
             lead,
@@ -110,30 +111,18 @@ def credible_interval(work: Work) -> Answer:
         work.provided()
         return Answer(found, look)
     if hpd:
-        inside = notation.probability(
-            model, sp.And(relation(low, "<=", target), relation(target, "<=", high), evaluate=False)
-        ).args[0]
-        work.say(
-            "The highest-density set holds the values of {} whose posterior density is above a level, chosen so that",
-            target,
-            show=chain(inside, ":=", as_decimal(level), boxed=True),
-        )
-        if not (target.is_integer or any(part.atoms for part in posterior_measure(work).parts)):
-            heights = [call(r"\pi", end, given=notation.observed(model)) for end in (low, high)]
-            work.say(
-                "Where the set is one interval and the density is continuous at its ends, {}.",
-                chain(heights[0], ":=", heights[1]),
-                verified="definition",
-            )
-        equation = relation(
-            integral_of(work, posterior_measure(work), indicator((low <= target) & (target <= high))), "==", level
-        )
-        return Answer(equation, look, definition)
+        return _level_set(work, target, level, definition)
     lines = [
-        chain(notation.probability(model, relation(target, "<=", end)).args[0], ":=", as_decimal(q), boxed=True)
+        chain(
+            notation.probability(model, relation(target, "<=", end)).args[0],
+            ">=" if jumps else ":=",
+            as_decimal(q),
+            boxed=True,
+        )
         for end, q in zip((low, high), tails)
     ]
-    work.say("The equal-tailed interval {} runs between two posterior quantiles, given by", look, show=lines)
+    which = "the least values with" if jumps else "given by"
+    work.say("The equal-tailed interval {} runs between two posterior quantiles, " + which, look, show=lines)
     if law is not None and law.family.name == "StudentT":
         df, location, scale = map(work.neat, law.parameters)
         point = Name("t_{#1,#2}", df, as_decimal(tails[1]))
@@ -144,6 +133,34 @@ def credible_interval(work: Work) -> Answer:
     return Answer(
         sp.Tuple(*(quantile_equation(work, target, end, q) for end, q in zip((low, high), tails))), look, definition
     )
+
+
+def _level_set(work: Work, target: sp.Expr, level: sp.Expr, definition: sp.Basic) -> Answer:
+    """The highest-density set by its definition. It may have several pieces."""
+    given, y = notation.observed(work.model), target_variable(work, target)
+    region, height = work.symbol("CR"), work.symbol("kch", positive=True)
+    above = chain(call(r"\pi", y, given=given), ">=", height)
+    work.say(
+        "The highest-density set {} holds the values" + " of {}" * (y != target) + " with {}, for the largest {} with",
+        region,
+        *[chain(y, ":=", target)] * (y != target),
+        above,
+        height,
+        show=chain(
+            call("P", Name(r"#1\in #2", y, region), given=given),
+            ">=" if y.is_integer else ":=",
+            as_decimal(level),
+            boxed=True,
+        ),
+    )
+    measure = posterior_measure(work)
+    density = (
+        sp.Add(*(c.density for c in work.memo["kernel"]))
+        if measure.variables == (y,)
+        else sp.Subs(implicit_density(work, target), y, target)
+    )
+    inside = integral_of(work, measure, indicator(relation(density, ">=", height)))
+    return Answer(relation(inside, ">=", level), region, definition)
 
 
 def _highest_density(work: Work, target: sp.Expr, level: sp.Expr, tails: list[sp.Expr]) -> tuple[str, list[sp.Expr]]:

@@ -1,5 +1,6 @@
 """Turning a kernel into a probability measure: naming its family, its long parameters and its mixture weights."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -290,6 +291,11 @@ def integral(e: sp.Expr, variables: list[sp.Symbol], support: tuple[sp.Basic, ..
     return e
 
 
+def unsolved(work: Work, look: sp.Expr, formula: sp.Expr) -> Chain:
+    """The boxed line that gives a quantity as integrals. It is verified where they have at most two dimensions."""
+    return chain(look, "=" if len(work.model.parameters) <= 2 else ":=", formula, boxed=True)
+
+
 def integral_of(work: Work, measure: Measure, g: sp.Expr) -> sp.Expr:
     """The mean of g as the integrals that define it."""
     if all(part.normaliser is not None for part in measure.parts):
@@ -297,13 +303,23 @@ def integral_of(work: Work, measure: Measure, g: sp.Expr) -> sp.Expr:
     else:
         components = whole = work.memo["kernel"] if len(measure.parts) > 1 else measure.components(normalised=False)
 
-    def against(f: sp.Expr) -> sp.Expr:
-        total = sp.S.Zero
-        for c in components:
-            atoms = dict(c.atoms)
-            free = [v for v in measure.variables if v not in atoms]
-            constant, varying = at_point(f * c.density, atoms).as_independent(*measure.variables, as_Add=False)
-            total += constant * integral(varying, free, tuple(s for s in c.support if s.has(*free)), work.case)
-        return total
+    return mass_of(work, components, measure.variables, g) / (
+        1 if whole is None else mass_of(work, whole, measure.variables)
+    )
 
-    return against(g) / (1 if whole is None else against(sp.S.One))
+
+def mass_of(
+    work: Work, components: Sequence[Component], variables: Sequence[sp.Symbol], weight: sp.Expr = sp.S.One
+) -> sp.Expr:
+    """The integral of the weight against the sum of the components, written down."""
+    total = sp.S.Zero
+    for c in components:
+        atoms = dict(c.atoms)
+        free = [v for v in variables if v not in atoms]
+        support = [restate(s, atoms) for s in c.support]
+        gates = [tidy(indicator(s), work.facts) for s in support if atoms and not s.has(*free)]
+        constant, varying = at_point(weight * c.density, atoms).as_independent(*variables, as_Add=False)
+        total += sp.Mul(constant, *gates) * integral(
+            varying, free, tuple(s for s in support if s.has(*free)), work.case
+        )
+    return total

@@ -1,16 +1,17 @@
 """The likelihood of the samples, as a kernel in the parameters whose coefficients are sufficient statistics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import SampleMean, SampleMin, SampleProduct, SampleSum, indicator
 from symbayes.algebra.polynomials import coefficients, expanded, factored
-from symbayes.algebra.regions import pieces, span
-from symbayes.algebra.symbols import both, is_inequality, margin, relation
+from symbayes.algebra.regions import branches, span
+from symbayes.algebra.symbols import both, is_inequality, margin, negation, ordered, relation
 from symbayes.algebra.tidy import size, tidy
 from symbayes.calculus.integrate import at_point, points
 from symbayes.calculus.kernel import Kernel, kernel
@@ -24,6 +25,7 @@ from symbayes.model.model import Sample
 
 _SHORT_CENTRE = 3
 _LONG_EXPONENT = 6
+_MOST_CELLS = 6
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def _sampling(work: Work, sample: Sample) -> list[Chain | sp.Basic]:
     written = sample.written
     if sample.support and not written.has(indicator) and not x.is_integer:
         written = Times(*(written.args if isinstance(written, Times) else [written]), indicator(both(sample.support)))
-    unsaid = [c for c in sample.support if x.is_integer or not written.has(c, c.reversed if c.is_Relational else c)]
+    unsaid = [c for c in sample.support if not written.has(c, c.reversed if c.is_Relational else c)]
     ranges = [both(conditions) for conditions in (unsaid, work.model.space) if conditions]
     return [chain(subject, sign, head, ":=", written.xreplace(indexed)), *ranges]
 
@@ -91,7 +93,8 @@ def likelihood(work: Work) -> Likelihood:
     for sample in model.samples:
         one = kernel(_by_counts(work, sample), model.parameters, row_facts(work, sample))
         whole *= _over_sample(work, sample, one)
-        support += [_for_every_row(work, sample, c) for c in sample.support if c.has(*model.parameters)]
+        moving = [side for c in sample.support if c.has(*model.parameters) for side in _two_sided(c, model.parameters)]
+        support += [_for_every_row(work, sample, c) for c in moving]
         constants.append(one.constant)
     found = work.memo["likelihood"] = Likelihood(whole, tuple(dict.fromkeys(support)), tuple(constants))
     if model.samples:
@@ -142,32 +145,46 @@ def page_factors(work: Work, k: Kernel) -> list[sp.Expr]:
 
 def _by_counts(work: Work, sample: Sample) -> sp.Expr:
     """A density by cases as a product of powers, so that the counts of its cells become the statistics."""
-    x, parameters = sample.observation, work.model.parameters
-    one = kernel(sample.density, parameters, row_facts(work, sample))
-    if sample.size is None or not any(b.has(x) for b in (*one.powers, *one.exponent)):
+    one = kernel(sample.density, work.model.parameters, row_facts(work, sample))
+    if sample.size is None or not any(b.has(*sample.columns) for b in (*one.powers, *one.exponent)):
         return sample.density
     with suppress(Stuck):
         if cells := _cells(work, sample):
             return sp.Mul(*(formula**count for formula, count in cells))
-    return sample.density
+    # SymPy's sums and integrals would lift a Piecewise out of the product over the rows.
+    return sample.density.replace(
+        lambda part: isinstance(part, sp.Piecewise),
+        lambda cases: sp.Add(*(formula * indicator(where) for where, formula in branches(cases))),
+    )
 
 
 def _cells(work: Work, sample: Sample) -> list[tuple[sp.Expr, sp.Expr]]:
-    """The density and the indicator of each of the observation's few values, or of each interval of its cases."""
-    x, parameters, case = sample.observation, work.model.parameters, Case(work.facts)
-    intervals = span([c for c in sample.support if not c.has(*parameters)], x, case)
-    if len(intervals) != 1:
-        return []
-    if not sample.covariates and (values := points(x, intervals[0])):
+    """The density and the indicator of each of the observation's few values, or of each of its cases."""
+    x, parameters = sample.observation, work.model.parameters
+    intervals = span([c for c in sample.support if not c.has(*parameters)], x, Case(work.facts))
+    if len(intervals) == 1 and not sample.covariates and (values := points(x, intervals[0])):
         return [(at_point(sample.density, {x: k}), indicator(sp.Eq(x, k, evaluate=False))) for k in values]
-    tests = [c for c in sample.density.atoms(sp.Rel) if c.has(x)]
-    if not tests or any(c.has(*parameters) for c in tests) or sample.density.has(sp.Abs, sp.Max, sp.Min):
+    cases = list(_cases(sample.density, sample, (), row_facts(work, sample), parameters))
+    if not 1 < len(cases) <= _MOST_CELLS or any(formula == 0 for formula, _ in cases):
         return []
-    whole, parts = intervals[0].bounds(x), list(pieces(sample.density, x, intervals[0], case))
-    if case.supposed or any(on.guards or formula == 0 for formula, on in parts):
-        return []
-    counts = [indicator(both(c for c in on.bounds(x) if c not in whole)) for _, on in parts[:-1]]
-    return [(formula, count) for (formula, _), count in zip(parts, [*counts, 1 - sp.Add(*counts)])]
+    counts = [indicator(both(where)) for _, where in cases[:-1]]
+    return [(formula, count) for (formula, _), count in zip(cases, [*counts, 1 - sp.Add(*counts)])]
+
+
+def _cases(
+    density: sp.Expr, sample: Sample, where: tuple[sp.Basic, ...], facts: Facts, parameters: tuple[sp.Symbol, ...]
+) -> Iterator[tuple[sp.Expr, tuple[sp.Basic, ...]]]:
+    """The formulas of the density, each with the tests on one row that select it."""
+    tests = [c for c in ordered(density.atoms(sp.Rel)) if c.has(*sample.columns) and not c.has(*parameters)]
+    verdicts = {c: verdict for c in tests if (verdict := facts.given(*where).holds(c)) is not None}
+    if verdicts:
+        yield from _cases(density.xreplace({c: sp.S(v) for c, v in verdicts.items()}), sample, where, facts, parameters)
+    elif tests and len(where) < _MOST_CELLS:
+        for test in (tests[0], negation(tests[0])):
+            yield from _cases(density, sample, (*where, test), facts, parameters)
+    else:
+        pins = {c.lhs: c.rhs for c in where if isinstance(c, sp.Eq) and c.lhs in sample.columns}
+        yield density.xreplace(pins), where
 
 
 def _over_sample(work: Work, sample: Sample, one: Kernel) -> Kernel:
@@ -212,6 +229,14 @@ def in_every_row(work: Work, conditions: Sequence[sp.Basic]) -> list[sp.Basic]:
     if definitions := new_definitions(work):
         work.say("Write", show=definitions)
     return found
+
+
+def _two_sided(condition: sp.Basic, parameters: tuple[sp.Symbol, ...]) -> list[sp.Basic]:
+    """|x - theta| <= c as two bounds."""
+    if not (is_inequality(condition) and isinstance(condition.lts, sp.Abs) and condition.lts.has(*parameters)):
+        return [condition]
+    sign = condition.rel_op.replace(">", "<")
+    return [relation(side * condition.lts.args[0], sign, condition.gts) for side in (1, -1)]
 
 
 def _for_every_row(work: Work, sample: Sample, condition: sp.Basic) -> sp.Basic:

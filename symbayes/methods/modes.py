@@ -7,7 +7,7 @@ import sympy as sp
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.regions import BRANCHING
-from symbayes.algebra.symbols import both, conjuncts, relation
+from symbayes.algebra.symbols import both, conjuncts, is_inequality, margin, relation
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.kernel import kernel
 from symbayes.calculus.measure import Measure
@@ -18,9 +18,11 @@ from symbayes.derivation.quantities import MaximumLikelihood, Mode
 from symbayes.derivation.steps import chain
 from symbayes.methods import notation
 from symbayes.methods.likelihood import in_every_row, likelihood
-from symbayes.methods.posterior import posterior_measure, target_measure
+from symbayes.methods.posterior import implicit_density, posterior_measure, target_measure, target_variable
 from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Component
+
+SMALLEST = "If several points tie, the smallest is taken."
 
 
 def map(work: Work) -> Answer:
@@ -60,7 +62,11 @@ def posterior_mode(work: Work, target: sp.Basic, look: sp.Basic) -> Answer:
         "No closed form was found for the highest point of the posterior,",
         show=chain(look, ":=", Name(r"\arg\max #1", density), boxed=True),
     )
-    return Answer(_highest(work, work.memo["kernel"]), look, Mode(target))
+    work.say(SMALLEST, verified="definition")
+    if isinstance(target, sp.Tuple) or model.parameters == (target,):
+        return Answer(_highest(work, work.memo["kernel"]), look, Mode(target))
+    own = work.unbeaten(implicit_density(work, target), ">=", [target_variable(work, target)])
+    return Answer(own, look, Mode(target))
 
 
 def _highest(work: Work, components: list[Component]) -> sp.Basic:
@@ -110,6 +116,8 @@ def _by_slope(
         return "so every point of the support ties. Taking the smallest,"
     if (side := facts.direction(tidy(slope, facts))) is not None:
         return f"which is never {'negative' if side > 0 else 'positive'}, so"
+    if any(is_inequality(c) and tidy(margin(c)[0].xreplace({t: found}), work.facts) == 0 for c in support):
+        return "which nowhere inside the support changes from positive to negative. At the end of the support,"
     return (
         "which changes sign at most once, from positive to negative, so"
         if found.has(sp.Max, sp.Min)
@@ -183,6 +191,8 @@ def mle(work: Work) -> Answer:
             boxed=True,
         ),
     )
+    if len(parameters) == 1:
+        work.say(SMALLEST, verified="definition")
     whole = Component(sampled.kernel.shape, conjuncts(*in_every_row(work, model.space), *sampled.support))
     return Answer(_highest(work, [whole]), look, MaximumLikelihood(target))
 

@@ -154,6 +154,8 @@ def _arguments(definition: sp.Basic) -> list[sp.Symbol]:
 
 
 def decimal(found: Any) -> sp.Basic:
+    if isinstance(found, list) and isinstance(found[0], list):
+        return Name(r"\cup ".join(f"#{k + 1}" for k in range(len(found))), *map(decimal, found))
     if isinstance(found, list):
         return Name(r"\left[" + r",\,".join(f"#{k + 1}" for k in range(len(found))) + r"\right]", *map(decimal, found))
     whole = max(0, int(math.log10(abs(found))) + 1) if isinstance(found, float) and 1 <= abs(found) < 1e7 else 0

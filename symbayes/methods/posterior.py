@@ -6,8 +6,8 @@ from typing import NoReturn
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
-from symbayes.algebra.functions import Aggregate, indicator
-from symbayes.algebra.symbols import both, conjuncts
+from symbayes.algebra.functions import FLAT_SOMEWHERE, Aggregate, indicator
+from symbayes.algebra.symbols import both, conjuncts, relation
 from symbayes.algebra.tidy import merged, tidy
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import at_point
@@ -24,9 +24,11 @@ from symbayes.methods.laws import (
     Empty,
     density_of,
     integral_of,
+    mass_of,
     mixture,
     new_abbreviations,
     normalise,
+    unsolved,
     written_density,
     zero_outside,
 )
@@ -70,18 +72,40 @@ def posterior(work: Work) -> Answer:
         if variables[0].is_integer and {part.atoms for part in measure.parts} == {((variables[0], k),) for k in (0, 1)}:
             family = "Bernoulli"
         return Answer(zero_outside(density, measure.support, measure.variables), look.args[0], family=family)
-    if variables == list(work.model.parameters):
-        components = work.memo["kernel"]
-        shape = sp.Add(*(c.density * sp.Mul(*map(indicator, c.support)) for c in components if not c.atoms))
-        formula = shape / sp.denom(
-            integral_of(
-                work, replace(measure, parts=tuple(replace(p, normaliser=None) for p in measure.parts)), sp.Dummy()
-            )
-        )
+    if set(variables) <= set(work.model.parameters):
+        formula = _by_bayes_formula(work, variables)
     else:
-        formula = sp.Derivative(integral_of(work, measure, indicator(target <= variables[0])), variables[0])
-    work.say("No closed form was found, so the density is left as", show=chain(look.args[0], ":=", formula, boxed=True))
+        formula = implicit_density(work, target)
+    work.say("No closed form was found, so the density is left as", show=unsolved(work, look, formula))
     return Answer(formula, look.args[0], value(look))
+
+
+def implicit_density(work: Work, target: sp.Expr) -> sp.Expr:
+    """The slope of the target's distribution function, or its jump where it has one."""
+    measure, y = posterior_measure(work), target_variable(work, target)
+    jump, below = (integral_of(work, measure, indicator(relation(target, sign, y))) for sign in ("==", "<="))
+    if target.is_integer:
+        return jump
+    if not (target.has(*FLAT_SOMEWHERE) or any(part.atoms for part in measure.parts)):
+        return sp.Derivative(below, y)
+    return sp.Piecewise((jump, relation(jump, ">", 0)), (sp.Derivative(below, y), True), evaluate=False)
+
+
+def _by_bayes_formula(work: Work, variables: list[sp.Symbol]) -> sp.Expr:
+    """The kernel, integrated over the other parameters, over its whole integral. An atom has its mass."""
+    components = [replace(c, density=merged(c.density, work.facts.given(*c.support))) for c in work.memo["kernel"]]
+    parameters = work.model.parameters
+    others, shapes = [p for p in parameters if p not in variables], dict[sp.Basic, sp.Expr]()
+    for c in components:
+        gates = [indicator(s) for s in c.support if not s.has(*others)]
+        pins = [(v, relation(v, "==", point)) for v, point in c.atoms if v in variables]
+        gates += [indicator(pin) for v, pin in pins if v.is_integer]
+        where = both(pin for v, pin in pins if not v.is_integer)
+        inner = replace(c, support=tuple(s for s in c.support if s.has(*others)))
+        shapes[where] = shapes.get(where, 0) + sp.Mul(*gates) * mass_of(work, [inner], others)
+    rest = shapes.pop(sp.true, sp.S.Zero)
+    shape = sp.Piecewise(*((mass, where) for where, mass in shapes.items()), (rest, True))
+    return shape / mass_of(work, components, parameters)
 
 
 def posterior_measure(work: Work) -> Measure:

@@ -18,10 +18,10 @@ from symbayes.derivation.quantities import Expect, ObservationExpect
 from symbayes.derivation.steps import chain
 from symbayes.errors import InputError
 from symbayes.methods import notation
-from symbayes.methods.laws import integral, integral_of, new_abbreviations, zero_outside
+from symbayes.methods.laws import integral, integral_of, mass_of, new_abbreviations, unsolved, zero_outside
 from symbayes.methods.likelihood import likelihood
 from symbayes.methods.posterior import posterior_measure
-from symbayes.methods.prior import prior_measure
+from symbayes.methods.prior import prior_components, prior_measure
 from symbayes.methods.statistics import new_definitions
 from symbayes.methods.work import Answer, Work
 from symbayes.model.distributions import Law
@@ -55,23 +55,10 @@ def marginal(work: Work) -> Answer:
         work.say(lead, show=chain(look, "=", found, boxed=True))
         work.provided()
         return Answer(found, look.args[0])
-    variables = list(measure.variables)
-    joint, prior = (
-        sp.Add(
-            *(
-                integral(
-                    c.density.xreplace(dict(c.atoms)),
-                    [v for v in variables if v not in dict(c.atoms)],
-                    c.support,
-                    work.case,
-                )
-                for c in components
-            )
-        )
-        for components in (work.memo["kernel"], work.model.prior.components)  # type: ignore[union-attr]
-    )
-    formula = constant * joint / (prior if prior_mass is None else work.neat(prior_mass))
-    work.say("No closed form was found for", show=chain(look.args[0], ":=", formula, boxed=True))
+    if prior_mass is None:
+        prior_mass = mass_of(work, prior_components(work), measure.variables)
+    formula = constant * mass_of(work, work.memo["kernel"], measure.variables) / work.neat(prior_mass)
+    work.say("No closed form was found for", show=unsolved(work, look, formula))
     return Answer(formula, look.args[0], value(look))
 
 
@@ -81,6 +68,14 @@ def predictive(work: Work) -> Answer:
     measure = posterior_measure(work)
     event = None if work.ask.event is None else value(work.adopt(work.ask.event))
     sample = _next_sample(work, event)
+    for name, number in work.ask.at.items():
+        if (
+            work.roles.get(work.model.symbols.get(name)) == "known"
+            and work.model.numbers.values.get(name, number) != number
+        ):
+            raise InputError(
+                f"predictive: the data and a new observation share {name}; if it differs, it is a covariate"
+            )
     new = {c: work.symbol([f"{c}_new"], work.roles[c], **c.assumptions0) for c in sample.columns}
     work.ranges += [
         restate(c, new) for c in (*sample.support, *work.model.known) if c.has(*new) and not c.has(*measure.variables)
@@ -128,8 +123,9 @@ def _density(work: Work, sample: Sample, new: dict[sp.Symbol, sp.Symbol]) -> Ans
             )
         return Answer(zero_outside(found, support, (x,)), look, family=None if law is None else law.family.name)
     formula = integral_of(work, measure, density)
-    work.say("No closed form was found for", show=chain(look, ":=", formula, boxed=True))
-    return Answer(formula, look, Expect(density * sp.Mul(*map(indicator, support))))
+    line = unsolved(work, Shown(look, Expect(density)), formula)
+    work.say("No closed form was found for", show=[line, *[both(support)] * bool(support)])
+    return Answer(zero_outside(formula, support, (x,)), look, Expect(density * sp.Mul(*map(indicator, support))))
 
 
 def _without_locations(work: Work, measure: Measure, density: sp.Expr, x: sp.Symbol) -> sp.Expr:

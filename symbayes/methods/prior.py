@@ -12,7 +12,7 @@ from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.measure import Measure
 from symbayes.derivation.display import Given, Notation, Shown, call, value
 from symbayes.derivation.quantities import PriorDensity
-from symbayes.derivation.steps import chain
+from symbayes.derivation.steps import Chain, chain
 from symbayes.errors import InputError, Unknown
 from symbayes.methods import notation
 from symbayes.methods.laws import Empty, normalise
@@ -125,6 +125,13 @@ def _subject(work: Work, parameter: sp.Symbol, entry: sp.Expr, more: list[sp.Bas
     return Given([parameter], given) if given else Shown(parameter, call(r"\pi", parameter))
 
 
+def _own_line(work: Work, parameter: sp.Symbol, entry: sp.Expr) -> Chain:
+    if entry.has(Law, PointMass):
+        return chain(_subject(work, parameter, entry, []), "~", entry)
+    given = [p for p in work.model.parameters if p != parameter and entry.has(p)]
+    return chain(call(r"\pi", parameter, given=given), "propto", entry)
+
+
 def _state_posterior(work: Work, prior: Prior) -> None:
     model = work.model
     if _is_named(prior):
@@ -169,10 +176,14 @@ def _state_given(work: Work, prior: Prior, components: list[Component]) -> None:
         sp.S.One if prior.kind == "flat" else prior.written[0] if len(prior.written) == 1 else sp.Mul(*prior.written)
     )
     exact = mass is not None and tidy(probe.written_out(mass), probe.facts) == 1
-    ranges = [both(model.space)] * bool(model.space)
+    space = list(filterfalse(model.is_rowwise, model.space))
+    ranges = [both(space)] * bool(space)
     lead = "Take the " + "improper " * (proper is False) + "flat " * (prior.kind == "flat") + "prior"
     named = written.has(Law, PointMass)
-    work.say(lead, show=[chain(density.args[0] if named else density, "=" if exact else "propto", written), *ranges])
+    lines = [chain(density.args[0] if named else density, "=" if exact else "propto", written)]
+    if named and len(prior.written) > 1:
+        lines = [_own_line(work, p, entry) for p, entry in zip(model.parameters, prior.written)]
+    work.say(lead, show=[*lines, *ranges])
     if measure is not None and measure.law is not None:
         law = notation.distributed(theta, (), probe.visible(measure.law), PriorDensity(theta))
         work.say("That is, {}.", law, minor=True)

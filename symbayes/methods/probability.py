@@ -12,7 +12,7 @@ from symbayes.derivation.quantities import PriorExpect
 from symbayes.derivation.steps import chain
 from symbayes.errors import InputError
 from symbayes.methods import notation
-from symbayes.methods.laws import integral_of
+from symbayes.methods.laws import integral_of, unsolved
 from symbayes.methods.posterior import posterior_measure, target_measure, target_variable
 from symbayes.methods.prior import proper_prior
 from symbayes.methods.sparse.spike import sparse_probability
@@ -35,7 +35,7 @@ def probability(work: Work) -> Answer:
         work.provided()
         return Answer(found, look.args[0])
     formula = integral_of(work, measure, indicator(event))
-    work.say("No closed form was found for", show=chain(look.args[0], ":=", formula, boxed=True))
+    work.say("No closed form was found for", show=unsolved(work, look, formula))
     return Answer(formula, look.args[0], value(look))
 
 
@@ -58,9 +58,12 @@ def chance(work: Work, measure: Measure, event: sp.Basic) -> sp.Expr:
         constant, difference = (event.lhs - event.rhs).as_independent(*measure.variables, as_Add=True)
         positive = facts.positive(event.lhs) and facts.positive(event.rhs) and constant == 0
         target, level = (event.lhs / event.rhs, 1) if positive else (difference, -constant)
+        joined = any(sum(map(c.has, measure.variables)) > 1 for c in measure.support)
         with work.attempt():
-            if any(v.is_integer for v in measure.variables) or facts.holds(relation(event.lhs, "<", 1)):
-                raise Stuck("a bounded ratio has no simpler law")
+            if any(v.is_integer for v in measure.variables) or (
+                facts.holds(relation(event.lhs, "<", 1)) and not joined
+            ):
+                raise Stuck("a ratio of separately bounded parameters has no simpler law")
             image = target_measure(work, target)
             return image.expect(indicator(relation(target_variable(work, target), event.rel_op, level)), work.case)
     return measure.expect(indicator(event), work.case)

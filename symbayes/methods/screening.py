@@ -44,16 +44,16 @@ def with_natural_space(model: Model, verifier: Verifier) -> Model:
 def _fails_at(point: dict[sp.Symbol, sp.Expr], sample: Sample, model: Model, verifier: Verifier) -> bool:
     if sample.proportional:
         return not model.facts.given(*sample.support, *model.space).nonnegative(sample.density.xreplace(point))
-    return verifier.density_defect(sample, point) is not None
+    return not verifier.is_density_at(sample, point)
 
 
 def find_defect(model: Model, verifier: Verifier) -> Refusal | None:
     for sample in model.samples:
         if (
             not (model.functions or _is_a_whole_family(sample))
-            and (mass := verifier.density_defect(sample)) is not None
+            and (defect := verifier.density_defect(sample)) is not None
         ):
-            return Refusal("not_a_density", f"the likelihood is no density: {_defect_in_words(sample, mass)}")
+            return Refusal("not_a_density", f"the likelihood is no density: {_defect_in_words(sample, *defect)}")
     words = outside_support(model)
     return None if words is None else Refusal("data_outside_support", f"the datum {words}")
 
@@ -63,15 +63,22 @@ def _is_a_whole_family(sample: Sample) -> bool:
     return isinstance(law, Law) and set(sample.support) <= set(law.support(sample.observation))
 
 
-def _defect_in_words(sample: Sample, mass: float) -> str:
+def _defect_in_words(sample: Sample, mass: float, at: dict[sp.Symbol, sp.Expr]) -> str:
     x = sample.observation
-    total = f"over {x} it adds up to {mass:.6g} at some parameter values, and not to 1"
-    how = "it is negative in places" if math.isnan(mass) else total
+    place = ", ".join(
+        f"{s} = {float(v):.4g}" for s, v in at.items() if sp.Tuple(sample.density, *sample.support).has(s)
+    )
+    how = "it is negative in places" if math.isnan(mass) else f"over {x} it adds up to {mass:.6g}, and not to 1,"
+    how = f"{how} at {place}" if place else how.rstrip(",")
     if not sample.support and not sample.density.has(x):
         return f'it does not mention the observation {x}; name yours, as in observation = "y"'
     if not x.is_integer and any(f.has(x) for f in sample.density.atoms(sp.factorial, sp.binomial)):
         return f'{how}; if {x} is a count, say integers = ["{x}"]'
-    return how if sample.support else f'{how}; say where {x} lives, as in assume = ["{x} > 0"]'
+    if not x.is_integer and any(c.has(sp.Eq) for c in sample.support):
+        return f'{how}; if {x} takes whole values, say integers = ["{x}"]'
+    if sample.support:
+        return how + "; if that cannot be, rule it out in `assume`" * bool(place)
+    return f'{how}; say where {x} lives, as in assume = ["{x} > 0"]'
 
 
 def outside_support(model: Model) -> str | None:

@@ -15,7 +15,7 @@ from symbayes.algebra.budget import OutOfTime, attempt, within
 from symbayes.algebra.evaluate import truth
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.polynomials import coefficients
-from symbayes.algebra.symbols import is_inequality, margin, negation, restate, symbols_in
+from symbayes.algebra.symbols import is_inequality, margin, negation, relation, restate, symbols_in
 from symbayes.algebra.tidy import tidy
 from symbayes.derivation.display import value
 from symbayes.derivation.outcome import Outcome
@@ -29,6 +29,7 @@ from symbayes.methods.screening import find_defect, with_natural_space
 from symbayes.methods.work import Answer, Work
 from symbayes.model.ask import Ask
 from symbayes.model.model import Model
+from symbayes.model.spaces import sign_of
 from symbayes.verify import Mismatch, Verifier
 
 log = logging.getLogger("symbayes")
@@ -91,9 +92,9 @@ class Solver:
                 result = refusal
             conditions = [work.written_out(c) for c in work.case.supposed]
             values = values_for(work, *conditions, *work.case.known.conditions)
-            if impossible := [
-                c for c in work.case.known.conditions if c.has(*work.statistics) and truth(c, values) is False
-            ]:
+            signs = [relation(name, sign, 0) for name in work.statistics for sign in sign_of(name)]
+            needs = [c for c in (*work.case.known.conditions, *signs) if c.has(*work.statistics)]
+            if impossible := [c for c in needs if truth(c, values) is False]:
                 return Outcome(
                     ask.find,
                     "refused",

@@ -18,6 +18,8 @@ from symbayes.errors import InputError
 from symbayes.model.distributions import Law, PointMass
 from symbayes.model.model import Component, Data, Prior, Sample
 
+_MOST_TERMS = 12
+
 
 @dataclass(frozen=True)
 class SampleSpec:
@@ -32,7 +34,7 @@ class SampleSpec:
 
 def make_sample(spec: SampleSpec, adopt: Callable[[sp.Basic], sp.Basic]) -> Sample:
     x, written = adopt(spec.observation), _without_steps(adopt(spec.likelihood))
-    parts = _components(value(written), x, "likelihood")
+    parts = _components(_with_short_sums_opened(value(written)), x, "likelihood")
     if any(part.atoms for part in parts) and not x.is_integer:
         raise InputError("likelihood: a point mass needs an observation that takes integer values")
     shared = tuple(c for c in parts[0].support if all(c in part.support for part in parts))
@@ -45,6 +47,15 @@ def make_sample(spec: SampleSpec, adopt: Callable[[sp.Basic], sp.Basic]) -> Samp
         shared = tuple(c for part in parts for c in part.support if all(Facts().given(p).holds(c) for p in places))
     size = spec.iid and adopt(spec.iid)
     return Sample(x, density, shared, written, size, tuple(map(adopt, spec.covariates)), spec.proportional, spec.code)
+
+
+def _with_short_sums_opened(density: sp.Expr) -> sp.Expr:
+    def opened(total: sp.Sum) -> sp.Expr:
+        index, low, high = total.limits[0]
+        short = len(total.limits) == 1 and (high - low).is_Integer and 0 <= high - low < _MOST_TERMS
+        return sp.Add(*(total.function.xreplace({index: low + j}) for j in range(high - low + 1))) if short else total
+
+    return density.replace(lambda part: isinstance(part, sp.Sum), opened) if density.has(sp.Sum) else density
 
 
 def _without_gammas(density: sp.Expr, x: sp.Symbol) -> sp.Expr:

@@ -181,7 +181,8 @@ class Law(Node):
         density = self.family.density(x, *map(value, self.parameters))
         if not isinstance(density, Times):
             return density
-        factors = [factor for factor in density.args if value(factor) != 1]
+        factors = [value(f) if isinstance(f, Frac) and all(p.is_Rational for p in f.args) else f for f in density.args]
+        factors = [factor for factor in factors if value(factor) != 1]
         return Times(*factors) if len(factors) > 1 else sp.Mul(*factors)
 
     def density(self, x: sp.Expr) -> sp.Expr:

@@ -14,7 +14,7 @@ from symbayes.algebra.symbols import conjuncts, is_inequality, margin, relation,
 from symbayes.derivation.display import value
 from symbayes.errors import InputError
 from symbayes.model.components import weights
-from symbayes.model.distributions import Law
+from symbayes.model.distributions import Law, PointMass
 from symbayes.model.model import Component, Model, Sample
 
 _SIGNS = {"positive": ">", "nonnegative": ">=", "negative": "<", "nonpositive": "<="}
@@ -30,7 +30,7 @@ def placed(model: Model, stated: Sequence[sp.Basic]) -> Model:
         support = conjuncts(*own, *sample.support, *_natural(sample.density))
         samples.append(replace(sample, support=tuple(c for c in support if c.has(x))))
         rest += [c for c in support if not c.has(x)] + list(_implied(samples[-1]))
-    rest = list(_reduced([c for c in rest if not c.has(*xs)]))
+    rest = list(_reduced(conjuncts(*(c for c in rest if not c.has(*xs)))))
     prior = model.prior
     if prior is not None:
         if prior.kind == "posterior" and len(prior.components) == 1:
@@ -70,9 +70,7 @@ def _ranges(model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
                 if truth(limit, {}) is False:
                     usage = f"{law.family.name}({', '.join(law.family.parameters)})"
                     raise InputError(f"{key}: {law} is no distribution; {usage} would need {limit}")
-                scales = [s for s in _scales(limit, model) if sum(p.has(s) for p in law.parameters) == 1]
-                yield from (relation(s, ">", 0) for s in scales if not any(c.has(s) for c in stated))
-                yield limit
+                yield from _read_plainly(limit, law, model, stated)
         for weight in named.values() if len(named) > 1 else ():
             if weight.is_negative:
                 raise InputError(f"{key}: a mixture cannot have the negative weight {weight}")
@@ -80,11 +78,44 @@ def _ranges(model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
                 yield relation(weight, ">=", 0)
 
 
-def _scales(limit: sp.Basic, model: Model) -> list[sp.Symbol]:
-    """The symbols that are taken as positive where nothing else is said of them: s in s^2 > 0, and t in theta t > 0."""
-    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(limit.gts if limit.lts == 0 else sp.S.One)]
-    exposed = any(base in model.parameters for base, _ in factors)
-    return [base for base, k in factors if base.is_Symbol and (k.is_even or exposed and base not in model.parameters)]
+def _read_plainly(limit: sp.Basic, law: Law, model: Model, stated: Sequence[sp.Basic]) -> Iterator[sp.Basic]:
+    """The limit, with a sign for s in s^2 > 0 and for t in theta t > 0 where nothing else speaks of them.
+
+    The exposure of a count may be zero.
+    """
+    covariates = [c for sample in model.samples for c in sample.covariates]
+    factors = sp.Mul.make_args(limit.gts if limit.lts == 0 else sp.S.One)
+    exposed = any(factor.as_base_exp()[0] in model.parameters for factor in factors)
+    for factor in factors:
+        s, k = factor.as_base_exp()
+        if not s.is_Symbol or sum(p.has(s) for p in law.parameters) != 1:
+            continue
+        unsaid = not any(c.has(s) for c in stated)
+        if s in model.parameters:
+            yield from [relation(s, ">", 0)] * bool(k.is_even and unsaid and not _may_be_negative(s, model))
+        elif (
+            exposed
+            and k == 1
+            and s in covariates
+            and law.family.discrete
+            and (unsaid or Facts(tuple(stated)).nonnegative(s))
+        ):
+            limit = relation(limit.gts / s, limit.rel_op.replace("<", ">"), 0)
+            yield relation(s, ">=", 0)
+        elif unsaid and (s not in covariates if k.is_even else exposed):
+            yield relation(s, ">", 0)
+    yield limit
+
+
+def _may_be_negative(theta: sp.Symbol, model: Model) -> bool:
+    """Whether the prior names a family or a support for the parameter, and that reaches below zero."""
+    prior = model.prior
+    if prior is None:
+        return False
+    entries = dict(zip(model.parameters, prior.written)) if len(prior.written) == len(model.parameters) else {}
+    named = value(entries.get(theta, sp.S.One)).has(Law, PointMass)
+    places = [(*c.support, *(relation(v, "==", point) for v, point in c.atoms)) for c in prior.components]
+    return any((named or any(c.has(theta) for c in place)) and not Facts(place).nonnegative(theta) for place in places)
 
 
 def _ends(model: Model, stated: Sequence[sp.Basic]) -> Iterator[dict[sp.Symbol, sp.Expr]]:
@@ -136,6 +167,9 @@ def _implied(sample: Sample) -> Iterator[sp.Basic]:
     bounds = [margin(c) for c in sample.support if is_inequality(c) and c.has(x)]
     lower = [(x - gap, strict) for gap, strict in bounds if not (x - gap).has(x)]
     upper = [(x + gap, strict) for gap, strict in bounds if not (x + gap).has(x)]
+    for gap, _ in bounds if not x.is_integer else ():
+        if len(sizes := [part for part in gap.atoms(sp.Abs) if part.has(x)]) == 1 and not (gap + sizes[0]).has(x):
+            yield relation(gap + sizes[0], ">", 0)
     for (low, low_strict), (high, high_strict) in product(lower, upper):
         yield relation(high, ">" if low_strict or high_strict or not x.is_integer else ">=", low)
 

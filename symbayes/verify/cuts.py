@@ -162,6 +162,8 @@ def coefficients(switch: sp.Expr, variable: sp.Symbol) -> tuple[sp.Expr, ...]:
 @remembered
 def solved(condition: sp.Basic, variable: sp.Symbol) -> bool:
     """Whether every place where the condition changes is known in closed form."""
+    if any(variable in free(p.exp) and not p.base.is_nonnegative for p in condition.atoms(sp.Pow)):
+        return False  # a power of a negative number alternates
     return all(coefficients(switch, variable) for switch in switches(condition, variable))
 
 

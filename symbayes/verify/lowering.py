@@ -201,7 +201,11 @@ class Lowering:
                 )
             case q.MaximumLikelihood():
                 factors, support = inner.likelihood
-                part = Part.of(factors, [*support, *map(inner, self.space)], parameters)
+                signed = [s for s in self.model.samples if not self._is_nonnegative(s)]
+                rows = [
+                    relation(inner._aggregate("min", gate(relation(s.density, ">", 0)), s), "==", 1) for s in signed
+                ]
+                part = Part.of(factors, [*support, *rows, *map(inner, self.space)], parameters)
                 return computed(JointSearch(part.kernel(), parameters, tuple(map(inner, _items(args[0])))))
             case q.ObservationExpect():
                 sample = self._sample_of(args[1])
@@ -209,6 +213,10 @@ class Lowering:
             case q.SampleExpect():
                 return self._repeated(args[0])
         raise Inconclusive(f"{type(node).__name__} has no numerical value")
+
+    def _is_nonnegative(self, sample: Sample) -> bool:
+        """If not, two negative rows could pass for a high likelihood."""
+        return self.model.facts.given(*sample.support, *self.model.space).nonnegative(sample.density)
 
     def _density(self, measure: Measure, targets: Sequence[sp.Expr], variables: Sequence[sp.Expr]) -> sp.Expr:
         places = [_place(k) for k in range(len(targets))]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy as sp
 
-from symbayes.algebra.functions import indicator
+from symbayes.algebra.functions import FLAT_SOMEWHERE, indicator
 from symbayes.algebra.symbols import conjuncts, relation
 from symbayes.verify import wide
 from symbayes.verify.estimate import Inconclusive
@@ -15,7 +15,6 @@ from symbayes.verify.quadrature import Trace
 from symbayes.verify.scope import Scope, computed, free, free_in, gate, product, remembered
 from symbayes.verify.wide import Array, Wide
 
-_FLAT_SOMEWHERE = (indicator, sp.Piecewise, sp.Max, sp.Min, sp.sign, sp.floor, sp.ceiling, sp.Heaviside)
 _CENTRE = sp.Dummy("centre", real=True)
 _SIGNS = {"positive": ">", "nonnegative": ">=", "negative": "<", "nonpositive": "<=", "nonzero": "!="}
 
@@ -151,7 +150,7 @@ class Measure:
     def layers(self, targets: Sequence[sp.Expr], places: Sequence[sp.Symbol]) -> dict[int, sp.Expr]:
         """The unnormalised densities of the targets, by the number of dimensions in which they are continuous."""
         found = [part.density(targets, places) for part in self.parts]
-        if any(target.has(*_FLAT_SOMEWHERE) for target in targets):
+        if any(target.has(*FLAT_SOMEWHERE) for target in targets):
             ties = product(relation(target, "==", place) for target, place in zip(targets, places))
             found = [(0, self.integral(ties)), *(pair for pair in found if pair[0])]
         return {k: _sum([density for j, density in found if j == k]) for k in sorted({k for k, _ in found})}

@@ -146,7 +146,12 @@ class JointSearch(Search):
         else:
             best = self._several(scope, data)
         top = scope.bind({v: wide.with_error(np.float64(e.value), np.float64(e.error)) for v, e in best.items()})
-        return [top(target).estimate() for target in self.targets]
+        found = [top(target).estimate() for target in self.targets]
+        for side in (1, -1):  # a target may jump within the error of the point
+            moved = scope.bind({v: wide.plain(e.value + side * e.error) for v, e in best.items()})
+            gaps = [abs(float(moved(target).x) - e.value) for target, e in zip(self.targets, found)]
+            found = [Estimate(e.value, max(e.error, gap) if gap < np.inf else e.error) for e, gap in zip(found, gaps)]
+        return found
 
     def _several(self, scope: Scope, data: Array) -> dict[sp.Symbol, Estimate]:
         """The top that climbs from two starts both reach."""

@@ -18,6 +18,7 @@ from symbayes.model.model import Data, Model, Numbers, Sample
 from symbayes.verify import wide
 from symbayes.verify.cuts import domain, switches_in, zeros
 from symbayes.verify.estimate import Inconclusive
+from symbayes.verify.lowering import Lowering
 from symbayes.verify.measure import assumed
 from symbayes.verify.scope import Context, Scope, free, remembered
 
@@ -239,7 +240,7 @@ class Sampler:
                 row = fill(sample.covariates, [*conditions, *limits, *self.model.space], truth, rng, style)
                 if row is not None and (datum := choose(x, limits, row, rng, loose, style.edge)) is not None:
                     drawn.append({**row, x: datum})
-            rows += _possible(sample.density, drawn)
+            rows += _possible(Lowering(self.model, (), ())(sample.density), drawn)
             if len(rows) == count:
                 return Data({column.name: [row[column] for row in rows] for column in sample.columns})
         return None

@@ -327,6 +327,8 @@ class Rows(Operation):
             log, sign = (counts * w.log).sum(axis=0), np.where(counts % 2, w.sign, w.sign * w.sign).prod(axis=0)
             return wide.from_log(sign, log, w.blur if w.exact else (counts * w.blur).sum(axis=0))
         if self.word in ("max", "min"):
-            return wide.plain(getattr(w.x * every, self.word)(axis=0), (w.blur * every).max(axis=0))
+            x, blur = np.broadcast_arrays(w.x * every, w.blur)
+            row = getattr(x, f"arg{self.word}")(axis=0, keepdims=True)
+            return wide.plain(*(np.take_along_axis(part, row, axis=0)[0] for part in (x, blur)))
         terms = w.x * (counts if self.word == "sum" else counts / counts.sum())
         return wide.with_error(terms.sum(axis=0), (np.abs(terms) * w.blur).sum(axis=0))

@@ -10,21 +10,22 @@ from itertools import count, islice
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from symbayes.algebra.evaluate import NoValue, number
+from symbayes.algebra.evaluate import NoValue, number, truth
 from symbayes.algebra.functions import Aggregate, indicator
 from symbayes.algebra.symbols import conjuncts, relation
 from symbayes.derivation import quantities as q
 from symbayes.derivation.display import value
 from symbayes.derivation.steps import Step, Verified
 from symbayes.model.model import Model, Numbers, Sample
-from symbayes.verify.estimate import Divergent, Inconclusive
+from symbayes.verify.estimate import Divergent, Estimate, Inconclusive
 from symbayes.verify.links import Counterexample, Link, links
 from symbayes.verify.oracle import NOTHING, Oracle
-from symbayes.verify.points import STYLES, Sampler, Style, fill
+from symbayes.verify.points import STYLES, Sampler, Style, Values, fill
 from symbayes.verify.standins import specified, specified_model
 from symbayes.verify.trial import Trial
 
 Definitions = Mapping[sp.Symbol, sp.Expr]
+Defect = tuple[float, Values]
 _MOST_DRAWS = 72
 _MOST_OWN_ROWS = 40
 _BRANCH_DRAWS = 10
@@ -84,37 +85,47 @@ class Verifier:
             numbers = trial.oracle.numbers
             yield Numbers({**numbers.values, **{s.name: v for s, v in trial.extras().items()}}, numbers.data)
 
-    def density_defect(self, sample: Sample, fixed: Definitions = NOTHING) -> float | None:
-        """The mass of one observation's density where that is clearly not 1: inf if divergent, nan if negative.
+    def density_defect(self, sample: Sample) -> Defect | None:
+        """The mass of one observation's density where that is clearly not 1, and the place.
 
-        The parameters are those that the prior allows, but for any that are `fixed`.
+        The mass is inf if it diverges, and nan if the density is negative.
         """
         if sample.proportional or sample.density.has(AppliedUndef):
             return None
+        return next((defect for defect in self._defects(sample, NOTHING) if defect is not None), None)
+
+    def is_density_at(self, sample: Sample, point: Definitions) -> bool:
+        """Whether the numerics confirm it, with any other parameters where the prior allows."""
+        return next(self._defects(sample, point), math.nan) is None
+
+    def _defects(self, sample: Sample, fixed: Definitions) -> Iterator[Defect | None]:
         model = replace(self.model, samples=(replace(sample, size=None),), prior=None, lets={})
         sampler, x = Sampler(model), sample.observation
         symbols = [*sampler.constants, *sample.covariates, *model.parameters]
         own = {s: self.model.numbers.values[s.name] for s in sampler.constants if s.name in self.model.numbers.values}
         mass, negative = (q.ObservationExpect(g, x) for g in (sp.S.One, indicator(relation(sample.density, "<", 0))))
         oracle = Oracle(model, Numbers(), quick=True)
+        signed = not model.facts.given(*sample.support, *model.space).nonnegative(sample.density)
         for seed, start in enumerate([own, {}] if own else [{}, {}]):
-            with suppress(Inconclusive):
-                at = self._allowed_parameters(symbols, start, seed)
-                if at is None:
+            at: Values = {}
+            try:
+                if (allowed := self._allowed_parameters(symbols, start, seed)) is None:
                     continue
-                at |= fixed
-                try:
-                    found = oracle.estimate(mass, at)
-                except Divergent:
-                    return math.inf
-                if (
-                    not model.facts.given(*sample.support, *model.space).nonnegative(sample.density)
-                    and (below := oracle.estimate(negative, at)).value < -1e-9 - 100 * below.error
-                ):
-                    return math.nan
-                if abs(found.value - 1) > 1e-6 + 100 * found.error:
-                    return float(found.value)
-        return None
+                at = {**allowed, **fixed}
+                if signed and _is_seen_negative(sample, at):
+                    yield math.nan, at
+                    continue
+                found = oracle.estimate(mass, at)
+                below = oracle.estimate(negative, at) if signed else Estimate(0.0)
+            except Inconclusive:
+                continue
+            except Divergent:
+                yield math.inf, at
+                continue
+            if below.value < -1e-9 - 100 * below.error:
+                yield math.nan, at
+            else:
+                yield (float(found.value), at) if abs(found.value - 1) > 1e-6 + 100 * found.error else None
 
     def prior_is_negative(self, density: sp.Expr) -> bool:
         """Whether the density is below zero somewhere in the prior's support, at the user's own values."""
@@ -271,6 +282,12 @@ class Verifier:
                 yield from self._trial(Oracle(self.model, numbers, quick=True), conditions, definitions, 1)
 
         return list(islice(self._remembered((conditions, tuple(definitions.items()), "near"), source()), 2))
+
+
+def _is_seen_negative(sample: Sample, at: Values) -> bool:
+    """A quick look at a few observations, since a sum whose terms alternate is slow to add up."""
+    rows = (fill([sample.observation], sample.support, at, random.Random(k), STYLES[k]) for k in range(6))
+    return any(row is not None and truth(relation(sample.density, "<", 0), row) for row in rows)
 
 
 def _cases(sides: Sequence[sp.Basic]) -> list[sp.Basic]:

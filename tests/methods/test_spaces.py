@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
 import pytest
 import sympy as sp
+from scipy import stats
 
 import symbayes as sb
 
@@ -87,4 +89,28 @@ def test_a_prior_stays_proper_once_its_support_is_supposed():
 
 
 def test_the_page_keeps_the_whole_support_of_a_density():
-    assert "x>0" in sb.posterior(sb.Model("2*x/t^2*indicator(0 < x < t)", "Pareto(1, 3)", "t")).latex()
+    assert "0<x<t" in sb.posterior(sb.Model("2*x/t^2*indicator(0 < x < t)", "Pareto(1, 3)", "t")).latex()
+
+
+@pytest.mark.parametrize("likelihood", ["Poisson(t**2)", "Exponential(t**2)", "Normal(0, t**2)"])
+def test_a_squared_parameter_keeps_the_negative_half_of_a_named_prior(likelihood):
+    t = np.linspace(-9, 9, 360_000)
+    law = {"P": stats.poisson(t**2).pmf, "E": stats.expon(0, t**-2).pdf, "N": stats.norm(0, abs(t)).pdf}[likelihood[0]]
+    kernel = law(2) * stats.norm.pdf(t, 0.5)
+    found = sb.probability(model(likelihood, "Normal(1/2, 1)", "t", [2]), event="t < 0").value()
+    assert found == pytest.approx(kernel[t < 0].sum() / kernel.sum())
+
+
+def test_an_exposure_may_be_zero_and_a_squared_regressor_negative():
+    idle = model("Poisson(t*z)", "Gamma(2, 1)", "t", {"x": [3, 0], "z": [2, 0]}, **ROWS)
+    assert sb.bayes_rule(idle).value() == pytest.approx(5 / 3)
+    assert sb.mle(idle).value() == pytest.approx(3 / 2)
+    spread = model("Normal(t, z**2)", "flat", "t", {"x": [1, 6], "z": [-1, 2]}, **ROWS)
+    assert sb.bayes_rule(spread).value() == pytest.approx((1 + 6 / 4) / (1 + 1 / 4))
+
+
+def test_alternating_masses_are_no_density():
+    keys = {"iid": "n", "assume": ["x >= 1"], "integers": ["x"]}
+    truncated = model("t**x/(factorial(x)*(exp(t) - 1))", "Gamma(2, 1)", "t", [1, 3], **keys)
+    rate = sb.mle(truncated).value()
+    assert rate / (1 - math.exp(-rate)) == pytest.approx(2)

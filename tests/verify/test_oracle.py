@@ -241,3 +241,8 @@ def test_a_sum_of_steps_that_vanishes_at_a_cut_is_not_smoothed(case):
 
 def test_zero_to_a_power_that_cancels_is_one(case):
     assert case(likelihood="Bernoulli(theta)").value("ObservationExpect(x, x)", theta=1) == pytest.approx(1)
+
+
+def test_one_row_on_the_edge_does_not_blur_the_others(case):
+    rows = case(likelihood="Normal(theta, 1)", prior="flat", iid="n", data=[7, 8])
+    assert rows.value("Sum(t*indicator(Largest(Abs(x - t) - 1) <= 0), (t, 1, 10))") == pytest.approx(15)

@@ -14,7 +14,7 @@ from symbayes.derivation.quantities import LeastLoss
 from symbayes.derivation.steps import Text, chain, text
 from symbayes.methods import notation
 from symbayes.methods.loss import Decision
-from symbayes.methods.posterior import behaviour
+from symbayes.methods.posterior import behaviour, target_measure, target_variable
 from symbayes.methods.work import Answer, Work
 
 
@@ -39,6 +39,14 @@ class Setting:
     def expect(self, g: sp.Expr) -> sp.Expr:
         self.work.closed_forms()
         return self.measure.expect(g, self.work.case)
+
+    def expect_target(self, g: sp.Expr) -> sp.Expr:
+        """The same, through the target's own law where it joins several parameters."""
+        if sum(map(g.has, self.measure.variables)) < 2:
+            return self.expect(g)
+        with self.work.attempt():
+            return self.expect(g)
+        return target_measure(self.work, g).expect(target_variable(self.work, g), self.work.case)
 
     def finite(self, g: sp.Expr) -> Divergent | None:
         """Suppose what it takes for g to have a posterior mean; or say where it has none."""

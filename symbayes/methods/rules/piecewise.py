@@ -5,7 +5,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symbayes.algebra.case import Stuck
-from symbayes.algebra.functions import indicator
+from symbayes.algebra.functions import FLAT_SOMEWHERE, indicator
 from symbayes.algebra.polynomials import coefficients, factored, vanishes
 from symbayes.algebra.regions import BRANCHING, Interval, pieces
 from symbayes.algebra.symbols import both, ordered, relation, restate
@@ -49,7 +49,7 @@ def _own_words(setting: Setting, g: sp.Expr) -> sp.Expr:
 
 def _has_atoms(setting: Setting, g: sp.Expr) -> bool:
     discrete = any(v.is_integer and g.has(v) for v in setting.measure.variables)
-    return discrete or any(part.atoms for part in setting.measure.parts)
+    return discrete or g.has(*FLAT_SOMEWHERE) or any(part.atoms for part in setting.measure.parts)
 
 
 def _unrestricted(setting: Setting, g: sp.Expr) -> None:
@@ -129,7 +129,7 @@ def by_quantile(setting: Setting) -> Rule | None:
             show=chain(below, ":=" if words == "solves" else ">=", q, boxed=True),
         )
         rule = Answer(equation, setting.look, definition)
-    if any(v.is_integer for v in model.parameters):
+    if any(v.is_integer for v in model.parameters) or len(setting.measure.parts) > 1:
         work.say(
             "Where several values qualify, all are Bayes actions and this is the smallest.",
             minor=True,

@@ -11,7 +11,7 @@ from symbayes.derivation.display import Frac, Plus, Power, Shown, Times, value
 from symbayes.derivation.quantities import BestAction, Expect, Variance
 from symbayes.derivation.steps import chain, text
 from symbayes.methods import notation
-from symbayes.methods.laws import integral_of
+from symbayes.methods.laws import integral_of, unsolved
 from symbayes.methods.posterior import behaviour
 from symbayes.methods.rules import Rule, Setting
 from symbayes.methods.work import Answer
@@ -73,7 +73,7 @@ def _weighted_mean(setting: Setting, w: sp.Expr, g: sp.Expr, product: sp.Expr, w
     rule = None
     with work.attempt():
         try:
-            moments = [setting.expect(product), setting.expect(w)] if weighted else [setting.expect(g), sp.S.One]
+            moments = [setting.expect(product), setting.expect(w)] if weighted else [setting.expect_target(g), sp.S.One]
         except Divergent as where:
             setting.refuse_infinite(product, where)
         mean = work.neat(ratio(moments[0], moments[1], work.facts))
@@ -113,7 +113,8 @@ def _weighted_mean(setting: Setting, w: sp.Expr, g: sp.Expr, product: sp.Expr, w
         integrals = integral_of(work, setting.measure, product if weighted else g) / (
             integral_of(work, setting.measure, w) if weighted else 1
         )
-        work.say("{}", lead, show=chain(setting.look, ":=", formula, ":=", integrals, boxed=True))
+        line = unsolved(work, formula, integrals)
+        work.say("{}", lead, show=chain(setting.look, ":=", formula, *line.signs, integrals, boxed=True))
         work.say("for which no closed form was found.", verified="definition")
         rule = Answer(integrals, setting.look, value(formula))
     work.provided()
