@@ -33,6 +33,7 @@ TEXTS = {
     "a macro's arguments": BINOMIAL + r"$P(y|p) = \branch{p}{y = 1}{1-p}{y = 0}$",
     "the observed information": r"$y_1,\dots,y_n \sim Poisson(\mu)$ and $J(\mu) = \sum_i y_i/\mu^2$",
     "a joint maximum": r"$y_1,\dots,y_n \sim N(\mu,\sigma^2)$, $\hat\sigma^2_{MLE} = \sum_i (y_i-\bar y)^2/n$",
+    "one more trial": BINOMIAL + r"For one more toss, $P(\tilde y = 1|y) = (a+y)/(a+b+n)$.",
     "differentials": r"Put $u = b/v$, so $dv = -b u^{-2} du$.",
     "a proposal density": r"$x|\mu \sim N(\mu,1)$, $\mu \sim N(0,1)$. We propose from $q(\mu|\mu') = q(\mu) = N(2,1)$.",
     "a function called f": (

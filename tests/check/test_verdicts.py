@@ -87,6 +87,7 @@ def test_supports_statistics_and_forms_are_read_as_meant(check, text):
     [
         UNIFORM + r"$p(\theta|x) \propto \theta^{-a-n-1} \mathbf{1}(\theta > M)$",
         r"$y|\theta \sim Bin(n,\theta)$, $\theta \sim U(0,1)$. $m(y) = (-1)^y/(n+1)$",
+        r"$y|\mu \sim N(\mu,1)$, $y = 40$ and $\mu = 1$. So $p(y|\mu) = 0$",
         *(rf"$\binom{{n}}{{1}} + \binom{{{k}}}{{2}} = {k}({k}+1)/2$" for k in "kmrs"),
     ],
 )

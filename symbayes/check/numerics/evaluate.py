@@ -302,7 +302,8 @@ def _law(term: Term, frame: Frame) -> Wide:
     at, shift, *parameters = map(frame.of, term.args)
     x, law = at - shift, template(term.name)
     inner = Frame(frame.point, {t.OWN: x} | {f"@{k}": value for k, value in enumerate(parameters)}, frame.depth)
-    return inner.of(law.density).where(inner.inside(x.plain, law.support)).where(inner.plain(law.valid) == 1, np.nan)
+    valid = (inner.plain(law.valid) == 1) & (shift.plain % 1 == 0)
+    return inner.of(law.density).where(inner.inside(x.plain, law.support)).where(valid, np.nan)
 
 
 def _unspecified(term: Term, frame: Frame) -> Wide:

@@ -1,6 +1,10 @@
 """Integrals, sums and minima of a whole batch of functions at once. What does not converge is NaN.
 
 A function takes an array with one new axis in front of the `depth` axes already in use, so that they nest.
+
+This is not `verify.quadrature`, which takes a flat batch of integrands and is told their kinks and jumps by an
+analysis of SymPy expressions. A document's formulas are not SymPy, and nest as their author pleases. Numerics of its
+own also keep the checker an independent test of what symbayes prints.
 """
 
 from collections.abc import Callable

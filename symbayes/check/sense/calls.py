@@ -205,7 +205,7 @@ class Calls:
         return known or not scalar and letter_of(name) in ("f", "g", "h") and brackets == "()"
 
     def _derivative(self, name: str, inside: Node, order: int) -> Term:
-        own = variable(inside) or next((v for v in self.meaning.calls.queries.variables_in(inside)), "@z")
+        own = variable(inside) or next((v for v in self.queries.variables_in(inside)), "@z")
         body = self.applied(name, [], inside if variable(inside) else Node("NAME", own))
         return Term("derivative", (body, self.meaning.of(inside), t.number(order)), self.facts.canonical(own))
 

@@ -71,12 +71,8 @@ def _over_a_sample(body: Term, name: str) -> Term | None:
 
 class Differentials:
     def __init__(self, operators: "Operators") -> None:
-        self.operators, self.meaning, self.reading, self.facts = (
-            operators,
-            operators.meaning,
-            operators.reading,
-            operators.facts,
-        )
+        self.operators, self.meaning = operators, operators.meaning
+        self.reading, self.facts = operators.reading, operators.facts
 
     @staticmethod
     def slashed(items: list[Node], k: int) -> int | None:

@@ -122,7 +122,7 @@ class Facts:
     hedged: bool = False  # the words beside the statement limit where it is meant to hold
     numerals: set[str] = field(default_factory=set)  # the numbers in the model and the values, which are exact
     new_numbers: set[str] = field(default_factory=set)  # those in the words since the last value
-    confirmed: int = 0  # where the model was last declared, or agreed with a link
+    confirmed: int = 0  # where the model last agreed with a link
     headings: int = 0  # how many have passed since
     changed: int = -1  # where words last named another sampling model
     prior_changed: int = -1

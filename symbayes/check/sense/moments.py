@@ -5,13 +5,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.laws import support_of
-from symbayes.check.sense.names import (
-    entries,
-    names_in,
-    script,
-    split_given,
-    variable,
-)
+from symbayes.check.sense.names import entries, names_in, script, split_given, variable
 from symbayes.check.sense.terms import Term
 from symbayes.check.sense.variables import is_the_rest
 from symbayes.read.latex.syntax import Node, Unreadable

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Container, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from symbayes.read.latex.syntax import Node
@@ -127,47 +128,41 @@ def as_call(node: Node) -> tuple[str, Node] | None:
     return None
 
 
+def calls_in(node: Node) -> Iterator[tuple[Node, Node]]:
+    """Everything in the tree that may be a call: its head, and what is in its brackets."""
+    for part in node.walk():
+        if part.kind == "term":
+            yield from ((head, inside.parts[0]) for head, inside in pairwise(part.parts) if inside.kind == "brackets")
+
+
 def parameters_in(node: Node, latent: Container[str]) -> Iterator[str]:
     """The Greek and `latent` letters that are arguments of a density, a likelihood or an expectation."""
-    for part in node.walk():
-        for head, inside in zip(part.parts, part.parts[1:]) if part.kind == "term" else ():
-            if inside.kind == "brackets" and re.match(r"([pPfgLIE]|\\pi|Var|\\ell)(?![a-z])", head.plain()):
-                for entry in entries(inside.parts[0]):
-                    name = variable(entry.parts[0] if entry.kind == "relation" else entry) or ""
-                    if (
-                        name == "p"
-                        or name in latent
-                        or name.startswith("\\")
-                        and not name.startswith(("\\bar", "\\hat", "\\tilde", "\\delta", "\\math"))
-                    ):
-                        yield name
+    for head, inside in calls_in(node):
+        for entry in entries(inside) if re.match(r"([pPfgLIE]|\\pi|Var|\\ell)(?![a-z])", head.plain()) else ():
+            name = variable(entry.parts[0] if entry.kind == "relation" else entry) or ""
+            if name == "p" or name in latent or re.match(r"\\(?!bar|hat|tilde|delta|math)", name):
+                yield name
 
 
 def latent_in(node: Node) -> Iterator[str]:
     """The Latin letters that stand where a parameter does: the q of p(q | x) and of p(x | q)."""
-    for part in node.walk():
-        for head, inside in zip(part.parts, part.parts[1:]) if part.kind == "term" else ():
-            if inside.kind == "brackets" and re.fullmatch(r"[pPfL]r?|\\pi", head.plain()):
-                before, after = split_given(inside.parts[0])
-                for one, other in ((before, after), (after, before)) if after else ():
-                    name = variable(one[0]) if one and len(one) == 1 else None
-                    if (
-                        name
-                        and re.fullmatch("[a-mq-wMN]", name)
-                        and other
-                        and (name.islower() or other[0].text != "D")
-                        and re.match(r"(?:\\mathbf)?(?:[xyXYD]|data)", other[0].plain())
-                    ):
-                        yield name
+    for head, inside in calls_in(node):
+        before, after = split_given(inside)
+        if not after or not re.fullmatch(r"[pPfL]r?|\\pi", head.plain()):
+            continue
+        for one, other in ((before, after), (after, before)):
+            name = variable(one[0]) or "" if len(one) == 1 else ""
+            data = re.match(r"(?:\\mathbf)?(?:[xyXYD]|data)", other[0].plain())
+            if data and re.fullmatch("[a-mq-wMN]", name) and (name.islower() or other[0].text != "D"):
+                yield name
 
 
 def capitals_in(node: Node) -> Iterator[str]:
     """The random capitals that label a density of their small letter, as the Θ of f_Θ(θ) does."""
-    for part in node.walk():
-        for head, inside in zip(part.parts, part.parts[1:]) if part.kind == "term" else ():
-            if inside.kind == "brackets" and (parts := indexed(head)) and parts[0] in ("f", "p", "\\pi"):
-                small = set(names_in(inside))
-                yield from (name for name in names_in(parts[1]) if name.lower() in small - {name})
+    for head, inside in calls_in(node):
+        if (parts := indexed(head)) and parts[0] in ("f", "p", "\\pi"):
+            small = set(names_in(inside))
+            yield from (name for name in names_in(parts[1]) if name.lower() in small - {name})
 
 
 def reciprocal_of(node: Node) -> str | None:

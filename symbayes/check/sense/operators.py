@@ -6,17 +6,7 @@ from typing import TYPE_CHECKING
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.differentials import DIFFERENTIALS, Differentials
 from symbayes.check.sense.facts import Facts
-from symbayes.check.sense.names import (
-    INDICES,
-    Run,
-    indexed,
-    items_of,
-    peel,
-    script,
-    spell,
-    term_of_items,
-    variable,
-)
+from symbayes.check.sense.names import INDICES, Run, indexed, items_of, peel, script, spell, term_of_items, variable
 from symbayes.check.sense.terms import Term
 from symbayes.read.latex.syntax import Node, Unreadable
 
@@ -126,7 +116,7 @@ class Operators:
         constant = not any(_mentions(item, index) for item in rest[:stop])
         gap = next((j for j in range(1 if constant else last, stop) if rest[j].kind == "TIMES"), stop)
         grouped = rest and rest[0].kind in ("brackets", "braces") and last == 1
-        options = [last, gap, stop] if grouped or op != "prod" else [gap, last, stop]
+        options = [last, gap, stop] if grouped else [gap, last, stop]
         options += [min(1 + (rest[0].kind == "WORD"), stop)] if constant and rest else []
         return self.reading.choose((op, *rest), list(dict.fromkeys(options)))
 

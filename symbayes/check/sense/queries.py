@@ -6,16 +6,7 @@ from typing import TYPE_CHECKING
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.facts import Facts
 from symbayes.check.sense.moments import Moments
-from symbayes.check.sense.names import (
-    bare,
-    entries,
-    label_of,
-    letter_of,
-    names_in,
-    script,
-    split_given,
-    variable,
-)
+from symbayes.check.sense.names import bare, entries, label_of, letter_of, names_in, script, split_given, variable
 from symbayes.check.sense.terms import Term
 from symbayes.check.sense.variables import Variables
 from symbayes.read.latex.syntax import Node, Unreadable
@@ -88,7 +79,7 @@ class Queries:
 
     def density(self, name: str, scripts: list[Node], inside: Node) -> Term | None:
         """p(x | θ) and its like; None where the head is not a density's."""
-        bound = [self.facts.canonical(variable(inside) or "")][0] in self.meaning.bound
+        bound = self.facts.canonical(variable(inside) or "") in self.meaning.bound
         if not self._is_density(name, inside):
             return t.ONE if bound and name in ("\\nu", "\\mu", "\\lambda") else None
         if label_of(name) in ("J", "Jeffreys", "Jeff") and split_given(inside)[1] is None:
@@ -166,6 +157,9 @@ class Queries:
         given = [item for item in given if item.name not in names]
         if not targets:
             raise Unreadable("it is not clear of which variable this is the density")
+        for name in [name for name in names if name not in self.facts.factors and name[-1] != "]" and "#" not in name]:
+            if (factor := reading.factor(name)) and reading.distribution(factor).density.name == "Binomial":
+                reading.doubt(f"the number of trials behind `{name}` is not stated", hard=True)
         self.complete(names, [item.name for item in given], marginal=letter == "m")
         loose = [name for name in reading.ancestors([item.name for item in targets + given]) if name not in names]
         loose = [name for name in loose if all(name != item.name for item in given)]

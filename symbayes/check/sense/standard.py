@@ -4,13 +4,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.laws import law
-from symbayes.check.sense.names import (
-    INDICES,
-    entries,
-    peel,
-    script,
-    variable,
-)
+from symbayes.check.sense.names import INDICES, entries, peel, script, variable
 from symbayes.check.sense.terms import Term
 from symbayes.read.latex.syntax import Node, Unreadable
 

@@ -5,15 +5,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.facts import is_greek
-from symbayes.check.sense.names import (
-    HYPOTHESIS_NAME,
-    Run,
-    bare,
-    entries,
-    indexed,
-    variable,
-    with_runs,
-)
+from symbayes.check.sense.names import HYPOTHESIS_NAME, Run, bare, entries, indexed, variable, with_runs
 from symbayes.check.sense.terms import Term
 from symbayes.read.latex.syntax import Node, Unreadable
 

@@ -5,11 +5,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.facts import Definition
-from symbayes.check.sense.names import (
-    is_numeric,
-    names_in,
-    subject_of,
-)
+from symbayes.check.sense.names import is_numeric, names_in, subject_of
 from symbayes.check.sense.reading import Reading
 from symbayes.check.sense.terms import Term
 from symbayes.check.text import prose
@@ -83,7 +79,7 @@ class Lookout:
                     )
             elif statement.signs[0].text == "\\sim":
                 near = False
-        for name, key, definition in offered * 2:
+        for name, key, definition in offered * 2:  # twice, since one may call for an earlier one
             if name in wanted and key not in facts.ahead:
                 facts.ahead[key] = definition
                 wanted.update(names_in(self.context.nodes(definition.position)[1]))

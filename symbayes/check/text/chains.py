@@ -6,14 +6,7 @@ from itertools import pairwise
 from symbayes.check.report import Link, Result
 from symbayes.check.sense.facts import Belief, Definition, Equation, Value
 from symbayes.check.sense.families import as_law, call_node
-from symbayes.check.sense.names import (
-    as_call,
-    is_numeric,
-    node_of,
-    spell,
-    split_given,
-    variable,
-)
+from symbayes.check.sense.names import as_call, is_numeric, node_of, spell, split_given, variable
 from symbayes.check.sense.terms import Term
 from symbayes.check.text import prose
 from symbayes.check.text.context import Context

@@ -12,6 +12,7 @@ from symbayes.check.sense.names import (
     HYPOTHESIS_NAME,
     INDICES,
     as_call,
+    calls_in,
     indexed,
     is_numeric,
     label_of,
@@ -36,12 +37,8 @@ _SPOKEN_LAWS = ("Bernoulli", "Poisson", "Exponential", "Geometric", "Binomial")
 
 class Declarer:
     def __init__(self, densities: "Densities") -> None:
-        self.densities, self.facts, self.context, self.modeller = (
-            densities,
-            densities.facts,
-            densities.context,
-            densities.modeller,
-        )
+        self.densities, self.facts = densities, densities.facts
+        self.context, self.modeller = densities.context, densities.modeller
 
     def event(self, left: Node, right: Node, line: int) -> Finding | None:
         """`P(A) = 0.3` gives a number; `P(θ = v) = w` for every v gives a prior."""
@@ -90,16 +87,12 @@ class Declarer:
         """Before the link is judged: take up a model given in words, and note why it may be a new declaration."""
         facts, head = self.facts, Head(node, self.densities)
         factor = facts.factor(head.names[0])
-        for part in right.walk():
-            calls = [
-                (a.text, b) for a, b in zip(part.parts, part.parts[1:]) if part.kind == "term" and b.kind == "brackets"
-            ]
-            if head.observed and head.given:
-                facts.unspecified.update(
-                    name
-                    for name, b in calls
-                    if name in ("f", "g", "h") and b.parts[0].kind in ("sum", "fraction", "term")
-                )
+        if head.observed and head.given:
+            facts.unspecified.update(
+                name.text
+                for name, inside in calls_in(right)
+                if name.text in ("f", "g", "h") and inside.kind in ("sum", "fraction", "term")
+            )
         if head.setting and any(f.setting - head.setting for f in facts.posterior if f.variable in head.names):
             claim.doubts["the posterior was stated for other values"] = True
         if (
@@ -145,8 +138,7 @@ class Declarer:
             family = spoken.pop("data")
             arguments = [Node("NAME", "n"), Node("COMMA", ",")] * (family == "Binomial") + [Node("NAME", names[0])]
             observed = next(
-                (name for name in head.given + head.names if name in ("x", "y")),
-                "y" if "y" in facts.samples else "x",
+                (name for name in head.given + head.names if name in ("x", "y")), "y" if "y" in facts.samples else "x"
             )
             line = (
                 self.context.statements[facts.position].signs[0].line

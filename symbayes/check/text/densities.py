@@ -6,16 +6,7 @@ from itertools import pairwise
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.facts import Condition, is_greek
 from symbayes.check.sense.families import call_node
-from symbayes.check.sense.names import (
-    INDICES,
-    as_call,
-    entries,
-    is_numeric,
-    label_of,
-    letter_of,
-    names_in,
-    variable,
-)
+from symbayes.check.sense.names import INDICES, as_call, entries, is_numeric, label_of, letter_of, names_in, variable
 from symbayes.check.sense.queries import DENSITY_LETTERS, is_event
 from symbayes.check.sense.reading import Reading
 from symbayes.check.text import prose
@@ -159,6 +150,8 @@ class Densities:
         """Whether the name is a function of a parameter that already has a distribution."""
         definition = self.facts.definitions.get(name)
         if definition is None or self.facts.stale(definition) or not isinstance(definition.formula, Node):
+            return False
+        if name in Reading(self.facts, {}).data():
             return False
         return any(self.facts.is_random(n) or self.facts.is_random(f"{n}^2") for n in names_in(definition.formula))
 

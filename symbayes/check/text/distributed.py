@@ -2,13 +2,7 @@
 
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.families import as_law, call_node, multinomial_cells
-from symbayes.check.sense.names import (
-    as_call,
-    node_of,
-    reciprocal_of,
-    split_given,
-    variable,
-)
+from symbayes.check.sense.names import as_call, node_of, reciprocal_of, split_given, variable
 from symbayes.check.sense.reading import Reading
 from symbayes.check.sense.terms import Term
 from symbayes.check.text import prose

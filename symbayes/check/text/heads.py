@@ -3,15 +3,7 @@
 from typing import TYPE_CHECKING
 
 from symbayes.check.sense.facts import is_greek
-from symbayes.check.sense.names import (
-    as_call,
-    indexed,
-    is_numeric,
-    label_of,
-    letter_of,
-    split_given,
-    variable,
-)
+from symbayes.check.sense.names import as_call, indexed, is_numeric, label_of, letter_of, split_given, variable
 from symbayes.check.sense.reading import Reading
 from symbayes.check.sense.terms import symbol
 from symbayes.read.latex.syntax import Node

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from symbayes.check.sense import terms as t
-from symbayes.check.sense.facts import Definition, Factor, Facts, Formula, Value, is_greek
-from symbayes.check.sense.families import as_law, centred_on, family_of, is_law
+from symbayes.check.sense.facts import Factor, Facts, Formula, Value, is_greek
+from symbayes.check.sense.families import as_law, family_of, is_law
 from symbayes.check.sense.names import (
     INDICES,
     Run,
@@ -13,7 +13,6 @@ from symbayes.check.sense.names import (
     indexed,
     letter_of,
     names_in,
-    reciprocal_of,
     spell,
     split_given,
     variable,
@@ -21,10 +20,9 @@ from symbayes.check.sense.names import (
 )
 from symbayes.check.sense.queries import DENSITY_LETTERS
 from symbayes.check.sense.reading import Reading
+from symbayes.check.text.rearranging import find_units, rearrange
 from symbayes.check.text.written import WrittenDensities
 from symbayes.read.latex.syntax import Node, Unreadable
-
-_NOISES = ("\\epsilon", "\\varepsilon", "\\xi", *"euvwzUVWZ")
 
 
 def _are_rivals(earlier: Formula | None, later: Formula | None) -> bool:
@@ -244,7 +242,7 @@ class Modeller:
         facts, name = self.facts, factor.variable
         if facts.fixed:
             return
-        factor.position = facts.confirmed = facts.position
+        factor.position = facts.position
         facts.headings = 0
         old = facts.factors.get(name) or facts.factors.get(f"{name}_{{i}}")
         observed = not self.facts.is_unknown(name) and not self._is_parent(name)
@@ -281,15 +279,15 @@ class Modeller:
             facts.sizes.pop(name, None)
         facts.samples.update([name] * factor.sample)
         self._retire()
-        self._find_units()
-        self.rearrange()
+        find_units(facts)
+        rearrange(self)
 
     def state_posterior(self, factors: list[Factor]) -> None:
         if self.used and self.broken:
             self.begin(self.boundary)
         facts, names = self.facts, {factor.variable for factor in factors}
         others = [f for f in facts.posterior if not facts.stale(f) and not names & {f.variable, *f.tied}]
-        facts.posterior, facts.beliefs, facts.confirmed, facts.headings = factors + others, [], facts.position, 0
+        facts.posterior, facts.beliefs, facts.headings = factors + others, [], 0
         for name in names & facts.factors.keys():
             facts.factors[name].used = True
         self.facts.factors = {
@@ -338,62 +336,3 @@ class Modeller:
                 if facts.stale(f) and not facts.is_unknown(name) and self._names(f) & fresh.keys()
             }
         facts.factors = kept | fresh
-
-    def _find_units(self) -> None:
-        """In y_i | θ_i with θ_i ~ G, each unit is a model of its own."""
-        facts = self.facts
-        for child in list(facts.factors.values()):
-            mentioned = {
-                parts[0]
-                for node in (child.formula.walk() if isinstance(child.formula, Node) else ())
-                if (parts := indexed(node)) and parts[1].plain() in INDICES
-            }
-            letters = [
-                n
-                for n in sorted(mentioned | set(child.given))
-                if n in facts.factors and facts.factors[n].sample or f"{n}_{{i}}" in facts.factors
-            ]
-            letters = [letter for letter in letters if letter != child.variable]
-            for letter in [*letters, child.variable] if letters else ():
-                if letter in facts.factors and facts.factors[letter].sample:
-                    factor = facts.factors.pop(letter)
-                    factor.variable, factor.sample = f"{letter}_{{i}}", False
-                    factor.given = tuple(f"{name}_{{i}}" if name in letters else name for name in factor.given)
-                    facts.factors[factor.variable] = factor
-        facts.units = {name.removesuffix("_{i}") for name in facts.factors if name.endswith("_{i}")}
-
-    def rearrange(self) -> None:
-        """Put what a definition and a law say between them into the form of the rest of the model."""
-        self._invert_precision()
-        self._absorb_noise()
-
-    def _absorb_noise(self) -> None:
-        """Where y = m + ε and ε is centred on 0, it is y that has the law, centred on m."""
-        facts = self.facts
-        for key, definition in list(facts.definitions.items()):
-            node = definition.formula
-            if facts.stale(definition) or not isinstance(node, Node) or node.kind != "sum" or "/" in key:
-                continue
-            name = letter_of(spell(node.parts[-1]) or "")
-            noise = facts.factors.get(facts.canonical(name)) if name in _NOISES and node.parts[-2].text == "+" else None
-            law = noise.formula if noise and not facts.stale(noise) and not noise.used else None
-            if noise and isinstance(law, Node) and (moved := centred_on(node._replace(parts=node.parts[:-2]), law)):
-                del facts.definitions[key], facts.factors[noise.variable]
-                own, size = re.sub(r"_\{[ij]\}$", "", key), facts.sizes.get(noise.variable)
-                self.lower([Node("NAME", own)], moved)
-                self.add(Factor(facts.canonical(own), moved, named=True, sample=own != key, line=definition.line))
-                facts.sizes.update({facts.canonical(own): size} if size else {})
-                return
-
-    def _invert_precision(self) -> None:
-        """Where τ = 1/σ² and τ has the prior, it is σ² that is defined."""
-        facts = self.facts
-        for name, definition in list(facts.definitions.items()):
-            node = definition.formula
-            if name in facts.factors and isinstance(node, Node):
-                other = reciprocal_of(node)
-                if other and not facts.is_random(other):
-                    facts.definitions[other] = Definition(
-                        t.div(t.ONE, t.symbol(name)), position=facts.position, line=definition.line
-                    )
-                    del facts.definitions[name]

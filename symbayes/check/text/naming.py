@@ -22,6 +22,7 @@ from symbayes.check.sense.names import (
 from symbayes.check.sense.reading import Reading
 from symbayes.check.text import prose
 from symbayes.check.text.part import ChainPart
+from symbayes.check.text.rearranging import rearrange
 from symbayes.check.verdict.judge import Finding, judge
 from symbayes.read.latex.lexemes import Lexeme
 from symbayes.read.latex.syntax import Node, Unreadable
@@ -235,11 +236,7 @@ class Naming(ChainPart):
         elif key.startswith("\\bar") or prose.NOVELTY.search(cue[-25:]):
             doubts[f"it may define `{key.partition('/')[0]}`"] = True
         finding = self.chain.claimed(
-            k,
-            sign,
-            subject=key,
-            doubts=doubts,
-            strict=old is not None and not meaning and not numeric,
+            k, sign, subject=key, doubts=doubts, strict=old is not None and not meaning and not numeric
         )
         self.chain.sides[k] = left
         return finding
@@ -286,7 +283,7 @@ class Naming(ChainPart):
             if not self.context.values(facts.position)
             else facts.values
         )
-        self.modeller.rearrange()
+        rearrange(self.modeller)
         if new:
             self.chain.good, self.chain.unsure, self.chain.modelled = k + 1, False, False
 

@@ -49,7 +49,12 @@ class Closeness:
         gap = np.where(left.sign == right.sign, left.log - right.log, np.inf)
         if not trial.frame.depth:
             noise = max(trial.frame.point.tolerance, 1e-12) / 10
-            if left.factor == 0 or right.factor == 0:
+            other = self.comparison.right if left.factor == 0 else self.comparison.left
+            if (
+                left.factor == right.factor == 0
+                or 0 in (left.factor, right.factor)
+                and other.op not in ("density", "law")
+            ):
                 gap = np.where(abs(left.plain - right.plain) < noise, 0.0, gap)
             elif self._cancels(trial):
                 return np.nan

@@ -219,7 +219,7 @@ def _about_the_model(comparison: Comparison, trial: Trial) -> None:
             reading.doubt(f"the distribution of {factor.variable} is given only in words")
         if factor.position < (facts.changed if reading.is_observed(factor.variable) else facts.prior_changed):
             reading.doubt("the text seems to change the model in words; state it with `\\sim`", hard=True)
-    distance = facts.position - facts.confirmed
+    distance = facts.position - max(facts.confirmed, min((f.position for f in reading.consulted), default=0))
     if reading.consulted and not facts.fixed and (facts.headings > 1 or distance > 25):
         reading.doubt(
             "the model was stated far above; state it again if it still applies",

@@ -138,7 +138,7 @@ class _Judge:
         _, best = min(ranked, key=lambda pair: (any(pair[0].values()), len(pair[0])))
         if outcomes[0][1] == "undefined" and self.troubles:
             best.reading.doubt(trouble, hard=True)
-        elif outcomes[0][1] == "undefined" or not self.exhausted:
+        elif outcomes[0][1] == "undefined" or not self.exhausted or _has_an_open_form(outcomes):
             best.reading.doubt("not every reading of it could be evaluated")
         return replace(self._accuse(best, [c for doubts, c in ranked if not any(doubts.values())]), differs=True)
 
@@ -173,7 +173,7 @@ class _Judge:
             options = self.facts.forms.get(family, list(FORMS[family]))
             kept = [
                 option for k, option in enumerate(options)
-                if option == form or self.compare({**reading.choices, ("form", family): k})[2] == "agree"
+                if option == form or self.compare({**reading.choices, ("form", family): k})[2] != "differ"
             ]  # fmt: skip
             if kept != options:
                 self.facts.forms[family] = kept
@@ -292,6 +292,12 @@ class _Judge:
         finally:
             definition.formula = original
         return None
+
+
+def _has_an_open_form(outcomes: list[tuple[Comparison | None, Status]]) -> bool:
+    """Whether some parametrisation of a family has no value, and so is not ruled out."""
+    forms = [(form, status) for each, status in outcomes if each for form in each.reading.forms.items()]
+    return any((form, "differ") not in forms for form, _ in forms)
 
 
 def _parsed(lexemes: list[Lexeme]) -> Node | None:
