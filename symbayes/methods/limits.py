@@ -47,9 +47,12 @@ def limit(work: Work) -> Answer:
         raise Unknown(f"{find} has no closed form here, so its limit was not found")
     needs = work.release(*goals)
     before = _in_means(work, work.written_out(value(answer.expression)), goals)
-    if not all(holds_near(_in_means(work, need, goals), goals, work.case) for need in needs):
-        raise Unknown("the formula does not hold near this limit")
-    found = looks.simplest(limit_of(before, goals, work.case), work.facts)
+    try:
+        if not all(holds_near(_in_means(work, need, goals), goals, work.case) for need in needs):
+            raise Unknown("the formula does not hold near this limit")
+        found = looks.simplest(limit_of(before, goals, work.case), work.facts)
+    except Stuck:
+        raise Unknown("the limit of the formula was not found") from None
     if definitions := new_definitions(work):
         work.say("Write", show=definitions)
     fixed = [s for s in symbols_in(before) if s in work.statistics and any(s.size in goals for s in work.model.samples)]

@@ -61,6 +61,11 @@ def test_a_posterior_mean_outside_the_exponential_families_is_not_refuted():
         sb.is_bayes(model("Uniform(0, theta)", iid=None), "x + 1")
 
 
+@pytest.mark.parametrize(("rule", "truth"), [("x + 1", True), ("2*x", False)])
+def test_the_models_own_prior_is_tried(rule, truth):
+    assert sb.is_bayes(model("Uniform(0, theta)", iid=None, prior="Gamma(2, 1)"), rule).value() is truth
+
+
 def test_a_prior_may_sit_on_a_degenerate_end():
     closed = model("binomial(2, x)*theta**x*(1 - theta)**(2 - x)", "0<=theta<=1 0<=x<=2", iid=None, integers=["x"])
     with pytest.raises(sb.Unknown):  # it is the mean under equal atoms at 0 and 1/2

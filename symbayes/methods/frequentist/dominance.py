@@ -11,7 +11,7 @@ from symbayes.algebra.functions import indicator
 from symbayes.algebra.polynomials import coefficients, factored
 from symbayes.algebra.regions import span
 from symbayes.algebra.symbols import relation, restate
-from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.endpoints import Divergent, limit
 from symbayes.derivation.display import Name, Plus, Shown, call, value
 from symbayes.derivation.steps import chain
 from symbayes.errors import Refusal, Unknown
@@ -93,8 +93,18 @@ def _retuned(sampling: Sampling, rule: Estimator, formula: sp.Expr) -> Iterator[
             continue
         finally:
             work.case.supposed[:], work.ranges[:] = before, ranges
-        if not best.has(*sampling.model.parameters):
-            yield sampling.neat(family(best, formula))
+        for choice in _at_the_ends(sampling, best) if best.has(*sampling.model.parameters) else [best]:
+            yield sampling.neat(family(choice, formula))
+
+
+def _at_the_ends(sampling: Sampling, best: sp.Expr) -> list[sp.Expr]:
+    """A best constant that moves with the parameter may still be on one side of the rule's own throughout."""
+    theta, *others = sampling.model.parameters
+    ends = []
+    with suppress(Stuck), sampling.case.trial():
+        for on in () if others else span(sampling.model.space, theta, sampling.work.case):
+            ends += [limit(best, theta, end, side, sampling.case) for end, side in ((on.low, 1), (on.high, -1))]
+    return [end for end in dict.fromkeys(ends) if end not in (0, 1, sp.oo, -sp.oo)]
 
 
 def _require_allowed(sampling: Sampling, rival: Estimator) -> None:

@@ -28,7 +28,7 @@ from symbayes.model.distributions import Law
 
 _STAR = Name(r"\delta^*")
 _MOST_FREE = 4
-_NOT_FOUND = "no prior of this family gives a rule of constant risk, not even in a limit"
+_NOT_FOUND = "no prior of this family was found to give a rule of constant risk, itself or in a limit"
 
 
 def minimax(work: Work) -> Answer:

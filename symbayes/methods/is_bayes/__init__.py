@@ -14,11 +14,15 @@ from symbayes.algebra.symbols import both, conjuncts, is_inequality, margin, rel
 from symbayes.algebra.tidy import readable
 from symbayes.derivation.display import Name
 from symbayes.derivation.steps import chain, text
-from symbayes.errors import Unknown
+from symbayes.errors import Refusal, Unknown
+from symbayes.methods.frequentist import looks
+from symbayes.methods.frequentist.estimators import bayes_estimator, read_rule
+from symbayes.methods.frequentist.sampling import Sampling, require_sampling
 from symbayes.methods.is_bayes.arguments import Finding, conjugate, constant, not_monotone, on_two_points, out_of_range
 from symbayes.methods.is_bayes.bias import not_bayes_by_bias
 from symbayes.methods.is_bayes.normal import no_marginal
-from symbayes.methods.is_bayes.setting import Setting, setting
+from symbayes.methods.is_bayes.setting import DELTA, Setting, setting
+from symbayes.methods.prior import is_proper
 from symbayes.methods.work import Answer, Work
 
 _MOST_CASES = 24
@@ -32,7 +36,7 @@ class Branch:
 
 def is_bayes(work: Work) -> Answer:
     """Where the answer turns on the rule's constants, every case is argued and the expression is the condition."""
-    for argue in (_in_an_exponential_family, not_bayes_by_bias):
+    for argue in (_in_an_exponential_family, _under_the_given_prior, not_bayes_by_bias):
         with work.attempt():
             condition = argue(work)
             _conclude(work, condition)
@@ -51,6 +55,21 @@ def _in_an_exponential_family(work: Work) -> sp.Basic:
     true = [both(b.conditions) for b in branches if b.finding and b.finding.holds]
     _write(work, branches)
     return sp.true if len(true) == len(branches) else sp.Or(*true) if len(true) != 1 else true[0]
+
+
+def _under_the_given_prior(work: Work) -> sp.Basic:
+    if work.model.prior is None or work.ask.rule is None or len(work.model.parameters) > 1 or not is_proper(work):
+        raise Stuck("the model has no proper prior")
+    require_sampling(work)
+    rule, sampling = read_rule(work, work.ask.rule, DELTA), Sampling(work)
+    try:
+        bayes = bayes_estimator(work)
+    except (Refusal, Unknown):
+        raise Stuck("the posterior mean was not found") from None
+    if not bayes.closed or not looks.same(sampling.opened(bayes.formula), sampling.opened(rule), work.facts):
+        raise Stuck("this prior gives another rule")
+    work.say("This is the given rule, and the prior is proper.", verified="definition")
+    return sp.true
 
 
 def _write(work: Work, branches: list[Branch]) -> None:

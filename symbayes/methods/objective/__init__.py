@@ -1,7 +1,5 @@
 """The Jeffreys prior: the square root of the information, or of its determinant."""
 
-from dataclasses import replace
-
 import sympy as sp
 from sympy import ImmutableMatrix
 
@@ -10,7 +8,7 @@ from symbayes.algebra.polynomials import factored
 from symbayes.algebra.tidy import shortest, tidy
 from symbayes.calculus.kernel import kernel
 from symbayes.derivation.display import Frac, Name, Power, Root, Shown, call
-from symbayes.derivation.steps import Chain, chain, text
+from symbayes.derivation.steps import chain, text
 from symbayes.errors import Unknown
 from symbayes.methods.information import arguments_of, is_open, whole_information
 from symbayes.methods.information.factors import as_product

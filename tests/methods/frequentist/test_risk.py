@@ -155,6 +155,11 @@ def test_nothing_is_claimed_of_a_rule_that_no_theorem_covers():
         sb.admissible(sb.Model("Uniform(0, theta)", parameter="theta"), rule="3*x/2", verify=False)
 
 
+def test_a_bounded_mean_is_better_estimated_by_shrinking():
+    model = sb.Model("Poisson(t)", parameter="t", assume="t <= 2")  # the risk of 2x/3 is less by t(5 - t)/9
+    assert sb.admissible(model, rule="x").value() is False
+
+
 def test_a_rival_whose_risk_crosses_proves_nothing():
     assert sb.admissible(NORMAL, rule="xbar", against="xbar/2", verify=False).value() is True
 
