@@ -34,6 +34,7 @@ TEXTS = {
     "the observed information": r"$y_1,\dots,y_n \sim Poisson(\mu)$ and $J(\mu) = \sum_i y_i/\mu^2$",
     "a joint maximum": r"$y_1,\dots,y_n \sim N(\mu,\sigma^2)$, $\hat\sigma^2_{MLE} = \sum_i (y_i-\bar y)^2/n$",
     "one more trial": BINOMIAL + r"For one more toss, $P(\tilde y = 1|y) = (a+y)/(a+b+n)$.",
+    "a symbol fixed in words": BINOMIAL + r"$p|y \sim Beta(a+y,b+n-y)$. Symmetry gives $E(p|y) = (a+y)/(2a+n)$.",
     "differentials": r"Put $u = b/v$, so $dv = -b u^{-2} du$.",
     "a proposal density": r"$x|\mu \sim N(\mu,1)$, $\mu \sim N(0,1)$. We propose from $q(\mu|\mu') = q(\mu) = N(2,1)$.",
     "a function called f": (

@@ -37,9 +37,13 @@ def axis(values: Array, depth: int) -> Array:
     return np.reshape(values, (-1,) + (1,) * depth)
 
 
+class TooNested(Unreadable):
+    """The formula has a meaning, which is too costly to evaluate."""
+
+
 def guard(size: int) -> None:
     if size > MAX_ELEMENTS:
-        raise Unreadable("it nests too many integrals and sums to evaluate")
+        raise TooNested("it nests too many integrals and sums to evaluate")
 
 
 def stretch(u: Array, low: Array, high: Array) -> tuple[Array, Array]:

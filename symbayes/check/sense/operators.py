@@ -54,6 +54,9 @@ class Operators:
                 self.differentials.integral(items, k) if core.text == "\\int" else self.big(_OPS[core.text], items, k)
             )
         derivative = None if scripts else self.differentials.derivative(core)
+        if core.text == "\\partial" and (below := script(scripts, "sub")) and (name := variable(below)):
+            order = (script(scripts, "sup") or Node("NUMBER", "1")).plain()
+            derivative = ([self.facts.canonical(name)] * int(order), []) if order in ("1", "2", "3") else None
         if derivative and not derivative[1]:
             end = len(items)
             if k + 2 < end and items[k + 1].kind == "brackets":

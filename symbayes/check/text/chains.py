@@ -209,6 +209,9 @@ class Chain:
             claim.doubts["the words beside it say that it is not exactly true"] = True
         if prose.QUIZ.search(self.context.text[-500:]):
             claim.doubts["it may be one of several answers on offer"] = True
+        claim.direct = facts.position == facts.confirmed + 1 > 1 and bool(
+            prose.CONNECTIVES.fullmatch(statement.before[:200])
+        )
         claim.strict = bool(prose.SPECIAL_CASE.search(facts.cue))
         changed = [_differentials(statement.sides[j]) for j in (left, k + 1)]
         if all(len(names) == 1 for names in changed) and changed[0] != changed[1]:

@@ -117,6 +117,8 @@ class Naming(ChainPart):
             self.chain.restart(k)
         old = facts.definitions.get(key)
         old = old if old and not facts.stale(old) and old.position < facts.position else None
+        if old and any(name in facts.definitions and name not in old.parameters for name in parameters):
+            return None  # the function at a point that has a name
         meaning = self._meaning(left, key, old is not None)
         finding = None
         if sign.text not in DEFINING and (old or meaning):

@@ -20,6 +20,10 @@ DENIAL = re.compile(
     r"does not (hold|follow|imply|mean)|approximat\w+|asymptotic\w*|whether|tends? to|"
     r"large[ -]samples?|in the limit|central limit|CLT|roughly)\b|large «n»"
 )
+CONNECTIVES = re.compile(
+    r"(?i)(?:[^a-z]|(?<![a-z])(?:[a-h]|i+|so|hence|thus|therefore|then|and|that|which|gives?|we|get|have|the|its|is|posterior|mean|"
+    r"variance)\b)*"
+)
 QUIZ = re.compile(r"(?i)which (one )?of (the following|these)|true or false")
 SPECIAL_CASE = re.compile(r"(?i)\b((single|one|first) (observation|trial|draw)|symmetric|case|letting)\b")
 RESTRICTION = re.compile(

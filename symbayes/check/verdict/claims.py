@@ -25,6 +25,7 @@ class Claim:
     subject: str = ""  # the name that the left side is, if the link may be restating it
     doubts: dict[str, bool] = field(default_factory=dict)
     strict: bool = False  # accuse only if both sides have the same symbols
+    direct: bool = False  # it follows a link that agreed with the model, and no words between could fix a symbol
     alone: bool = False  # it is the only link of its statement
     loose: bool = False  # an earlier sign of the chain is \propto
     earlier: tuple[Formula, ...] = ()  # the chain's sides before the left one

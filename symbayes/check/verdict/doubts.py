@@ -123,6 +123,7 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
         for part in conjuncts(side)
     ):
         reading.doubt("it is not clear over which observations the indicator runs", hard=comparison.left.has("prod"))
+    in_play = claim.direct and modelled and not unconditional and len(left - right - pinned) == 1
     for name in sorted(left - right - pinned):
         if (
             comparison.left.op == "mul"
@@ -137,7 +138,7 @@ def _about_symbols(comparison: Comparison, trial: Trial) -> None:
             reading.doubt(f"`{name}` has no value", hard=True)
         elif name.endswith("()"):
             reading.doubt(f"the function `{name[:-2]}` is not defined", hard=True)
-        elif reading.facts.fixed and not numeric and not numerals:
+        elif (reading.facts.fixed or in_play and name in known) and not numeric and not numerals:
             continue
         elif numerals and not name.endswith("[]") and not modelled or comparison.depends_on(name):
             hard = (

@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from symbayes.algebra.budget import OutOfTime, attempt, within
+from symbayes.check.numerics.quadrature import TooNested
 from symbayes.check.report import Verdict
 from symbayes.check.sense import terms as t
 from symbayes.check.sense.facts import Definition, Facts
@@ -68,6 +69,7 @@ class _Judge:
             return reading, comparison, comparison.run()
         except Unreadable as error:
             self.troubles.append(str(error))
+            self.exhausted &= not isinstance(error, TooNested)
             return reading, None, "undefined"
 
     def readings(self, believing: bool) -> Iterator[tuple[Comparison | None, Status]]:
@@ -92,7 +94,7 @@ class _Judge:
                     if frozenset(other.items()) not in seen:
                         seen.add(frozenset(other.items()))
                         queue.append(other)
-        self.exhausted = not queue
+        self.exhausted &= not queue
 
     def finding(self) -> Finding:
         return replace(self._finding(), modelled=self.modelled, incomplete=self.incomplete)
