@@ -14,6 +14,7 @@ import sympy as sp
 from symbayes.algebra.budget import OutOfTime, attempt, within
 from symbayes.algebra.evaluate import truth
 from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import SampleSum
 from symbayes.algebra.polynomials import coefficients
 from symbayes.algebra.symbols import is_inequality, margin, negation, relation, restate, symbols_in
 from symbayes.algebra.tidy import tidy
@@ -29,7 +30,6 @@ from symbayes.methods.screening import find_defect, with_natural_space
 from symbayes.methods.work import Answer, Work
 from symbayes.model.ask import Ask
 from symbayes.model.model import Model
-from symbayes.model.spaces import sign_of
 from symbayes.verify import Mismatch, Verifier
 
 log = logging.getLogger("symbayes")
@@ -92,7 +92,11 @@ class Solver:
                 result = refusal
             conditions = [work.written_out(c) for c in work.case.supposed]
             values = values_for(work, *conditions, *work.case.known.conditions)
-            signs = [relation(name, sign, 0) for name in work.statistics for sign in sign_of(name)]
+            signs = [
+                relation(s, ">=", 0)
+                for s, e in work.statistics.items()
+                if isinstance(e, SampleSum) and s.is_nonnegative
+            ]
             needs = [c for c in (*work.case.known.conditions, *signs) if c.has(*work.statistics)]
             if impossible := [c for c in needs if truth(c, values) is False]:
                 return Outcome(

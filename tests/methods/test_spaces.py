@@ -114,3 +114,10 @@ def test_alternating_masses_are_no_density():
     truncated = model("t**x/(factorial(x)*(exp(t) - 1))", "Gamma(2, 1)", "t", [1, 3], **keys)
     rate = sb.mle(truncated).value()
     assert rate / (1 - math.exp(-rate)) == pytest.approx(2)
+
+
+def test_summaries_that_no_sample_has_are_refused():
+    keys = {"let": {"Q": "sum(x**2)"}, "values": {"n": 10, "T": 50, "Q": 200}}
+    with pytest.raises(sb.Refusal) as refusal:
+        sb.bayes_rule(model("Normal(m, v)", "1/v", ["m", "v"], None, iid="n", **keys), target="v")
+    assert refusal.value.cause == "data_outside_support"

@@ -177,7 +177,8 @@ def test_points_meet_their_conditions_and_repeat(case):
 )
 def test_density_defect(case, density, assume, expected):
     model = case(likelihood=density, assume=[assume, "theta > 0"]).model
-    assert Verifier(model).density_defect(model.samples[0]) == pytest.approx(expected, nan_ok=True)
+    mass, _ = Verifier(model).density_defect(model.samples[0]) or (None, None)
+    assert mass == pytest.approx(expected, nan_ok=True)
 
 
 @pytest.mark.parametrize("stated", ["n < 2", "n > 0", "A > 2"])
