@@ -117,8 +117,7 @@ def _sampling(model: Model) -> tuple[object, ...]:
 
 def bare(step: Step) -> Step:
     """The step as it reads, whatever its labels and its box."""
-    display = tuple(replace(part, boxed=False) if isinstance(part, Chain) else part for part in step.display)
-    return Step(step.text, display)
+    return Step(step.text, step.unboxed().display)
 
 
 def sign_of(line: Chain) -> str:

@@ -1,7 +1,7 @@
 """Many units, each with its own parameter and one observation, and what a method makes of them."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from symbayes.algebra.symbols import both, symbols_in
 from symbayes.algebra.tidy import tidy
 from symbayes.calculus.integrate import integrate
 from symbayes.derivation.display import Frac, Times, call
-from symbayes.derivation.steps import Chain, Step, chain
+from symbayes.derivation.steps import Chain, chain
 from symbayes.errors import InputError, Unknown
 from symbayes.methods.empirical.arrays import evaluate, for_one_unit, logarithm
 from symbayes.methods.empirical.rows import Rows
@@ -177,14 +177,6 @@ class Ensemble:
 
     def rule_look(self, head: str) -> sp.Expr:
         return call(head, self.x)
-
-
-def unboxed(steps: Iterable[Step]) -> list[Step]:
-    """The steps as stations on the way to another result."""
-    return [
-        replace(step, display=tuple(replace(f, boxed=False) if isinstance(f, Chain) else f for f in step.display))
-        for step in steps
-    ]
 
 
 def rounded(look: sp.Basic, number: float) -> Chain:

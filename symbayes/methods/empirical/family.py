@@ -23,7 +23,7 @@ from symbayes.errors import InputError, Unknown
 from symbayes.methods.decision import find_rule
 from symbayes.methods.empirical.arrays import evaluate, for_one_unit
 from symbayes.methods.empirical.boundary import TIME, Collapse, collapses
-from symbayes.methods.empirical.ensemble import Ensemble, Fit, Procedure, names, rounded, unboxed
+from symbayes.methods.empirical.ensemble import Ensemble, Fit, Procedure, names, rounded
 from symbayes.methods.empirical.rows import Rows
 from symbayes.methods.empirical.search import Axis, Point
 from symbayes.methods.laws import integral_of
@@ -72,7 +72,7 @@ class Family:
             if not self.long:
                 line = chain(Shown(self.ensemble.rule_look(r"\delta_\pi"), self.definition), "=", self.rule)
                 work.say("Written out, this is", show=line)
-        work.steps = unboxed(work.steps)
+        work.steps = [step.unboxed() for step in work.steps]
 
     @property
     def unknown(self) -> Text:
