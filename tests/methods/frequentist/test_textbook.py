@@ -1,6 +1,6 @@
 """The standard results come out as closed forms, with the textbooks' values.
 
-Every fourth row runs by default. With SYMBAYES_ALL_ROWS set, all of them run, and all are verified.
+Every seventh row runs by default. With SYMBAYES_ALL_ROWS set, all of them run, and all are verified.
 """
 
 import os
@@ -10,7 +10,7 @@ from textbook import CHOICES, RISKS, UNBIASED, number, solved
 
 TABLE = [*RISKS, *((keys, "umvu", {"target": target}, formula) for keys, target, formula in UNBIASED), *CHOICES]
 ALL = bool(os.environ.get("SYMBAYES_ALL_ROWS"))
-ROWS = range(len(TABLE)) if ALL else range(1, len(TABLE), 4)
+ROWS = range(len(TABLE)) if ALL else range(1, len(TABLE), 7)
 
 
 @pytest.mark.parametrize("row", ROWS, ids=[f"{row}-{TABLE[row][1]}" for row in ROWS])
