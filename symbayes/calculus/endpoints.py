@@ -104,7 +104,8 @@ def require_integrable(k: Kernel, t: sp.Symbol, point: sp.Expr, side: int, case:
         if not all(case.suppose(relation(there, "!=", 0)) for there in bounded):
             raise Stuck("a factor that vanishes there may tame the singularity")
         if all(s in (LOG, LOGLOG) for s, _ in scales):
-            distance = sp.Abs(t) if infinite and side > 0 else t if infinite else side * (t - point)
+            distance = t if infinite else side * (t - point)
+            distance = sp.Abs(t) if point == -sp.oo or distance == -t else distance
             like = distance ** ((growth[LOG] - 1) if infinite else (-growth[LOG] - 1))
             like *= sp.Abs(sp.log(distance)) ** (growth[LOGLOG] - 1)
         raise Divergent(t, point, like)

@@ -249,7 +249,8 @@ def _state_law(work: Work, measure: Measure, targets: list[sp.Expr], after_kerne
 
 def _named_or_density(work: Work, measure: Measure, part: Part) -> sp.Expr:
     alone = replace(measure, parts=(replace(part, weight=sp.S.One),))
-    return mixture(alone) or written_density(work, alone)
+    own = [indicator(both(part.support))] * any(c not in measure.support for c in part.support)
+    return mixture(alone) or (Times(written_density(work, alone), *own) if own else written_density(work, alone))
 
 
 def article(law: sp.Expr) -> str:

@@ -30,7 +30,7 @@ def placed(model: Model, stated: Sequence[sp.Basic]) -> Model:
         support = conjuncts(*own, *sample.support, *_natural(sample.density))
         samples.append(replace(sample, support=tuple(c for c in support if c.has(x))))
         rest += [c for c in support if not c.has(x)] + list(_implied(samples[-1]))
-    rest = list(_reduced(conjuncts(*(c for c in rest if not c.has(*xs)))))
+    rest = list(_reduced([c for c in rest if not c.has(*xs)]))
     prior = model.prior
     if prior is not None:
         if prior.kind == "posterior" and len(prior.components) == 1:
@@ -142,10 +142,10 @@ def _natural(density: sp.Expr) -> Iterator[sp.Basic]:
 
 def _reduced(conditions: Sequence[sp.Basic]) -> tuple[sp.Basic, ...]:
     """The conditions without factors of known sign, so that t*lambda > 0 with t > 0 becomes lambda > 0."""
-    kept = []
-    for condition in conditions:
+    kept: list[sp.Basic] = []
+    for k, condition in enumerate(conditions):
         if is_inequality(condition) and (gap := margin(condition)[0]).as_coeff_Mul()[1].is_Mul | gap.is_Pow:
-            others = Facts().given(*(c for c in conditions if c != condition))
+            others = Facts().given(*kept, *conditions[k + 1 :])
             unknown = [f for f in sp.Mul.make_args(gap) if not others.positive(f)]
             if not unknown:
                 continue

@@ -216,8 +216,9 @@ def _roots(switch: sp.Expr, variable: sp.Symbol, scope: Scope) -> list[Array]:
     flat, shape = scope.flat(symbol for symbol in free(switch) if symbol != variable)
     count = int(np.prod(shape))
     breaks = zeros([variable, *switches(switch, variable)], variable, flat, count)
-    if not operations(switch, variable) and not switch.has(*_STEPPED):
-        turns = _scan(derivative(switch, variable), variable, flat, between(breaks))
+    smooth = not operations(switch, variable) and not switch.has(*_STEPPED)
+    if smooth and not operations(slope := derivative(switch, variable), variable):
+        turns = _scan(slope, variable, flat, between(breaks))
         breaks = _tidy(np.concatenate([breaks, turns], axis=1))
     return [column.reshape(shape) for column in _scan(switch, variable, flat, between(breaks)).T]
 

@@ -26,7 +26,7 @@ from symbayes.verify.trial import Trial
 
 Definitions = Mapping[sp.Symbol, sp.Expr]
 Defect = tuple[float, Values]
-_MOST_DRAWS = 72
+_MOST_DRAWS, _MOST_GUIDED_DRAWS = 72, 24
 _MOST_OWN_ROWS = 40
 _BRANCH_DRAWS = 10
 _BRANCHING = (sp.Max, sp.Min, sp.Abs, sp.sign, sp.core.relational.Relational)
@@ -259,7 +259,7 @@ class Verifier:
                 style = STYLES[seed % len(STYLES)] if size is None else replace(STYLES[seed], size=size, edge=0)
                 seed += 100 * (size or 0)
                 found = self._trial(self._oracle(seed, style), conditions, definitions, seed)
-                if not found and conditions:
+                if not found and conditions and (size or seed < _MOST_GUIDED_DRAWS):
                     found = self._trial(self._oracle(seed, style, conditions), conditions, definitions, seed)
                 yield from found
 

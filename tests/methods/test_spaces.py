@@ -121,3 +121,7 @@ def test_summaries_that_no_sample_has_are_refused():
     with pytest.raises(sb.Refusal) as refusal:
         sb.bayes_rule(model("Normal(m, v)", "1/v", ["m", "v"], None, iid="n", **keys), target="v")
     assert refusal.value.cause == "data_outside_support"
+
+
+def test_two_conditions_that_say_the_same_do_not_cancel():
+    assert sb.umvu(model("Uniform(0, 1/t)", None, "t", [2, 1], iid="n")).value() == pytest.approx(1 / 4)
