@@ -10,7 +10,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Aggregate, Phi, indicator
 from symbayes.algebra.gammas import Powers, align_gammas, as_gammas, cancel_gammas, restore_gammas
 from symbayes.algebra.polynomials import expanded, factored
-from symbayes.algebra.symbols import is_inequality, ordered, relation
+from symbayes.algebra.symbols import ordered, relation
 
 _LARGEST = 400
 
@@ -304,31 +304,3 @@ def _product(powers: Powers, facts: Facts) -> sp.Expr:
         powers[indicator(sp.Eq(powers.pop(sp.S.Zero), 0))] = sp.S.One
     parts = [base**k for base, k in _regrouped({b: k for b, k in powers.items() if k != 0}, facts).items()]
     return sp.Mul(*parts, sp.exp(sp.Add(*factors)))
-
-
-def readable(condition: sp.Basic, facts: Facts) -> sp.Basic:
-    """A condition as it is stated after a result: k > 2, and not 0 < (k - 2)/r."""
-    if not condition.is_Relational:
-        return (
-            condition.func(*(readable(c, facts) for c in condition.args))
-            if isinstance(condition, sp.And | sp.Or)
-            else condition
-        )
-    ordering = is_inequality(condition)
-    sign = (">" if condition.rel_op in "<>" else ">=") if ordering else condition.rel_op
-    gap = tidy(condition.gts - condition.lts if ordering else condition.lhs - condition.rhs, facts)
-    if sign == "!=" and (side := facts.direction(gap)):
-        sign, gap = ">", side * gap
-    if sign == ">" and gap.is_Pow and gap.exp.is_even and not facts.direction(gap.base):
-        sign, gap = "!=", gap.base
-    if isinstance(gap, sp.log):
-        gap = gap.args[0] - 1
-    factors = sp.Mul.make_args(factored(gap))
-    open_ = sp.Mul(*((facts.sign(f) or f) for f in factors))
-    if open_.is_number or open_.has(indicator):
-        open_ = gap
-    constant, rest = shortest(expanded(open_), open_).as_coeff_Add()
-    gains = sp.Add(*(term for term in sp.Add.make_args(rest) if not term.could_extract_minus_sign()))
-    if gains == 0 or (constant > 0 and gains != rest and (gains - rest).count_ops() <= gains.count_ops()):
-        return relation(-rest, sign.replace(">", "<"), constant)
-    return relation(rest, sign, -constant) if constant else relation(gains, sign, gains - rest)

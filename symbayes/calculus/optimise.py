@@ -6,9 +6,10 @@ import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.polynomials import factored
+from symbayes.algebra.readable import readable
 from symbayes.algebra.regions import BRANCHING, Interval, crossing, pieces, region, span
 from symbayes.algebra.symbols import ordered, relation
-from symbayes.algebra.tidy import readable, shortest, tidy
+from symbayes.algebra.tidy import shortest, tidy
 from symbayes.calculus.endpoints import limit
 from symbayes.calculus.integrate import FEW_POINTS, at_point, points
 from symbayes.calculus.kernel import kernel

@@ -11,7 +11,6 @@ from symbayes.derivation.display import Name, call
 from symbayes.derivation.quantities import BestAction, LeastLoss
 from symbayes.derivation.steps import chain
 from symbayes.methods import notation
-from symbayes.methods.laws import integral_of
 from symbayes.methods.loss import Decision, decision_problem
 from symbayes.methods.modes import SMALLEST
 from symbayes.methods.posterior import posterior_measure
@@ -23,6 +22,7 @@ from symbayes.methods.rules.piecewise import by_interval, by_mode, by_quantile
 from symbayes.methods.rules.quadratic import by_mean
 from symbayes.methods.rules.symmetric import by_symmetry
 from symbayes.methods.sparse.rules import sparse_rule
+from symbayes.methods.unsolved import integral_of
 from symbayes.methods.work import Answer, Work
 
 _SHAPES = (by_comparison, by_mean, by_mode, by_quantile, by_interval, by_symmetry, by_minimising)

@@ -15,8 +15,9 @@ from symbayes.derivation.quantities import HighestDensity, Quantile
 from symbayes.derivation.steps import chain
 from symbayes.errors import InputError
 from symbayes.methods import notation
-from symbayes.methods.laws import integral_of
-from symbayes.methods.posterior import implicit_density, posterior_measure, target_measure, target_variable
+from symbayes.methods.posterior import posterior_measure
+from symbayes.methods.targets import implicit_density, target_measure, target_variable
+from symbayes.methods.unsolved import integral_of
 from symbayes.methods.work import Answer, Work
 
 

@@ -1,6 +1,5 @@
 """Turning a kernel into a probability measure: naming its family, its long parameters and its mixture weights."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -271,55 +270,3 @@ def zero_outside(density: sp.Expr, support: tuple[sp.Basic, ...], variables: tup
     """The density on the whole line, in symbols that carry no sign."""
     plain = {v: sp.Symbol(v.name, real=True, **({"integer": True} if v.is_integer else {})) for v in variables}
     return sp.Piecewise((density.xreplace(plain), sp.And(*(restate(c, plain) for c in support))), (0, True))
-
-
-def integral(e: sp.Expr, variables: list[sp.Symbol], support: tuple[sp.Basic, ...], case: Case) -> sp.Expr:
-    """The integral or sum, written down and not evaluated."""
-    for k, t in enumerate(variables):
-        own = [c for c in support if c.has(t)]
-        support = tuple(c for c in support if c not in own)
-        try:
-            intervals = span(
-                [c for c in own if not c.has(Aggregate)], t, case.aside().inside(support, *variables[k + 1 :])
-            )
-            own = [c for c in own if c.has(Aggregate)]
-        except Stuck:
-            intervals = span([], t, case)
-        sign = sp.Sum if t.is_integer else sp.Integral
-        body = e * sp.Mul(*map(indicator, own))
-        e = sp.Add(*(sign(body, (t, on.low, on.high)) * sp.Mul(*map(indicator, on.guards)) for on in intervals))
-    return e
-
-
-def unsolved(work: Work, look: sp.Expr, formula: sp.Expr) -> Chain:
-    """The boxed line that gives a quantity as integrals. It is verified where they have at most two dimensions."""
-    return chain(look, "=" if len(work.model.parameters) <= 2 else ":=", formula, boxed=True)
-
-
-def integral_of(work: Work, measure: Measure, g: sp.Expr) -> sp.Expr:
-    """The mean of g as the integrals that define it."""
-    if all(part.normaliser is not None for part in measure.parts):
-        components, whole = measure.components(), None
-    else:
-        components = whole = work.memo["kernel"] if len(measure.parts) > 1 else measure.components(normalised=False)
-
-    return mass_of(work, components, measure.variables, g) / (
-        1 if whole is None else mass_of(work, whole, measure.variables)
-    )
-
-
-def mass_of(
-    work: Work, components: Sequence[Component], variables: Sequence[sp.Symbol], weight: sp.Expr = sp.S.One
-) -> sp.Expr:
-    """The integral of the weight against the sum of the components, written down."""
-    total = sp.S.Zero
-    for c in components:
-        atoms = dict(c.atoms)
-        free = [v for v in variables if v not in atoms]
-        support = [restate(s, atoms) for s in c.support]
-        gates = [tidy(indicator(s), work.facts) for s in support if atoms and not s.has(*free)]
-        constant, varying = at_point(weight * c.density, atoms).as_independent(*variables, as_Add=False)
-        total += sp.Mul(constant, *gates) * integral(
-            varying, free, tuple(s for s in support if s.has(*free)), work.case
-        )
-    return total

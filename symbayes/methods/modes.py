@@ -18,7 +18,8 @@ from symbayes.derivation.quantities import MaximumLikelihood, Mode
 from symbayes.derivation.steps import chain
 from symbayes.methods import notation
 from symbayes.methods.likelihood import in_every_row, likelihood
-from symbayes.methods.posterior import implicit_density, posterior_measure, target_measure, target_variable
+from symbayes.methods.posterior import posterior_measure
+from symbayes.methods.targets import implicit_density, target_measure, target_variable
 from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Component
 

@@ -19,7 +19,7 @@ from symbayes.methods.laws import Empty, normalise
 from symbayes.methods.work import Work
 from symbayes.model.distributions import Law, PointMass
 from symbayes.model.model import Component, Model, Prior
-from symbayes.verify import Verifier
+from symbayes.verify import Densities
 
 
 def prior_components(work: Work) -> list[Component]:
@@ -113,7 +113,7 @@ def _is_negative(work: Work, components: list[Component]) -> bool:
     signs = [work.facts.given(*c.support).signs(c.density) for c in components]
     if len(components) > 1 or signs[0] <= {0, 1}:
         return all(sign == {-1} for sign in signs)
-    return signs[0] == {-1} or Verifier(work.model).prior_is_negative(components[0].density)
+    return signs[0] == {-1} or Densities(work.model).prior_is_negative(components[0].density)
 
 
 def _is_named(prior: Prior) -> bool:

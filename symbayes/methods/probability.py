@@ -12,10 +12,11 @@ from symbayes.derivation.quantities import PriorExpect
 from symbayes.derivation.steps import chain
 from symbayes.errors import InputError
 from symbayes.methods import notation
-from symbayes.methods.laws import integral_of, unsolved
-from symbayes.methods.posterior import posterior_measure, target_measure, target_variable
+from symbayes.methods.posterior import posterior_measure
 from symbayes.methods.prior import proper_prior
 from symbayes.methods.sparse.spike import sparse_probability
+from symbayes.methods.targets import target_measure, target_variable
+from symbayes.methods.unsolved import integral_of, unsolved
 from symbayes.methods.work import Answer, Work
 
 

@@ -15,12 +15,12 @@ from symbayes.methods.numbers import MOST_RAW_ROWS, Values
 from symbayes.model.distributions import Law
 from symbayes.model.model import Data, Model, Numbers, Sample
 from symbayes.model.statistics import valuation
-from symbayes.verify import Verifier
+from symbayes.verify import Densities
 
 _STEP = sp.Rational(1, 13)
 
 
-def with_natural_space(model: Model, verifier: Verifier) -> Model:
+def with_natural_space(model: Model) -> Model:
     """The model with each bound of its prior's support as a bound of the space, if just beyond it lies no density.
 
     A prior narrower than the space does not bind maximum likelihood, but the likelihood itself must.
@@ -35,23 +35,23 @@ def with_natural_space(model: Model, verifier: Verifier) -> Model:
         parts = [(c.support, closed.xreplace(dict(c.atoms))) for c in model.prior.components]
         if all(model.facts.given(*support).holds(claim) for support, claim in parts):
             beyond = {theta: end + (-_STEP if sign == ">" else _STEP)}
-            if any(_fails_at(beyond, sample, model, verifier) for sample in written):
+            if any(_fails_at(beyond, sample, model) for sample in written):
                 touched = any(dict(c.atoms).get(theta) == end for c in model.prior.components)
                 model = replace(model, space=(*model.space, closed if touched else bound))
     return model
 
 
-def _fails_at(point: dict[sp.Symbol, sp.Expr], sample: Sample, model: Model, verifier: Verifier) -> bool:
+def _fails_at(point: dict[sp.Symbol, sp.Expr], sample: Sample, model: Model) -> bool:
     if sample.proportional:
         return not model.facts.given(*sample.support, *model.space).nonnegative(sample.density.xreplace(point))
-    return not verifier.is_density_at(sample, point)
+    return not Densities(model).is_density_at(sample, point)
 
 
-def find_defect(model: Model, verifier: Verifier) -> Refusal | None:
+def find_defect(model: Model) -> Refusal | None:
     for sample in model.samples:
         if (
             not (model.functions or _is_a_whole_family(sample))
-            and (defect := verifier.density_defect(sample)) is not None
+            and (defect := Densities(model).defect(sample)) is not None
         ):
             return Refusal("not_a_density", f"the likelihood is no density: {_defect_in_words(sample, *defect)}")
     words = outside_support(model)

@@ -10,22 +10,25 @@ from importlib import import_module
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from symbayes.algebra.budget import OutOfTime, attempt, within
+from symbayes.algebra.case import Stuck
 from symbayes.algebra.evaluate import truth
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import SampleSum
+from symbayes.algebra.functions import Aggregate, SampleSum
 from symbayes.algebra.polynomials import coefficients
 from symbayes.algebra.symbols import is_inequality, margin, negation, relation, restate, symbols_in
 from symbayes.algebra.tidy import tidy
 from symbayes.derivation.display import value
 from symbayes.derivation.outcome import Outcome
+from symbayes.derivation.quantities import Quantity
 from symbayes.derivation.steps import Step
 from symbayes.errors import InputError, Refusal, Unknown
 from symbayes.methods.catalogue import METHODS
 from symbayes.methods.evaluation import put_numbers_in
 from symbayes.methods.likelihood import state_sampling
-from symbayes.methods.numbers import values_for
+from symbayes.methods.numbers import Values, values_for
 from symbayes.methods.screening import find_defect, with_natural_space
 from symbayes.methods.work import Answer, Work
 from symbayes.model.ask import Ask
@@ -79,8 +82,8 @@ class Solver:
         foreseen: list[sp.Basic] = []
         general: tuple[Work, Answer] | None = None
         if not self._screened:
-            self.model = with_natural_space(self.model, self.verifier(self.model))
-            self._defect, self._screened = find_defect(self.model, self.verifier(self.model)), True
+            self.model = with_natural_space(self.model)
+            self._defect, self._screened = find_defect(self.model), True
         for _ in range(_MOST_CASES):
             work = Work(self.model, ask, supposed, cautious, foreseen)
             work.openings = self._openings
@@ -107,6 +110,8 @@ class Solver:
                 )
             failed = next((c for c in conditions if truth(c, values) is False), None)
             if failed is None:
+                if any(_is_undefined(condition, values) for condition in conditions):
+                    raise Stuck("a condition of the closed form has no meaning at these numbers")
                 return self._finish(work, result, general)
             (supposed if negation(failed) in foreseen else foreseen).append(negation(failed))
             general = general or ((work, result) if isinstance(result, Answer) else None)
@@ -179,6 +184,11 @@ class Solver:
             family=result.family,
             extras={name: work.written_out(e) if isinstance(e, sp.Basic) else e for name, e in result.extras.items()},
         )
+
+
+def _is_undefined(condition: sp.Basic, values: Values) -> bool:
+    plain = not condition.has(Aggregate, AppliedUndef, Quantity, sp.Integral, sp.Sum, sp.Derivative, sp.MatrixSymbol)
+    return plain and all(s in values for s in symbols_in(condition)) and truth(condition, values) is None
 
 
 def _either(usual: sp.Basic, conditions: list[sp.Basic], known: Facts) -> list[sp.Basic]:

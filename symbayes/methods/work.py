@@ -12,8 +12,9 @@ import sympy as sp
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Aggregate
+from symbayes.algebra.readable import readable
 from symbayes.algebra.symbols import both, conjuncts, free_name, is_inequality, margin, relation, restate, symbols_in
-from symbayes.algebra.tidy import readable, shortest, tidy
+from symbayes.algebra.tidy import shortest, tidy
 from symbayes.calculus.tables import few_values, tabulated
 from symbayes.derivation.display import value
 from symbayes.derivation.outcome import Role

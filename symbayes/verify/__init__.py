@@ -1,5 +1,6 @@
 """Numerics from the raw model, which share nothing with the algebra that they check."""
 
+from symbayes.verify.densities import Densities
 from symbayes.verify.estimate import Divergent, Estimate, Inconclusive
 from symbayes.verify.maxima import Peak, maximise
 from symbayes.verify.oracle import Oracle
@@ -9,6 +10,7 @@ from symbayes.verify.series import summate
 from symbayes.verify.verifier import Mismatch, Verifier
 
 __all__ = [
+    "Densities",
     "Divergent",
     "Estimate",
     "Inconclusive",

@@ -1,7 +1,5 @@
 """Tries every claim of a derivation at seeded points."""
 
-import math
-import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,22 +8,20 @@ from itertools import count, islice
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from symbayes.algebra.evaluate import NoValue, number, truth
-from symbayes.algebra.functions import Aggregate, indicator
+from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.symbols import conjuncts, relation
 from symbayes.derivation import quantities as q
 from symbayes.derivation.display import value
 from symbayes.derivation.steps import Step, Verified
-from symbayes.model.model import Model, Numbers, Sample
-from symbayes.verify.estimate import Divergent, Estimate, Inconclusive
+from symbayes.model.model import Model, Numbers
+from symbayes.verify.estimate import Divergent, Inconclusive
 from symbayes.verify.links import Counterexample, Link, links
 from symbayes.verify.oracle import NOTHING, Oracle
-from symbayes.verify.points import STYLES, Sampler, Style, Values, fill
+from symbayes.verify.points import STYLES, Sampler, Style
 from symbayes.verify.standins import specified, specified_model
 from symbayes.verify.trial import Trial
 
 Definitions = Mapping[sp.Symbol, sp.Expr]
-Defect = tuple[float, Values]
 _MOST_DRAWS, _MOST_GUIDED_DRAWS = 72, 24
 _MOST_OWN_ROWS = 40
 _BRANCH_DRAWS = 10
@@ -84,66 +80,6 @@ class Verifier:
         for trial in self._generic(conjuncts(*conditions), definitions, None):
             numbers = trial.oracle.numbers
             yield Numbers({**numbers.values, **{s.name: v for s, v in trial.extras().items()}}, numbers.data)
-
-    def density_defect(self, sample: Sample) -> Defect | None:
-        """The mass of one observation's density where that is clearly not 1, and the place.
-
-        The mass is inf if it diverges, and nan if the density is negative.
-        """
-        if sample.proportional or sample.density.has(AppliedUndef):
-            return None
-        return next((defect for defect in self._defects(sample, NOTHING) if defect is not None), None)
-
-    def is_density_at(self, sample: Sample, point: Definitions) -> bool:
-        """Whether the numerics confirm it, with any other parameters where the prior allows."""
-        return next(self._defects(sample, point), math.nan) is None
-
-    def _defects(self, sample: Sample, fixed: Definitions) -> Iterator[Defect | None]:
-        model = replace(self.model, samples=(replace(sample, size=None),), prior=None, lets={})
-        sampler, x = Sampler(model), sample.observation
-        symbols = [*sampler.constants, *sample.covariates, *model.parameters]
-        own = {s: self.model.numbers.values[s.name] for s in sampler.constants if s.name in self.model.numbers.values}
-        mass, negative = (q.ObservationExpect(g, x) for g in (sp.S.One, indicator(relation(sample.density, "<", 0))))
-        oracle = Oracle(model, Numbers(), quick=True)
-        signed = not model.facts.given(*sample.support, *model.space).nonnegative(sample.density)
-        for seed, start in enumerate([own, {}] if own else [{}, {}]):
-            at: Values = {}
-            try:
-                if (allowed := self._allowed_parameters(symbols, start, seed)) is None:
-                    continue
-                at = {**allowed, **fixed}
-                if signed and _is_seen_negative(sample, at):
-                    yield math.nan, at
-                    continue
-                found = oracle.estimate(mass, at)
-                below = oracle.estimate(negative, at) if signed else Estimate(0.0)
-            except Inconclusive:
-                continue
-            except Divergent:
-                yield math.inf, at
-                continue
-            if below.value < -1e-9 - 100 * below.error:
-                yield math.nan, at
-            else:
-                yield (float(found.value), at) if abs(found.value - 1) > 1e-6 + 100 * found.error else None
-
-    def prior_is_negative(self, density: sp.Expr) -> bool:
-        """Whether the density is below zero somewhere in the prior's support, at the user's own values."""
-        values = self.model.numbers.values
-        own = {s: values[s.name] for s in self.sampler.constants if s.name in values}
-        for seed in range(2 * len(STYLES)):
-            with suppress(Inconclusive, NoValue):
-                at = self.sampler.parameters(own, random.Random(seed), STYLES[seed % len(STYLES)])
-                if at is not None and number(density, at) < 0:
-                    return True
-        return False
-
-    def _allowed_parameters(self, symbols: list[sp.Symbol], start: dict, seed: int) -> dict | None:
-        """Values in the parameter space, and in the prior's support: the density need be one only there."""
-        rng, model = random.Random(seed), self.model
-        others = [s for s in dict.fromkeys([*symbols, *self.sampler.constants]) if s not in model.parameters]
-        values = fill(others, model.known, start, rng, STYLES[seed])
-        return values if values is None else self.sampler.parameters(values, rng, STYLES[seed])
 
     def _label(self, step: Step, conditions: tuple[sp.Basic, ...], definitions: Definitions) -> Verified:
         labels = set()
@@ -282,12 +218,6 @@ class Verifier:
                 yield from self._trial(Oracle(self.model, numbers, quick=True), conditions, definitions, 1)
 
         return list(islice(self._remembered((conditions, tuple(definitions.items()), "near"), source()), 2))
-
-
-def _is_seen_negative(sample: Sample, at: Values) -> bool:
-    """A quick look at a few observations, since a sum whose terms alternate is slow to add up."""
-    rows = (fill([sample.observation], sample.support, at, random.Random(k), STYLES[k]) for k in range(6))
-    return any(row is not None and truth(relation(sample.density, "<", 0), row) for row in rows)
 
 
 def _cases(sides: Sequence[sp.Basic]) -> list[sp.Basic]:

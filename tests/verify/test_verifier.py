@@ -10,7 +10,7 @@ import sympy as sp
 
 from symbayes.derivation.display import Name, Shown
 from symbayes.derivation.steps import Step, chain
-from symbayes.verify import Mismatch, Verifier
+from symbayes.verify import Densities, Mismatch, Verifier
 
 LETS = {"let": {"S": "sum(x)"}, "iid": "n"}
 BETA = {"likelihood": "Bernoulli(theta)", "prior": "Beta(A, B)", **LETS}
@@ -177,7 +177,7 @@ def test_points_meet_their_conditions_and_repeat(case):
 )
 def test_density_defect(case, density, assume, expected):
     model = case(likelihood=density, assume=[assume, "theta > 0"]).model
-    mass, _ = Verifier(model).density_defect(model.samples[0]) or (None, None)
+    mass, _ = Densities(model).defect(model.samples[0]) or (None, None)
     assert mass == pytest.approx(expected, nan_ok=True)
 
 

@@ -4,7 +4,7 @@ from symbayes.methods.catalogue.method import DECISION, Method
 
 # fmt: off
 METHODS = {
-    "posterior": Method("posterior", "The posterior density or mass of the target.", ("target",)),
+    "posterior": Method("targets", "The posterior density or mass of the target.", ("target",)),
     "marginal": Method("predictive", "The marginal density of the whole ordered sample."),
     "predictive": Method("predictive", "The density of a new observation, or the chance of an event.", ("event",)),
     "probability": Method("probability", "The posterior probability of an event.", ("event",), required=("event",)),

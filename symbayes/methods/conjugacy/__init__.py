@@ -7,8 +7,8 @@ import sympy as sp
 
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.functions import SampleMax, SampleMin, SampleSum, indicator
+from symbayes.algebra.readable import readable
 from symbayes.algebra.symbols import both, conjuncts, relation
-from symbayes.algebra.tidy import readable
 from symbayes.calculus.endpoints import Divergent
 from symbayes.calculus.integrate import require_convergence
 from symbayes.calculus.kernel import kernel

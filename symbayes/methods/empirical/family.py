@@ -26,8 +26,8 @@ from symbayes.methods.empirical.boundary import TIME, Collapse, collapses
 from symbayes.methods.empirical.ensemble import Ensemble, Fit, Procedure, names, rounded
 from symbayes.methods.empirical.rows import Rows
 from symbayes.methods.empirical.search import Axis, Point
-from symbayes.methods.laws import integral_of
 from symbayes.methods.prior import proper_prior
+from symbayes.methods.unsolved import integral_of
 from symbayes.model.distributions import Law
 from symbayes.model.model import Numbers
 from symbayes.verify.wide import Array

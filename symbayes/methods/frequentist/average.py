@@ -21,11 +21,11 @@ from symbayes.methods.frequentist.infinite import is_nonnegative
 from symbayes.methods.frequentist.numerics import by_definition
 from symbayes.methods.frequentist.risk import risk_function
 from symbayes.methods.frequentist.sampling import Sampling, require_sampling
-from symbayes.methods.laws import integral, integral_of
 from symbayes.methods.loss import decision_problem
 from symbayes.methods.numbers import decimal
 from symbayes.methods.posterior import behaviour
 from symbayes.methods.prior import is_proper, proper_prior, state_prior
+from symbayes.methods.unsolved import integral, integral_of
 from symbayes.methods.work import Answer, Work
 
 _LONGEST_DENOMINATOR = 1000

@@ -16,8 +16,8 @@ from symbayes.methods.frequentist.estimators import Estimator
 from symbayes.methods.frequentist.joint import Block
 from symbayes.methods.frequentist.outcomes import over_outcomes
 from symbayes.methods.frequentist.sampling import Sampling
-from symbayes.methods.laws import integral
 from symbayes.methods.numbers import Values, plain, values_for
+from symbayes.methods.unsolved import integral
 from symbayes.methods.work import Answer, Work
 from symbayes.model.model import Model, Numbers, Sample
 from symbayes.verify import Divergent, Inconclusive, Oracle

@@ -23,10 +23,10 @@ from symbayes.methods.frequentist.cumulants import by_cumulants
 from symbayes.methods.frequentist.joint import Block, Joint, added
 from symbayes.methods.information.pivots import pivot
 from symbayes.methods.information.regularity import Row
-from symbayes.methods.laws import integral
 from symbayes.methods.likelihood import state_sampling
 from symbayes.methods.predictive import require_sampling_distribution
 from symbayes.methods.statistics import new_definitions, row_facts
+from symbayes.methods.unsolved import integral
 from symbayes.methods.work import Work
 from symbayes.model.model import Sample
 from symbayes.model.statistics import moments

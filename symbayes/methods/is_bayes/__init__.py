@@ -9,9 +9,9 @@ import sympy as sp
 
 from symbayes.algebra.case import Case, Stuck
 from symbayes.algebra.polynomials import vanishes
+from symbayes.algebra.readable import readable
 from symbayes.algebra.regions import negation
 from symbayes.algebra.symbols import both, conjuncts, is_inequality, margin, relation
-from symbayes.algebra.tidy import readable
 from symbayes.derivation.display import Name
 from symbayes.derivation.steps import chain, text
 from symbayes.errors import Refusal, Unknown

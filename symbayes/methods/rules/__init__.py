@@ -14,7 +14,8 @@ from symbayes.derivation.quantities import LeastLoss
 from symbayes.derivation.steps import Text, chain, text
 from symbayes.methods import notation
 from symbayes.methods.loss import Decision
-from symbayes.methods.posterior import behaviour, target_measure, target_variable
+from symbayes.methods.posterior import behaviour
+from symbayes.methods.targets import target_measure, target_variable
 from symbayes.methods.work import Answer, Work
 
 

@@ -20,8 +20,8 @@ from symbayes.methods import notation
 from symbayes.methods.intervals import quantile_equation, quantiles
 from symbayes.methods.laws import new_abbreviations, normalise
 from symbayes.methods.modes import posterior_mode
-from symbayes.methods.posterior import target_measure
 from symbayes.methods.rules import Rule, Setting
+from symbayes.methods.targets import target_measure
 from symbayes.methods.work import Answer
 
 

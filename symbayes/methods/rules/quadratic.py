@@ -11,9 +11,9 @@ from symbayes.derivation.display import Frac, Plus, Power, Shown, Times, value
 from symbayes.derivation.quantities import BestAction, Expect, Variance
 from symbayes.derivation.steps import chain, text
 from symbayes.methods import notation
-from symbayes.methods.laws import integral_of, unsolved
 from symbayes.methods.posterior import behaviour
 from symbayes.methods.rules import Rule, Setting
+from symbayes.methods.unsolved import integral_of, unsolved
 from symbayes.methods.work import Answer
 
 

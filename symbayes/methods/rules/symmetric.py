@@ -9,8 +9,8 @@ from symbayes.calculus.quantiles import peak_of_symmetry
 from symbayes.derivation.display import Shown
 from symbayes.derivation.quantities import BestAction
 from symbayes.derivation.steps import chain
-from symbayes.methods.posterior import target_measure
 from symbayes.methods.rules import Rule, Setting
+from symbayes.methods.targets import target_measure
 from symbayes.methods.work import Answer
 
 

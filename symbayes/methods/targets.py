@@ -1,0 +1,161 @@
+"""The posterior density of a target: all the parameters, or any function of them."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symbayes.algebra.case import Stuck
+from symbayes.algebra.functions import FLAT_SOMEWHERE, Aggregate, indicator
+from symbayes.algebra.symbols import both, relation
+from symbayes.algebra.tidy import merged, tidy
+from symbayes.calculus.endpoints import Divergent
+from symbayes.calculus.measure import Measure
+from symbayes.calculus.pushforward import pushforward
+from symbayes.derivation.display import value
+from symbayes.derivation.steps import chain, text
+from symbayes.errors import InputError
+from symbayes.methods import notation
+from symbayes.methods.laws import (
+    Empty,
+    density_of,
+    new_abbreviations,
+    normalise,
+    written_density,
+    zero_outside,
+)
+from symbayes.methods.posterior import posterior_measure, state_law
+from symbayes.methods.unsolved import integral_of, mass_of, unsolved
+from symbayes.methods.work import Answer, Work
+from symbayes.model.model import Component
+
+
+def posterior(work: Work) -> Answer:
+    measure, target = posterior_measure(work), work.target()
+    targets = list(target) if isinstance(target, sp.Tuple) else [target]
+    if set(targets) == set(work.model.parameters):
+        targets = variables = list(work.model.parameters)
+    elif len(targets) > 1:
+        raise InputError("posterior: the target is one expression, or all of the parameters")
+    else:
+        variables = [target_variable(work, target)]
+    look = notation.posterior_density(work.model, targets, variables)
+    with work.attempt():
+        measure = measure if variables == targets == list(measure.variables) else target_measure(work, target)
+        density = density_of(work, measure)
+        if len(work.model.parameters) > len(variables) and density.is_Mul:  # a marginal's arguments share factors
+            density = merged(work.written_out(density), work.facts.given(*measure.support))
+        if not any(c.boxed for step in work.steps[-3:] for c in step.chains()) or len(variables) > 1:
+            support = [both(measure.support)] * bool(measure.support)
+            work.say(
+                "The density is" if not variables[0].is_integer else "The mass function is",
+                show=[chain(look, "=", written_density(work, measure), boxed=True), *support],
+            )
+        family = measure.law.family.name if measure.law is not None else None
+        if variables[0].is_integer and {part.atoms for part in measure.parts} == {((variables[0], k),) for k in (0, 1)}:
+            family = "Bernoulli"
+        return Answer(zero_outside(density, measure.support, measure.variables), look.args[0], family=family)
+    if set(variables) <= set(work.model.parameters):
+        formula = _by_bayes_formula(work, variables)
+    else:
+        formula = implicit_density(work, target)
+    work.say("No closed form was found, so the density is left as", show=unsolved(work, look, formula))
+    return Answer(formula, look.args[0], value(look))
+
+
+def implicit_density(work: Work, target: sp.Expr) -> sp.Expr:
+    """The slope of the target's distribution function, or its jump where it has one."""
+    measure, y = posterior_measure(work), target_variable(work, target)
+    jump, below = (integral_of(work, measure, indicator(relation(target, sign, y))) for sign in ("==", "<="))
+    if target.is_integer:
+        return jump
+    if not (target.has(*FLAT_SOMEWHERE) or any(part.atoms for part in measure.parts)):
+        return sp.Derivative(below, y)
+    return sp.Piecewise((jump, relation(jump, ">", 0)), (sp.Derivative(below, y), True), evaluate=False)
+
+
+def _by_bayes_formula(work: Work, variables: list[sp.Symbol]) -> sp.Expr:
+    """The kernel, integrated over the other parameters, over its whole integral. An atom has its mass."""
+    components = [replace(c, density=merged(c.density, work.facts.given(*c.support))) for c in work.memo["kernel"]]
+    parameters = work.model.parameters
+    others, shapes = [p for p in parameters if p not in variables], dict[sp.Basic, sp.Expr]()
+    for c in components:
+        gates = [indicator(s) for s in c.support if not s.has(*others)]
+        pins = [(v, relation(v, "==", point)) for v, point in c.atoms if v in variables]
+        gates += [indicator(pin) for v, pin in pins if v.is_integer]
+        where = both(pin for v, pin in pins if not v.is_integer)
+        inner = replace(c, support=tuple(s for s in c.support if s.has(*others)))
+        shapes[where] = shapes.get(where, 0) + sp.Mul(*gates) * mass_of(work, [inner], others)
+    rest = shapes.pop(sp.true, sp.S.Zero)
+    shape = sp.Piecewise(*((mass, where) for where, mass in shapes.items()), (rest, True))
+    return shape / mass_of(work, components, parameters)
+
+
+def target_variable(work: Work, target: sp.Expr) -> sp.Symbol:
+    """The symbol in which the target's density is written: the user's name for it, if there is one."""
+    variables: dict[sp.Expr, sp.Symbol] = work.memo.setdefault("target variables", {})
+    if target not in variables:
+        facts = work.facts.given(*posterior_measure(work).support)
+        names = [
+            name.name for name, meaning in work.model.lets.items() if meaning == target and not meaning.has(Aggregate)
+        ]
+        work.taken -= set(names)
+        wanted = [*names, *(name for name in work.ask.at if name not in work.taken), "phi", "psi", "eta", "xi"]
+        variables[target] = (
+            target if target in work.model.parameters else work.symbol(wanted, "parameter", target, facts)
+        )
+    return variables[target]
+
+
+def target_measure(work: Work, target: sp.Expr) -> Measure:
+    """The posterior of one function of the parameters, derived and written down. May get `Stuck`."""
+    measure, y = posterior_measure(work), target_variable(work, target)
+    if measure.variables == (target,):
+        return measure
+    work.closed_forms()
+    if target not in work.memo.get("images", {}):
+        image = _derive_image(work, measure, target, y)
+        work.memo.setdefault("images", {})[target] = image
+    return work.memo["images"][target]
+
+
+def _derive_image(work: Work, measure: Measure, target: sp.Expr, y: sp.Symbol) -> Measure:
+    one = len(measure.parts) == 1
+    images = [
+        image
+        for part, component in zip(measure.parts, measure.components(normalised=False))
+        for image in pushforward(*measure.restricted(part, component, target), target, y, work.case)
+    ]
+    try:
+        image, mass = normalise(work, [y], _joined(images, work), tag="n")
+    except (Divergent, Empty):
+        raise Stuck("the image has no finite mass") from None
+    if mass is None and not one:
+        raise Stuck("the image has no closed form")
+    how = "Integrating out the other parameters" if y == target else "Changing variables to {}"
+    if len(image.parts) == 1 and image.law is None and not image.parts[0].atoms:
+        left = notation.posterior_density(work.model, [target], [y])
+        cut = [indicator(both(image.support))] * bool(image.support)
+        work.say(
+            how + " gives",
+            *[chain(y, ":=", target)] * (y != target),
+            show=chain(left, "propto", sp.Mul(work.neat(image.parts[0].shape), *cut), variables=(y,)),
+        )
+        if definitions := new_abbreviations(work):
+            work.say("where", show=definitions)
+    else:
+        words = text(how, *[chain(y, ":=", target)] * (y != target))
+        if image.law is None:
+            work.say("{} gives its posterior.", words, verified="definition")
+        state_law(work, image, [target], after_kernel=False, how=words)
+    return image
+
+
+def _joined(components: list[Component], work: Work) -> list[Component]:
+    """Summands with the same support as one."""
+    sums: dict[tuple[frozenset[sp.Basic], object], Component] = {}
+    for c in components:
+        key = (frozenset(c.support), c.atoms)
+        sums[key] = (
+            replace(c, density=tidy(c.density + sums[key].density, work.facts.given(*c.support))) if key in sums else c
+        )
+    return list(sums.values())
