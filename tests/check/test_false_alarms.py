@@ -35,6 +35,9 @@ TEXTS = {
     "a joint maximum": r"$y_1,\dots,y_n \sim N(\mu,\sigma^2)$, $\hat\sigma^2_{MLE} = \sum_i (y_i-\bar y)^2/n$",
     "one more trial": BINOMIAL + r"For one more toss, $P(\tilde y = 1|y) = (a+y)/(a+b+n)$.",
     "a symbol fixed in words": BINOMIAL + r"$p|y \sim Beta(a+y,b+n-y)$. Symmetry gives $E(p|y) = (a+y)/(2a+n)$.",
+    "a prior after its posterior": r"$\mu|y \sim Gamma(5,6)$ comes from $\pi(\mu) \propto \mu^3 e^{-3\mu}$.",
+    "a second posterior": r"$\mu|y \sim Beta(y+2,5-y)$. With counts, $p(\mu|y) \propto e^{-\mu} \mu^{y+1}$.",
+    "a change point": r"$m \sim U(1,9)$ and $\prod_{i=1}^m e^{-\mu} = e^{-m\mu} = e^{-\mu m}$",
     "differentials": r"Put $u = b/v$, so $dv = -b u^{-2} du$.",
     "a proposal density": r"$x|\mu \sim N(\mu,1)$, $\mu \sim N(0,1)$. We propose from $q(\mu|\mu') = q(\mu) = N(2,1)$.",
     "a function called f": (

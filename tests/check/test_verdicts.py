@@ -39,6 +39,7 @@ def test_lines_that_carry_a_slip_follow_and_the_result_is_wrong(check):
         r"$f(x_i|\mu) = \mu e^{-\mu x_i}$, $p(\mu) = e^{-\mu}$, $E(\mu|x_{1:n}) = (n+1)/(1+\Sigma x_i)$",
         POISSON + r"$E_{}[\lambda|x] = (a+T) n^{-1}/(1+b n^{-1})$",
         r"$\prod_{i=1}^n e^{-\mu} \cdot \mu^{a} = \mu^a e^{-n\mu}$",
+        POISSON + r"$\lambda \mid X_1 = x_1,\dots,X_n = x_n \sim Gamma(a+T,b+n)$",
         r"$(u+v)² = u² + 2uv + v²$",
         r"$\prod_{i=1}^r \mu e^{-\mu t_i} \prod_{i=r+1}^n e^{-\mu t_i} = \mu^r e^{-\mu \sum_{i=1}^n t_i}$",
         BINOMIAL + r"$P(y|p) = \left(\begin{array}{c} n \\ y \end{array}\right) p^y (1-p)^{n-y}$",

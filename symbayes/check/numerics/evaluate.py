@@ -165,8 +165,14 @@ def _range(term: Term, frame: Frame) -> Support:
 def _sum_or_integral(term: Term, frame: Frame) -> Wide:
     support = _range(term, frame)
     total = frame.over(term.name, support, lambda inner: inner.of(term.args[0]))
-    backwards = term.op == "sum" and not support.values and frame.plain(support.low) > frame.plain(support.high) + 1
-    return total.where(~backwards, np.nan) if np.any(backwards) else total
+    if term.op == "sum" and term.args[1] != t.NATURAL:
+        return total.where(_is_a_range(frame.plain(support.low), frame.plain(support.high)), np.nan)
+    return total
+
+
+def _is_a_range(low: Array, high: Array) -> Array:
+    """Whether written limits are whole numbers in order. From k + 1 to k is the empty range."""
+    return (low <= high + 1) & ~(abs(low - np.round(low)) > 1e-9) & ~(abs(high - np.round(high)) > 1e-9)
 
 
 def _over_indices(term: Term, frame: Frame) -> Wide:
@@ -179,7 +185,7 @@ def _over_indices(term: Term, frame: Frame) -> Wide:
     values = frame.bind({term.name: Wide(np.minimum(k, high))}, deeper=1).of(term.args[0]).spread(k)
     guard(values.factor.size)
     if term.op == "prod":
-        return values.where(k <= high + 1e-9, 1.0).product().where(low <= high + 1, np.nan)
+        return values.where(k <= high + 1e-9, 1.0).product().where(_is_a_range(low, high), np.nan)
     return Wide(getattr(np, term.op)(values.plain, axis=0))
 
 

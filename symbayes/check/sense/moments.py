@@ -39,7 +39,7 @@ class Moments:
             after, below = (after or []) + labelled, None
         parts = [self._body(node) for node in before]
         given = self.queries.variables.items(after or [], True)
-        if any(map(is_the_rest, after or [])):
+        if after and is_the_rest(after[0]):
             given = [item for item in given if item.name not in self.reading.symbols(t.listed(*parts))]
         if kind == "Cov" and len(parts) == 2:
             term = t.add(

@@ -20,6 +20,12 @@ def is_the_rest(node: Node) -> bool:
     return node.kind == "DOTS" or node.kind == "PROSE" and bool(re.search(r"(?i)\b(rest|else|others)$", node.text))
 
 
+def _without_its_value(node: Node) -> Node:
+    """Y_1 for Y_1 = y_1, so that a run of them is seen as one."""
+    paired = node.kind == "relation" and len(node.parts) == 3 and node.parts[1].text == "=" and indexed(node.parts[0])
+    return node.parts[0] if paired and node.parts[0].plain().lower() == node.parts[2].plain().lower() else node
+
+
 class Variables:
     def __init__(self, queries: "Queries") -> None:
         self.queries, self.meaning, self.reading, self.facts = queries, queries.meaning, queries.reading, queries.facts
@@ -41,7 +47,10 @@ class Variables:
         return [self.observed(name) for name in names]
 
     def items(self, nodes: list[Node], given: bool) -> list[Term]:
-        nodes = [part for node in nodes for part in self.components(node)]
+        if given and len(nodes) == 1 and is_the_rest(nodes[0]):
+            data = self.reading.data()
+            return self.data() + [t.item(name) for name in self.reading.ancestors(data) if name not in data]
+        nodes = [part for node in nodes for part in self.components(_without_its_value(node))]
         return list(dict.fromkeys(item for entry in with_runs(nodes) for item in self._items(entry, given)))
 
     def components(self, node: Node) -> list[Node]:
@@ -58,9 +67,6 @@ class Variables:
             if entry.last.kind == "NAME" and entry.last.text != "i":
                 facts.sizes.setdefault(sample, entry.last)
             return [self._whole(sample)]
-        if given and is_the_rest(entry):
-            data = self.reading.data()
-            return self.data() + [t.item(name) for name in self.reading.ancestors(data) if name not in data]
         if entry.kind == "relation":
             if len(entry.parts) != 3 or entry.parts[1].text != "=":
                 raise Unreadable("conditioning on an inequality is not checked")

@@ -95,6 +95,11 @@ class Declarer:
             )
         if head.setting and any(f.setting - head.setting for f in facts.posterior if f.variable in head.names):
             claim.doubts["the posterior was stated for other values"] = True
+        if not factor and facts.is_random(head.names[0]) and claim.left is claim.head:
+            if not head.conditional:
+                claim.doubts["it may be the prior, not the posterior that was stated"] = True
+            elif claim.sign == "\\propto":
+                claim.doubts["it may state another posterior"] = False
         if (
             not factor
             or head.learning

@@ -62,7 +62,8 @@ def with_columns(found: list[Lexeme]) -> list[Lexeme]:
         at, rows = found[start], [k for k in range(start, end) if found[k].kind == "ROW"]
         counts = len(rows) == 1 and not any(x.text[1:].isalpha() for x in found[start:end])
         after = next((x.kind for x in found[end + 1 : end + 5] if x.kind != "THIN"), "")
-        if at.text == "\\{" and (close := next((k for k in range(start, len(found)) if found[k].note == "null"), 0)):
+        close = next((k for k, x in enumerate(found[start : start + 500], start) if x.note == "null"), None)
+        if at.text == "\\{" and close:
             found[start] = at._replace(kind="CASES", text="\\begin{cases}")
             found[close] = found[close]._replace(kind="ENDCASES", text="\\end{cases}", note="")
         elif counts and at.text + found[end].text == "()" and after in ("NAME", "TIMES", "FRAC", "WORD"):

@@ -184,7 +184,7 @@ def _rows(lexemes: list[Lexeme]) -> list[list[Lexeme]]:
         if start is None:
             continue
         if joined and row[start].kind in _OPERATORS:
-            joined[-1] = _without_remark(joined[-1])
+            _drop_remark(joined[-1])
         last = next((x for x in reversed(joined[-1]) if x.kind not in _FILLER), None) if joined else None
         related = any(depth == 0 and x.kind == "RELATION" for depth, x in _depths(row))
         hanging = last is not None and last.kind in (*_OPERATORS, "RELATION")
@@ -202,11 +202,11 @@ def _rows(lexemes: list[Lexeme]) -> list[list[Lexeme]]:
     return joined
 
 
-def _without_remark(row: list[Lexeme]) -> list[Lexeme]:
-    """A row without the words at its end, which would otherwise cut a side that runs on."""
-    marks = [k for k, lexeme in enumerate(row) if lexeme.kind not in _FILLER]
-    remark = len(marks) > 1 and row[marks[-1]].kind == "PROSE" and row[marks[-2]].kind not in (*_OPERATORS, "RELATION")
-    return row[: marks[-2] + 1] if remark else row
+def _drop_remark(row: list[Lexeme]) -> None:
+    """Take off the words at the end of a row, which would otherwise cut a side that runs on."""
+    marks = [k for k in range(max(len(row) - 20, 0), len(row)) if row[k].kind not in _FILLER]
+    if len(marks) > 1 and row[marks[-1]].kind == "PROSE" and row[marks[-2]].kind not in (*_OPERATORS, "RELATION"):
+        del row[marks[-2] + 1 :]
 
 
 def _runs_on(previous: list[Lexeme], first: Lexeme) -> bool:
