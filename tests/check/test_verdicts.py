@@ -40,6 +40,8 @@ def test_lines_that_carry_a_slip_follow_and_the_result_is_wrong(check):
         POISSON + r"$E_{}[\lambda|x] = (a+T) n^{-1}/(1+b n^{-1})$",
         r"$\prod_{i=1}^n e^{-\mu} \cdot \mu^{a} = \mu^a e^{-n\mu}$",
         POISSON + r"$\lambda \mid X_1 = x_1,\dots,X_n = x_n \sim Gamma(a+T,b+n)$",
+        r"$x|\mu \sim Poisson(\mu)$ and $$\pi(\mu) = \mu/6, \qquad \mu = 1,2,3.$$ "
+        r"$P(X=0) = (e^{-1} + 2e^{-2} + 3e^{-3})/6$",
         r"$(u+v)² = u² + 2uv + v²$",
         r"$\prod_{i=1}^r \mu e^{-\mu t_i} \prod_{i=r+1}^n e^{-\mu t_i} = \mu^r e^{-\mu \sum_{i=1}^n t_i}$",
         BINOMIAL + r"$P(y|p) = \left(\begin{array}{c} n \\ y \end{array}\right) p^y (1-p)^{n-y}$",

@@ -265,9 +265,8 @@ class Context:
         if not signs or len(nodes) <= len(signs) or any(len(side) > 25 for side in statement.sides):
             return None
         listed = signs == ["="] and nodes[1].kind == "list" and not indexed(entries(nodes[1])[0])
-        listed &= (
-            len(entries(nodes[1])) == 2 and is_numeric(nodes[1]) or any(part.kind == "DOTS" for part in nodes[1].walk())
-        )
+        few = len(entries(nodes[1])) == 2 or self.facts.is_unknown(variable(nodes[0]) or "")  # else they are data
+        listed &= few and is_numeric(nodes[1]) or any(part.kind == "DOTS" for part in nodes[1].walk())
         if (
             not listed
             and not all(sign in INEQUALITIES for sign in signs)
