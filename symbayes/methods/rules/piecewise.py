@@ -140,7 +140,9 @@ def by_quantile(setting: Setting) -> Rule | None:
         setting.state_infinite_risk(sp.Abs(spread), divergence)
         return Rule(rule, infinite=True)
     work.provided("Its posterior risk is finite for")
-    return Rule(rule)
+    return Rule(
+        rule, risk_definition=Expect(setting.problem.loss.xreplace({a: definition})) if w == 1 and free else None
+    )
 
 
 def by_mode(setting: Setting) -> Rule | None:
