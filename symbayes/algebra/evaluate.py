@@ -8,7 +8,7 @@ import operator
 import threading
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import mpmath
@@ -90,14 +90,17 @@ def _agree(old: Any, new: Any, digits: int, precision: int) -> bool:
 
 class _Walk:
     def __init__(self, precision: int, values: Mapping[sp.Basic, Any]) -> None:
-        if not hasattr(_contexts, "by_precision"):
-            _contexts.by_precision = {}
-        if precision not in _contexts.by_precision:
-            _contexts.by_precision[precision] = mpmath.MPContext()
-        self.mp = _contexts.by_precision[precision]
-        self.mp.dps = precision
-        self.values, self.rounded = values, False
+        self.precision, self.values, self.rounded = precision, values, False
         self.known: dict[sp.Basic, Any] = {}
+
+    @cached_property
+    def mp(self) -> Any:
+        contexts = vars(_contexts).setdefault("by_precision", {})
+        if self.precision not in contexts:
+            contexts[self.precision] = mpmath.MPContext()
+        context = contexts[self.precision]
+        context.dps = self.precision
+        return context
 
     def __call__(self, node: sp.Basic) -> Any:
         if node not in self.known:
@@ -105,6 +108,8 @@ class _Walk:
         return self.known[node]
 
     def real(self, value: Any) -> Any:
+        if isinstance(value, Fraction | bool):
+            return value
         if isinstance(value, tuple):
             return tuple(map(self.real, value))
         if isinstance(value, self.mp.mpc):
@@ -184,7 +189,7 @@ class _Walk:
         if type(node) in _EXACT:
             return _EXACT[type(node)](*self._alike([self.real(self(part)) for part in node.args]))
         if isinstance(node, sp.core.function.AppliedUndef) or not node.is_Function:
-            raise NoValue(f"{node} has no value")
+            raise NoValue(f"{node.name if node.is_Symbol else node} has no value")
         if name in _SPECIAL:
             return _SPECIAL[name](self.mp, *(self._float(self(part)) for part in node.args))
         if not hasattr(self.mp, name):
@@ -199,7 +204,7 @@ class _Walk:
             raise NoValue("the sum is too long")
         terms: list[Any] = [Fraction(not isinstance(node, sp.Sum))]
         for k in range(int(low), int(high) + 1):
-            walk = _Walk(self.mp.dps, {**self.values, index: k})
+            walk = _Walk(self.precision, {**self.values, index: k})
             terms.append(walk(body))
             self.rounded |= walk.rounded
         return reduce(operator.add if isinstance(node, sp.Sum) else operator.mul, self._alike(terms))

@@ -19,7 +19,8 @@ def symbols_in(*expressions: sp.Basic) -> list[sp.Symbol]:
 
 
 def ordered(expressions: Iterable[sp.Basic]) -> list[sp.Basic]:
-    return sorted(expressions, key=sp.default_sort_key)
+    found = list(expressions)
+    return sorted(found, key=sp.default_sort_key) if len(found) > 1 else found
 
 
 def exact(number: object) -> sp.Expr:

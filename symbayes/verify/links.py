@@ -223,7 +223,8 @@ def _proportional(pairs: list[tuple[Any, Any, Mapping]]) -> bool:
             if left.value != 0 and left.error < _ROUGH * abs(left.value) and right.error == 0:
                 raise Counterexample(f"the right side is zero and the left side is not{_where(at)}")
             continue
-        ratio = mpmath.mpf(left.value) / right.value
+        ratio = left.value / right.value
+        ratio = ratio if 1e-290 < abs(ratio) < 1e290 else mpmath.mpf(left.value) / right.value
         ratios.append(
             (Estimate(ratio, abs(ratio) * (left.error / abs(left.value) + right.error / abs(right.value))), at)
         )

@@ -292,4 +292,6 @@ def _renamed(node: sp.Basic, names: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
     parts = [_renamed(part, names) for part in node.args]
     if node.is_Relational:
         return relation(parts[0], node.rel_op, parts[1])
-    return gate(parts[0]) if isinstance(node, indicator) else node.func(*parts)
+    if isinstance(node, sp.Add | sp.Mul | sp.Pow | sp.exp | sp.log | sp.factorial | indicator):
+        return node.func(*parts, evaluate=False)
+    return node.func(*parts)

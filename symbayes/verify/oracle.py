@@ -24,7 +24,7 @@ from symbayes.verify import wide
 from symbayes.verify.estimate import Estimate, Inconclusive
 from symbayes.verify.integrals import nesting
 from symbayes.verify.lowering import Lowering, row_symbol
-from symbayes.verify.scope import Computed, Context, Scope, free, remembered
+from symbayes.verify.scope import Computed, Context, Scope, as_float, free, remembered
 from symbayes.verify.searches import Search
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
@@ -121,7 +121,7 @@ class Oracle:
         if nesting(lowered) > 1 or any(nesting(lowered, s) for s in varied) or expression.has(*SEARCHES):
             raise Inconclusive("each place has integrals of its own")
         with self.scope(lowered, known) as scope:
-            found = scope.bind({s: wide.plain([float(at[s]) for at in places]) for s in varied})(lowered)
+            found = scope.bind({s: wide.plain([as_float(at[s]) for at in places]) for s in varied})(lowered)
             return [found.estimate(k) for k in range(len(places))]
 
     def lowering(self, known: Mapping[sp.Basic, Any]) -> Lowering:

@@ -20,7 +20,7 @@ from symbayes.verify.cuts import domain, switches_in, zeros
 from symbayes.verify.estimate import Inconclusive
 from symbayes.verify.lowering import Lowering
 from symbayes.verify.measure import assumed
-from symbayes.verify.scope import Context, Scope, free, remembered
+from symbayes.verify.scope import Context, Scope, as_float, free, remembered
 
 Values = dict[sp.Symbol, sp.Expr]
 _TRIES = 8
@@ -63,7 +63,7 @@ def scope_of(values: Mapping[sp.Symbol, sp.Expr]) -> Scope:
 
 @remembered
 def _wide(value: sp.Expr) -> wide.Wide:
-    return wide.plain(float(value))
+    return wide.plain(as_float(value))
 
 
 def choose(
@@ -168,7 +168,7 @@ def fill(
 def _possible(density: sp.Expr, rows: list[Values]) -> list[Values]:
     """The rows at which the density is positive and finite."""
     with wide.quiet():
-        columns = {s: wide.plain([float(row[s]) for row in rows]) for s in free(density)}
+        columns = {s: wide.plain([as_float(row[s]) for row in rows]) for s in free(density)}
         found = Scope(columns, Context())(density)
     return list(compress(rows, np.broadcast_to((found.sign > 0) & np.isfinite(found.log), len(rows))))
 

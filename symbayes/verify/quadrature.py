@@ -14,6 +14,7 @@ TOLERANCE = 1e-12
 Trace = list[tuple[Array, Array, Array]]  # the owner, place and log mass of the points that were summed
 
 _ORDER = 16
+_FINER = 3  # for a lone integral, more panels cost less than another round
 _MOST_ROUNDS = 45
 _MOST_PANELS = 300  # still open, in one piece
 
@@ -73,7 +74,7 @@ def integrals(
     if not len(pieces):
         return wide.plain(np.zeros(pieces.count))
     found = survey(f, pieces, depth_for(tolerance), far, hints)
-    piece, left, right = _panels(found)
+    piece, left, right = _panels(found, _FINER if far and pieces.count == 1 else 1)
     total, bulk, error = found.tail, found.tail_bulk, found.tail_error
     for remaining in reversed(range(_MOST_ROUNDS)):
         if not len(piece):
@@ -113,13 +114,13 @@ def scaled(total: Array, bulk: Array, error: Array, scale: Array, divergent: Arr
     return result
 
 
-def _panels(found: Survey) -> tuple[Array, Array, Array]:
+def _panels(found: Survey, fineness: float) -> tuple[Array, Array, Array]:
     """The survey's gaps, with neighbours joined while one rule can still be expected to resolve them."""
     if not len(found.piece):
         return found.piece, found.left, found.right
     reach = np.minimum(np.abs(found.left), np.abs(found.right))
     cost = found.change / (12 + 1.5 * found.depth) + (found.right - found.left) / (3 + reach + found.depth / 4)
-    group = np.floor(np.cumsum(np.fmin(cost, 1.0)))
+    group = np.floor(np.cumsum(np.fmin(fineness * cost, 1.0)))
     starts = np.ones(len(cost), dtype=bool)
     starts[1:] = (np.diff(group) > 0) | (np.diff(found.piece) != 0) | (found.left[1:] != found.right[:-1])
     starts |= found.pinned

@@ -97,6 +97,11 @@ def difference(relation: sp.Basic) -> sp.Expr:
     return relation.lhs - relation.rhs
 
 
+def as_float(number: Any) -> float:
+    """`float`, without SymPy's detour through mpmath for a fraction."""
+    return number.p / number.q if isinstance(number, sp.Rational) and abs(number.p) < 1e300 else float(number)
+
+
 def product(factors: Iterable[sp.Basic]) -> sp.Expr:
     """The factors, which may be conditions, multiplied without any rewriting."""
     parts = [gate(factor) if is_condition(factor) else factor for factor in factors if factor is not sp.S.One]

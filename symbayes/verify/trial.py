@@ -17,7 +17,7 @@ from symbayes.verify.links import Link, densities
 from symbayes.verify.measure import Measure
 from symbayes.verify.oracle import Oracle
 from symbayes.verify.points import STYLES, Sampler, Values, fill, is_plain
-from symbayes.verify.scope import Scope, free
+from symbayes.verify.scope import Scope, as_float, free
 
 _LEVELS = np.array([0.31, 0.83, 0.07, 0.58, 0.96, 0.44, 0.19, 0.71])
 _HUGE = 10**7  # factorials beyond this have too few digits in floating point
@@ -173,7 +173,7 @@ class Trial:
         atoms = [point.xreplace(self.values) for part in posterior.parts for _, point in part.atoms]
         cloud = posterior.cloud(scope, _LEVELS)
         columns = {p: _rounded(np.asarray(np.round(x)) if p.is_integer else x, atoms) for p, x in cloud.items()}
-        rounded = scope.bind({p: wide.plain([float(x) for x in column]) for p, column in columns.items()})
+        rounded = scope.bind({p: wide.plain([as_float(x) for x in column]) for p, column in columns.items()})
         count = len(next(iter(columns.values())))
         inside = sum((rounded.holds(part.support) for part in posterior.parts if not part.atoms), np.zeros(count))
         points = [{p: column[k] for p, column in columns.items()} for k in range(count)]
