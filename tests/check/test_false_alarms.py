@@ -61,6 +61,7 @@ TEXTS = {
     "the law of a difference": r"$N - x \mid X = x, \theta = t \sim Poisson(\lambda(1-\theta))$",
     "an unexplained factor": r"$I_\eta \cdot \frac{1}{\theta(1-\theta)} = \theta^{-1}(1-\theta)^{-1}$",
     "a mistake shown as one": BINOMIAL + r"It is tempting to write $E(1/p|y) = (a+b+n)/(a+y)$.",
+    "an equation to solve": r"$p \mid x \sim Beta(1/2,1/2)$. Solving $P(p \le a \mid x) = 1/2$ gives the median.",
     "an interval": BINOMIAL + r"The interval is $[l,u] = [y/n - c, y/n + c]$.",
 }
 

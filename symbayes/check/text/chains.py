@@ -204,7 +204,8 @@ class Chain:
             and sign == "="
             and not is_numeric(sides[left])
         ):
-            claim.doubts["the words before it make it an equation or a condition"] = statement.signs[k].note == "set"
+            plainly = statement.signs[k].note == "set" or bool(claim.alone and prose.TO_SOLVE.search(facts.cue))
+            claim.doubts["the words before it make it an equation or a condition"] = plainly
         if prose.DENIAL.search(facts.cue + " " + self.context.following[:60]):
             claim.doubts["the words beside it say that it is not exactly true"] = True
         if prose.QUIZ.search(self.context.text[-500:]):

@@ -15,6 +15,7 @@ EQUATION = re.compile(
     r"(?i)\b(set(ting)?|solv\w+|equat(e|es|ing)|satisf\w+|such that|requir\w+|iff?|suppose|assum\w+|impos\w+|"
     r"match\w*|constraint|unless|whether|when|want|choos\w+)\b[^.;]{0,60}$"
 )
+TO_SOLVE = re.compile(r"(?i)\bsolv(e|es|ing)\s*$")
 DENIAL = re.compile(
     r"(?i)\b(wrong(ly)?|incorrect(ly)?|mistake\w*|tempting|false|erroneous\w*|naive(ly)?|not true|cannot (write|say)|"
     r"does not (hold|follow|imply|mean)|approximat\w+|asymptotic\w*|whether|tends? to|"
