@@ -79,13 +79,7 @@ def maximiser(density: sp.Expr, variables: list[sp.Symbol], support: tuple[sp.Ba
 
 def _highest(density: sp.Expr, t: sp.Symbol, intervals: list[Interval], case: Case) -> sp.Expr:
     if t.is_integer:
-        counts = [len(points(t, interval) or ()) for interval in intervals]
-        short = bool(counts) and all(counts)
-        with suppress(*[Stuck] * short), case.trial():
-            if not short or (sum(counts) > FEW_POINTS and not density.has(*BRANCHING)):
-                facts = case.inside([c for interval in intervals[:1] for c in interval.interior(t)]).facts
-                return _on_lattice(1 - tidy(density.xreplace({t: t + 1}) / density, facts), t, intervals, case)
-        return minimiser(-density, t, intervals, case)
+        return _highest_integer(density, t, intervals, case)
     found = []
     for formula, part in (piece for interval in intervals for piece in pieces(density, t, interval, case)):
         if formula != 0:
@@ -95,6 +89,23 @@ def _highest(density: sp.Expr, t: sp.Symbol, intervals: list[Interval], case: Ca
             logs = [c * basis for basis, c in k.logarithm.items()]
             found.append((-sp.Add(sp.log(k.constant), *logs), part))
     return _lowest(found, t, case, continuous=not density.has(sp.Piecewise) and len(intervals) == 1)
+
+
+def _highest_integer(mass: sp.Expr, t: sp.Symbol, intervals: list[Interval], case: Case) -> sp.Expr:
+    """By the ratio of neighbouring masses. A short range can also be compared value by value."""
+
+    def by_ratio() -> sp.Expr:
+        facts = case.inside([c for interval in intervals[:1] for c in interval.interior(t)]).facts
+        with case.trial():
+            return _on_lattice(1 - tidy(mass.xreplace({t: t + 1}) / mass, facts), t, intervals, case)
+
+    counts = [len(points(t, interval) or ()) for interval in intervals]
+    if not (counts and all(counts)):
+        return by_ratio()
+    if sum(counts) > FEW_POINTS and not mass.has(*BRANCHING):
+        with suppress(Stuck):
+            return by_ratio()
+    return minimiser(-mass, t, intervals, case)
 
 
 def _on_lattice(step: sp.Expr, t: sp.Symbol, intervals: list[Interval], case: Case) -> sp.Expr:

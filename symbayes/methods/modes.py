@@ -126,11 +126,16 @@ def _by_slope(
     )
 
 
+def _feasible(work: Work) -> tuple[sp.Basic, ...]:
+    """The conditions under which a parameter can give the data."""
+    return conjuncts(*in_every_row(work, work.model.space), *likelihood(work).support)
+
+
 def maximum_likelihood(work: Work) -> list[sp.Expr]:
     """The maximiser of the likelihood, one entry a parameter. May get `Stuck`."""
     sampled, model = likelihood(work), work.model
     work.closed_forms()
-    support = conjuncts(*in_every_row(work, model.space), *sampled.support)
+    support = _feasible(work)
     facts, powers = work.facts.given(*support), sampled.kernel.powers
     support += tuple(relation(b, ">=", 0) for b, k in powers.items() if not k.is_even and not facts.nonnegative(b))
     if any(a.has(*model.parameters) for a in sp.Tuple(sampled.kernel.shape, *support).atoms(Aggregate)):
@@ -194,7 +199,7 @@ def mle(work: Work) -> Answer:
     )
     if len(parameters) == 1:
         work.say(SMALLEST, verified="definition")
-    whole = Component(sampled.kernel.shape, conjuncts(*in_every_row(work, model.space), *sampled.support))
+    whole = Component(sampled.kernel.shape, _feasible(work))
     return Answer(_highest(work, [whole]), look, MaximumLikelihood(target))
 
 

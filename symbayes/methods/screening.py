@@ -9,9 +9,11 @@ import numpy as np
 import sympy as sp
 
 from symbayes.algebra.evaluate import truth
+from symbayes.algebra.functions import SampleSum
 from symbayes.algebra.symbols import exact, margin, relation
 from symbayes.errors import Refusal
 from symbayes.methods.numbers import MOST_RAW_ROWS, Values
+from symbayes.methods.work import Work
 from symbayes.model.distributions import Law
 from symbayes.model.model import Data, Model, Numbers, Sample
 from symbayes.model.statistics import valuation
@@ -98,6 +100,15 @@ def outside_support(model: Model) -> str | None:
                 if truth(condition, values) is False and not _on_a_harmless_edge(sample, condition, values):
                     shown = ", ".join(f"{c} = {float(values[c]):.12g}" for c in columns if condition.has(c))
                     return f"{shown} is outside the support, which needs {condition}"
+    return None
+
+
+def impossible_statistics(work: Work, values: Values) -> str | None:
+    """Words for the first condition on the statistics that their given values break."""
+    sums = [s for s, meaning in work.statistics.items() if isinstance(meaning, SampleSum) and s.is_nonnegative]
+    for need in (*work.case.known.conditions, *(relation(s, ">=", 0) for s in sums)):
+        if need.has(*work.statistics) and truth(need, values) is False:
+            return f"no sample gives these statistics: it needs {work.written_out(need)}"
     return None
 
 

@@ -16,9 +16,9 @@ from symbayes.algebra.budget import OutOfTime, attempt, within
 from symbayes.algebra.case import Stuck
 from symbayes.algebra.evaluate import truth
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Aggregate, SampleSum
+from symbayes.algebra.functions import Aggregate
 from symbayes.algebra.polynomials import coefficients
-from symbayes.algebra.symbols import is_inequality, margin, negation, relation, restate, symbols_in
+from symbayes.algebra.symbols import is_inequality, margin, negation, restate, symbols_in
 from symbayes.algebra.tidy import tidy
 from symbayes.derivation.display import value
 from symbayes.derivation.outcome import Outcome
@@ -29,7 +29,7 @@ from symbayes.methods.catalogue import METHODS
 from symbayes.methods.evaluation import put_numbers_in
 from symbayes.methods.likelihood import state_sampling
 from symbayes.methods.numbers import Values, values_for
-from symbayes.methods.screening import find_defect, with_natural_space
+from symbayes.methods.screening import find_defect, impossible_statistics, with_natural_space
 from symbayes.methods.work import Answer, Work
 from symbayes.model.ask import Ask
 from symbayes.model.model import Model
@@ -95,19 +95,8 @@ class Solver:
                 result = refusal
             conditions = [work.written_out(c) for c in work.case.supposed]
             values = values_for(work, *conditions, *work.case.known.conditions)
-            signs = [
-                relation(s, ">=", 0)
-                for s, e in work.statistics.items()
-                if isinstance(e, SampleSum) and s.is_nonnegative
-            ]
-            needs = [c for c in (*work.case.known.conditions, *signs) if c.has(*work.statistics)]
-            if impossible := [c for c in needs if truth(c, values) is False]:
-                return Outcome(
-                    ask.find,
-                    "refused",
-                    cause="data_outside_support",
-                    message=f"no sample gives these statistics: it needs {work.written_out(impossible[0])}",
-                )
+            if (words := impossible_statistics(work, values)) is not None:
+                return Outcome(ask.find, "refused", cause="data_outside_support", message=words)
             failed = next((c for c in conditions if truth(c, values) is False), None)
             if failed is None:
                 if any(_is_undefined(condition, values) for condition in conditions):

@@ -31,7 +31,7 @@ class Search(Operation):
         raise NotImplementedError
 
     def answers(self, scope: Scope) -> list[Estimate]:
-        key = (computed(self), "answers", scope.context.tolerance, *[float(scope(s).x) for s in free(computed(self))])
+        key = (computed(self), "answers", *scope.key(free(computed(self))))
         if key not in scope.context.memo:
             scope.context.memo[key] = self.solve(scope.flat(free(computed(self)))[0])
         return scope.context.memo[key]

@@ -163,7 +163,7 @@ class Trial:
         posterior = self.oracle.lowering(self.values).posterior
         mass = posterior.integral()
         with self.oracle.scope(mass, self.values) as scope:
-            key = (mass, "typical", *(float(scope(symbol).x) for symbol in free(mass)))
+            key = (mass, "typical", *scope.key(free(mass)))
             if key not in scope.context.memo:
                 scope.context.memo[key] = self._inside(posterior, scope)
             return scope.context.memo[key]
